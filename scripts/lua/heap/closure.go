@@ -1,0 +1,37 @@
+package heap
+
+// A closure holds copies of the variables it captures. One that is assigned after capture
+// is a cell, a single word in the heap that its closures share.
+//
+//	| code | count | handle | upvalues ...
+//	0      4       5        8
+//
+// A coroutine has the same layout, with its body as the only upvalue.
+const (
+	ClosureCode     = 0 // An index in the worker's function table.
+	ClosureCount    = 4 // One byte: the number of upvalues.
+	ClosureUpvalues = 8
+
+	// MaxHandle is the largest number that can link an object to its Go half.
+	MaxHandle = 1<<24 - 1
+)
+
+// NewClosure makes a function or, with TagThread, a coroutine.
+func (h *Heap) NewClosure(tag, code uint32, handle int, upvalues ...Value) Value {
+	addr := h.Alloc(ClosureUpvalues + len(upvalues)*Word)
+	h.setU32(addr+ClosureCode, code)
+	h.setU32(addr+ClosureCount, uint32(handle<<8|len(upvalues)))
+	for i, v := range upvalues {
+		h.Store(addr+ClosureUpvalues+uint32(i)*Word, v)
+	}
+	return Box(tag, addr)
+}
+
+// Code returns a function's index in the function table.
+func (h *Heap) Code(fn Value) uint32 { return h.U32(fn.Addr() + ClosureCode) }
+
+// Handle returns the number that fn was made with.
+func (h *Heap) Handle(fn Value) int { return int(h.U32(fn.Addr()+ClosureCount) >> 8) }
+
+// UpvalueAddr returns the address of upvalue i of fn, counted from 0.
+func UpvalueAddr(fn Value, i int) uint32 { return fn.Addr() + ClosureUpvalues + uint32(i)*Word }

@@ -1,0 +1,118 @@
+// Package number holds Lua 5.1's rules for numbers: their text form, the text that
+// converts to one, and the operators that differ from Go's.
+package number
+
+import (
+	"bytes"
+	"errors"
+	"math"
+	"strconv"
+)
+
+const (
+	// digits is the precision of the text form.
+	digits = 14
+	// PlainBelow bounds the integers that print as plain digits.
+	PlainBelow = 1e14
+	// ExactDigits is the most decimal digits that always fit a float64 exactly.
+	ExactDigits = 15
+)
+
+// Append appends f as C's "%.14g" prints it.
+func Append(dst []byte, f float64) []byte {
+	switch {
+	case f == math.Trunc(f) && math.Abs(f) < PlainBelow && f != 0:
+		return strconv.AppendInt(dst, int64(f), 10)
+	case math.IsNaN(f) || math.IsInf(f, 0):
+		if math.Signbit(f) {
+			dst = append(dst, '-')
+		}
+		if math.IsNaN(f) {
+			return append(dst, "nan"...)
+		}
+		return append(dst, "inf"...)
+	}
+	return strconv.AppendFloat(dst, f, 'g', digits, 64)
+}
+
+// Parse converts text as tonumber does: what C's strtod accepts, with space around it.
+func Parse(text []byte) (float64, bool) {
+	if f, ok := parseDigits(text); ok {
+		return f, true
+	}
+	text = Trim(text)
+	sign := 1.0
+	if len(text) > 0 && (text[0] == '-' || text[0] == '+') {
+		if text[0] == '-' {
+			sign = -1
+		}
+		text = text[1:]
+	}
+	// Go alone allows underscores, and would take a second sign.
+	if len(text) == 0 || text[0] == '-' || text[0] == '+' || bytes.IndexByte(text, '_') >= 0 {
+		return 0, false
+	}
+	if first := text[0] | 0x20; first >= 'a' && first != 'i' && first != 'n' {
+		return 0, false // Spares most words the cost of an error value.
+	}
+	if len(text) > 2 && text[1]|0x20 == 'x' && !bytes.ContainsAny(text, "pP") {
+		text = append(text[:len(text):len(text)], "p0"...) // Go requires the exponent.
+	}
+	f, err := strconv.ParseFloat(string(text), 64)
+	if err != nil && !errors.Is(err, strconv.ErrRange) {
+		return 0, false
+	}
+	if math.IsNaN(f) {
+		f = math.Float64frombits(0x7FF8 << 48)
+	}
+	return math.Copysign(f, sign), true
+}
+
+// Trim returns the part of text that C's conversions look at: up to a NUL, without space around it.
+func Trim(text []byte) []byte {
+	text, _, _ = bytes.Cut(text, []byte{0})
+	return bytes.Trim(text, " \t\n\v\f\r")
+}
+
+func parseDigits(text []byte) (float64, bool) {
+	if len(text) == 0 || len(text) > ExactDigits {
+		return 0, false
+	}
+	var n int64
+	for _, c := range text {
+		if c-'0' > 9 {
+			return 0, false
+		}
+		n = n*10 + int64(c-'0')
+	}
+	return float64(n), true
+}
+
+// Mod is the % operator, whose result has the sign of b.
+func Mod(a, b float64) float64 {
+	return a - float64(math.Floor(a/b)*b) // The conversion forbids a fused multiply-add.
+}
+
+// Pow is the ^ operator.
+func Pow(a, b float64) float64 {
+	// Go squares repeatedly, which drifts from the nearest float64 for large powers of ten.
+	if a == 10 && b == math.Trunc(b) && math.Abs(b) > 22 && math.Abs(b) < 400 {
+		f, _ := strconv.ParseFloat("1e"+strconv.Itoa(int(b)), 64) // Out of range yields 0 or Inf.
+		return f
+	}
+	return Result(math.Pow(a, b), a, b)
+}
+
+// Result gives a NaN from Go's math package the sign that C would give it: that of a NaN
+// among the operands, else negative. Lua prints the sign.
+func Result(f, a, b float64) float64 {
+	switch {
+	case !math.IsNaN(f):
+		return f
+	case math.IsNaN(a):
+		return a
+	case math.IsNaN(b):
+		return b
+	}
+	return math.Float64frombits(0xFFF8 << 48)
+}
