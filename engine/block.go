@@ -1,0 +1,200 @@
+package engine
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+)
+
+var errBlocked = errors.New("engine: the command waits for a key")
+
+// A Wait says what a blocking command waits for.
+type Wait struct {
+	// Keys are among the command's own.
+	Keys [][]byte
+	// For is the type that a key must have for the command to be tried again.
+	For Type
+	// OrGone also tries it again when a key is deleted or gets another type.
+	OrGone bool
+	// Timeout is zero to wait for ever.
+	Timeout time.Duration
+	// Retry, if not nil, replaces the command's arguments when it is tried
+	// again: XREAD turns $ into an ID.
+	Retry [][]byte
+}
+
+// MayBlock reports whether the command may wait. It may not in a MULTI or a script.
+func (tx *Tx) MayBlock() bool { return !tx.multi && !tx.scope.active && !tx.replaying }
+
+// Block ends a handler that has found nothing to reply with: the handler
+// returns its result. The command is tried again after each write to one of
+// the keys, first come first served. Where it may not wait, it times out at once.
+func (tx *Tx) Block(wait Wait, out Reply) error {
+	switch {
+	case !tx.MayBlock():
+		out.NullArray()
+		return nil
+	case tx.serving == nil:
+		tx.client.blocked = &Waiter{wait: wait}
+	}
+	return errBlocked
+}
+
+// A Waiter is a command that waits for a key. The client that writes the key
+// runs it, so no one else has to be scheduled before the element is handed over.
+type Waiter struct {
+	wait    Wait
+	call    Call
+	client  *Client
+	space   *Space
+	arrival int64
+	served  chan struct{}
+
+	mu       sync.Mutex // taken before any shard's lock; whoever sets finished has claimed the waiter
+	finished bool
+	reply    Tape
+	needs    Position
+}
+
+// enlist queues the waiter on its keys, before the locks under which it found nothing are released.
+func (w *Waiter) enlist(tx *Tx, call *Call, out Reply) {
+	args := call.Args
+	if w.wait.Retry != nil {
+		args, w.wait.Retry = w.wait.Retry, nil
+	}
+	w.call, w.wait.Keys = Call{Spec: call.Spec, Args: CloneArgs(args)}, CloneArgs(w.wait.Keys)
+	w.client, w.space, w.served, w.reply.Version = tx.client, tx.space, make(chan struct{}), out.Protocol()
+	w.arrival = tx.engine.arrivals.Add(1)
+	for _, key := range w.wait.Keys {
+		shard := w.shardOf(key)
+		if shard.waiters == nil {
+			shard.waiters = map[string][]*Waiter{}
+		}
+		if queue := shard.waiters[string(key)]; len(queue) == 0 || queue[len(queue)-1] != w {
+			shard.waiters[string(key)] = append(queue, w)
+		}
+	}
+}
+
+// CloneArgs copies arguments that must outlive their command.
+func CloneArgs(args [][]byte) [][]byte {
+	joined, clones := bytes.Join(args, nil), make([][]byte, len(args))
+	for i, arg := range args {
+		clones[i], joined = joined[:len(arg):len(arg)], joined[len(arg):]
+	}
+	return clones
+}
+
+func (w *Waiter) shardOf(key []byte) *shard { return &w.space.shards[SlotOf(key).shard()] }
+
+// withdraw takes the waiter off its queues. It holds one lock at a time.
+func (w *Waiter) withdraw() {
+	for _, key := range w.wait.Keys {
+		shard := w.shardOf(key)
+		shard.mu.Lock()
+		queue := shard.waiters[string(key)]
+		switch i, found := searchQueue(queue, w.arrival); {
+		case !found:
+		case len(queue) == 1:
+			delete(shard.waiters, string(key))
+		case i == 0:
+			queue[0], shard.waiters[string(key)] = nil, queue[1:]
+		default:
+			shard.waiters[string(key)] = slices.Delete(queue, i, i+1)
+		}
+		shard.mu.Unlock()
+	}
+}
+
+func searchQueue(queue []*Waiter, arrival int64) (int, bool) {
+	return slices.BinarySearchFunc(queue, arrival, func(w *Waiter, arrival int64) int { return cmp.Compare(w.arrival, arrival) })
+}
+
+// Timeout returns how long the command may wait, or zero for ever.
+func (w *Waiter) Timeout() time.Duration { return w.wait.Timeout }
+
+// Served is closed once the command has run.
+func (w *Waiter) Served() <-chan struct{} { return w.served }
+
+// Finish ends the wait, on the client's own goroutine. If the command has run,
+// Finish writes its reply and returns true. Otherwise it never will, and the
+// caller replies: with NullArray, on a timeout.
+func (w *Waiter) Finish(out Reply) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.finished {
+		w.finished = true
+		w.withdraw()
+		return false
+	}
+	w.client.needs = max(w.client.needs, w.needs)
+	w.reply.Play(out)
+	return true
+}
+
+type readyKey struct {
+	space *Space
+	name  []byte
+}
+
+func (c *Client) noteReady(space *Space, key []byte) {
+	// A served command often writes the key that woke it. Once more is enough.
+	if last := len(c.ready) - 1; last < 0 || c.ready[last].space != space || !bytes.Equal(c.ready[last].name, key) {
+		c.ready = append(c.ready, readyKey{space, bytes.Clone(key)})
+	}
+}
+
+func (c *Client) serveReady() {
+	for len(c.ready) > 0 {
+		key := c.ready[0]
+		c.ready = c.ready[1:]
+		newest := c.tx.engine.arrivals.Load()
+		for w := c.nextWaiter(key, 0); w != nil && w.arrival <= newest; w = c.nextWaiter(key, w.arrival+1) {
+			c.serve(w)
+		}
+	}
+}
+
+// nextWaiter returns the first waiter, from an arrival on, that the key's present state concerns.
+func (c *Client) nextWaiter(key readyKey, from int64) *Waiter {
+	slot := SlotOf(key.name)
+	shard := &key.space.shards[slot.shard()]
+	shard.mu.Lock()
+	defer shard.mu.Unlock()
+	present := TypeNone
+	if e := shard.store.lookup(slot, key.name); e != nil {
+		present = e.valueType()
+	}
+	queue := shard.waiters[string(key.name)]
+	first, _ := searchQueue(queue, from)
+	for _, w := range queue[first:] {
+		if w.wait.For == present || w.wait.OrGone {
+			return w
+		}
+	}
+	return nil
+}
+
+func (c *Client) serve(w *Waiter) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.finished {
+		return
+	}
+	own := c.tx.space
+	c.tx.space, c.tx.serving = w.space, w
+	err := c.transact(&w.call, &w.reply)
+	c.tx.space, c.tx.serving = own, nil
+	if errors.Is(err, errBlocked) {
+		return
+	}
+	if err != nil {
+		w.reply.Error(Message(err))
+	}
+	w.finished, w.needs = true, c.needs
+	w.withdraw()
+	close(w.served)
+}

@@ -1,0 +1,155 @@
+package engine
+
+import "errors"
+
+// A Client runs one user's commands, one at a time, on the caller's goroutine.
+type Client struct {
+	// Session is the host's, for the commands that it registers.
+	Session any
+	// OnRead, if set, hears of each key that a read-only command names, under its lock.
+	OnRead func(k *Key)
+
+	tx      Tx
+	needs   Position
+	tally   tally
+	watch   watch
+	blocked *Waiter    // made by the running command
+	ready   []readyKey // written keys that other clients wait for
+	touched uint32     // keeps Prefetch's loads from being optimised away
+}
+
+// NewClient returns a client in space 0. Close it when done.
+func (e *Engine) NewClient(session any) *Client {
+	c := &Client{Session: session}
+	c.tx = Tx{engine: e, client: c, space: &e.spaces[0], held: lockSet{shards: make([]uint64, len(e.spaces))}}
+	c.tx.planner.tx = &c.tx
+	return c
+}
+
+// Close ends the client's watches and publishes its figures.
+func (c *Client) Close() {
+	c.Unwatch()
+	c.PublishFigures()
+}
+
+// Space returns the client's space.
+func (c *Client) Space() *Space { return c.tx.space }
+
+// Select changes the client's space.
+func (c *Client) Select(index int) { c.tx.Select(index) }
+
+// Needs returns the position that must be released before any reply so far is
+// sent. It covers all that the client has read or written.
+func (c *Client) Needs() Position { return c.needs }
+
+// A Call is a resolved command.
+type Call struct {
+	Spec *Spec
+	Args [][]byte
+
+	// Where the key is, if Prefetch has worked it out.
+	located bool
+	slot    Slot
+	hash    uint64
+}
+
+func (e *Engine) locate(call *Call) {
+	key := call.Args[call.Spec.Keys.First]
+	call.located, call.slot, call.hash = true, SlotOf(key), e.hash(key)
+}
+
+// Run runs a command as a transaction, and writes its reply or its error to
+// out. If the command must wait for a key, Run writes nothing and returns a
+// Waiter, which must be finished before the client runs anything else.
+func (c *Client) Run(call *Call, out Reply) *Waiter {
+	err := c.transact(call, out)
+	var waiter *Waiter
+	switch {
+	case err == nil:
+	case errors.Is(err, errBlocked):
+		waiter, c.blocked = c.blocked, nil
+	default:
+		out.Error(Message(err))
+	}
+	c.serveReady()
+	return waiter
+}
+
+func (c *Client) transact(call *Call, out Reply) error {
+	tx, spec := &c.tx, call.Spec
+	tx.begin()
+	switch {
+	case spec.oneKey:
+		if !call.located {
+			tx.engine.locate(call)
+		}
+		tx.addHandle(tx.space, call.Args[spec.Keys.First], call.hash, call.slot)
+		tx.held.add(tx.space.index, 1<<call.slot.shard())
+	case spec.Flags&OwnLocks == 0:
+		tx.newPlan().command(spec, call.Args)
+	}
+	tx.lock()
+	err := tx.invoke(spec, call.Args, out)
+	if err != nil && c.blocked != nil {
+		c.blocked.enlist(tx, call, out)
+	}
+	tx.end()
+	return err
+}
+
+// RunAll runs the commands of a MULTI as one transaction, and replies with an
+// array of their replies, or with a null if a watched key has changed. It ends
+// the client's watches.
+func (c *Client) RunAll(calls []Call, out Reply) {
+	tx := &c.tx
+	tx.begin()
+	for _, call := range calls {
+		if call.Spec.Prepare == nil {
+			continue
+		}
+		if finish := call.Spec.Prepare(tx, call.Args); finish != nil {
+			defer finish()
+		}
+	}
+	plan := tx.newPlan()
+	c.watch.plan(plan)
+	for _, call := range calls {
+		plan.command(call.Spec, call.Args)
+	}
+	tx.lock()
+	if c.watch.end(tx) {
+		tx.multi = true
+		out.Array(len(calls))
+		for _, call := range calls {
+			if err := tx.invoke(call.Spec, call.Args, out); err != nil {
+				out.Error(Message(err))
+			}
+		}
+		tx.multi = false
+	} else {
+		out.NullArray()
+	}
+	tx.end()
+	c.serveReady()
+}
+
+// Do runs body as a transaction that holds the locks that plan asks for.
+func (c *Client) Do(plan func(*Plan), body func(*Tx) error) error {
+	tx := &c.tx
+	tx.begin()
+	plan(tx.newPlan())
+	tx.lock()
+	tx.multi = true
+	err := body(tx)
+	tx.multi = false
+	tx.end()
+	c.serveReady()
+	return err
+}
+
+// Command asks for all that a command needs, so that a Do can Invoke it.
+func (p *Plan) Command(call *Call) { p.command(call.Spec, call.Args) }
+
+// Invoke runs, inside a Do, a command that its plan has covered. A failure is
+// returned, not written to out.
+func (tx *Tx) Invoke(call *Call, out Reply) error { return tx.invoke(call.Spec, call.Args, out) }

@@ -1,0 +1,94 @@
+// Package engine stores keys and runs commands on them. It opens no sockets or
+// files, and reads the time only from the clock it is given.
+//
+// An [Engine] has numbered spaces. Each [Space] spreads its 16,384 slots over
+// 64 shards, each with its own lock and memory. A [Client] runs a command on
+// the caller's goroutine: it takes the locks that the command's [Spec] asks
+// for, gives the handler a [Tx], and commits.
+//
+// Handlers reach data through [Key], whose writes can be undone and are
+// recorded as effects in the engine's [Log]. The data types and their commands
+// are in the packages under engine/family.
+package engine
+
+import (
+	"hash/maphash"
+	"sync/atomic"
+	"time"
+
+	"github.com/brinkcache/brink/engine/internal/slab"
+)
+
+// Config says how to build an Engine.
+type Config struct {
+	// Clock returns the time of day.
+	Clock func() time.Time
+	// Spaces is the number of spaces.
+	Spaces int
+	// Families are the commands and data types to start with.
+	Families []Family
+}
+
+// An Engine holds a node's data. Its methods are safe for concurrent use,
+// except where they say otherwise.
+type Engine struct {
+	clock    func() time.Time
+	seed     maphash.Seed
+	pool     slab.Pool
+	spaces   []Space
+	commands Commands
+	kinds    [typeCount]Kind
+	log      Log
+	counters [counterCount]atomic.Int64
+	arrivals atomic.Int64 // numbers the waiters
+
+	// seconds is the clock as of the janitor's last step: cheap enough to read on every access.
+	seconds atomic.Uint32
+
+	events  atomic.Pointer[eventListener]
+	monitor atomic.Pointer[Monitor]
+}
+
+// New returns an empty engine. Keep its Janitor going, and Close at the end.
+func New(config Config) *Engine {
+	e := &Engine{clock: config.Clock, seed: maphash.MakeSeed(), spaces: make([]Space, config.Spaces)}
+	for i := range e.spaces {
+		e.spaces[i].index = i
+	}
+	e.log.engine = e
+	e.log.released.Store(uint64(noHold))
+	e.seconds.Store(uint32(e.clock().Unix()))
+	e.Register(coreEffects)
+	for _, family := range config.Families {
+		e.Register(family)
+	}
+	return e
+}
+
+// Register adds a family's commands. It must precede the first NewClient.
+func (e *Engine) Register(family Family) {
+	if family.Kind.Type != TypeNone {
+		e.kinds[family.Kind.Type] = family.Kind
+	}
+	for _, spec := range family.Commands {
+		spec.Family = family.Name
+		e.commands.add(&spec)
+	}
+}
+
+// Commands returns the command table.
+func (e *Engine) Commands() *Commands { return &e.commands }
+
+// Log returns the ordered log of the engine's changes.
+func (e *Engine) Log() *Log { return &e.log }
+
+// Spaces returns the number of spaces.
+func (e *Engine) Spaces() int { return len(e.spaces) }
+
+// Space returns the space with this number, which must be below Spaces.
+func (e *Engine) Space(index int) *Space { return &e.spaces[index] }
+
+// Close releases the engine's memory. No client may be running, or run again.
+func (e *Engine) Close() { e.pool.Close() }
+
+func (e *Engine) hash(key []byte) uint64 { return maphash.Bytes(e.seed, key) }

@@ -1,0 +1,119 @@
+package engine
+
+import "github.com/brinkcache/brink/engine/internal/slab"
+
+// expireIfDue deletes the key, or its members, as an ordinary logged write.
+func (k *Key) expireIfDue() {
+	tx := k.tx
+	next := k.shard.store.nextDeadline(k.entry)
+	if next == never || tx.replaying || next >= tx.NowMilli() {
+		return
+	}
+	if orNever(k.entry.deadline()) >= tx.NowMilli() {
+		k.Object().(Expirer).Expire(k, tx.NowMilli())
+		return
+	}
+	k.Delete()
+	tx.Count(Expired, 1)
+	k.Notify(EventExpired, "expired")
+}
+
+// A sweep is a pass over a store's pages in search of due keys. It is done in pieces.
+type sweep struct {
+	page    int   // the next to look at; zero between passes
+	soonest int64 // of the deadlines left behind so far
+}
+
+const (
+	// stepWork bounds a Janitor's step to about a quarter of a millisecond. Its
+	// unit is a deleted key; reading a page through costs pageWork.
+	stepWork = 1024
+	pageWork = 8
+
+	// trimPages is how many pages one step gives back to the system.
+	trimPages = 256
+)
+
+// A Janitor does an engine's background work: it removes keys that are due
+// and returns free memory. One goroutine uses it.
+type Janitor struct {
+	client *Client
+	next   int // counts shards, across spaces
+	due    []slab.Ref
+}
+
+// NewJanitor returns the engine's janitor.
+func (e *Engine) NewJanitor() *Janitor { return &Janitor{client: e.NewClient(nil)} }
+
+// Step does a bounded piece of work, waiting for no lock, and reports whether
+// more is waiting. Call it until it has none, about ten times a second.
+func (j *Janitor) Step() (more bool) {
+	tx := &j.client.tx
+	tx.begin()
+	now := tx.Now()
+	tx.engine.seconds.Store(uint32(now.Unix()))
+	defer j.client.PublishFigures()
+
+	for work := stepWork; j.next < len(tx.engine.spaces)*shardCount; j.next++ {
+		tx.Select(j.next / shardCount)
+		shard := &tx.space.shards[j.next%shardCount]
+		if shard.bytes.Load() == 0 || !shard.mu.TryLock() {
+			continue
+		}
+		tx.held.add(tx.space.index, 1<<(j.next%shardCount))
+		tx.recording = tx.engine.log.recording.Load()
+		if shard.store != nil {
+			work = j.sweep(shard.store, now.UnixMilli(), work)
+		}
+		tx.unlock()
+		j.client.serveReady()
+		tx.now = now
+		if work <= 0 {
+			return true
+		}
+	}
+	if tx.engine.pool.Trim(trimPages) {
+		return true
+	}
+	j.next = 0
+	return false
+}
+
+// sweep carries on a store's pass until it ends or the work is used up, and returns what is left.
+func (j *Janitor) sweep(s *store, now int64, work int) int {
+	if s.sweep.page == 0 {
+		if s.soonest >= now {
+			return work
+		}
+		s.sweep.soonest = never
+	}
+	for ; s.sweep.page < len(s.due); s.sweep.page++ {
+		if work <= 0 {
+			return work
+		}
+		if s.due[s.sweep.page] < now {
+			work -= pageWork + j.sweepPage(s, s.sweep.page, now)
+		}
+		s.sweep.soonest = min(s.sweep.soonest, s.due[s.sweep.page])
+	}
+	s.soonest, s.sweep.page = s.sweep.soonest, 0
+	return work
+}
+
+func (j *Janitor) sweepPage(s *store, page int, now int64) (expired int) {
+	j.due, s.due[page] = j.due[:0], never
+	for ref, item := range s.heap.Items(page) {
+		if deadline := s.nextDeadline(item); deadline < now {
+			j.due = append(j.due, ref)
+		} else {
+			s.due[page] = min(s.due[page], deadline)
+		}
+	}
+	tx := &j.client.tx
+	for _, ref := range j.due {
+		k := tx.Peek(entry(s.heap.Bytes(ref)).key())
+		k.settle() // If it has members left, it needs its place in the schedule again.
+		tx.commit()
+	}
+	return len(j.due)
+}

@@ -1,0 +1,14 @@
+// Package family lists the engine's commands, which live in the packages below it.
+package family
+
+import (
+	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/family/str"
+)
+
+// All returns every family of commands that needs nothing but an engine.
+func All() []engine.Family {
+	return []engine.Family{
+		str.Family(),
+	}
+}

@@ -1,0 +1,68 @@
+// Package glob matches Redis's patterns: *, ?, [a-z], [^a] and \ to escape.
+package glob
+
+// Match reports whether the whole of text matches pattern. It goes back only
+// to the latest star, so it takes at most len(pattern) * len(text) steps.
+func Match(pattern, text []byte) bool {
+	p, t := 0, 0
+	star, starText := -1, 0
+	for t < len(text) {
+		if p < len(pattern) && pattern[p] == '*' {
+			if p++; p == len(pattern) {
+				return true
+			}
+			star, starText = p, t
+			continue
+		}
+		if p < len(pattern) {
+			if next, ok := matchOne(pattern, p, text[t]); ok {
+				p, t = next, t+1
+				continue
+			}
+		}
+		if star < 0 {
+			return false
+		}
+		starText++
+		p, t = star, starText
+	}
+	for p < len(pattern) && pattern[p] == '*' {
+		p++
+	}
+	return p == len(pattern)
+}
+
+// matchOne matches c against the item at p, and returns where the next item starts.
+func matchOne(pattern []byte, p int, c byte) (next int, ok bool) {
+	switch item := pattern[p]; {
+	case item == '?':
+		return p + 1, true
+	case item == '[':
+		return matchClass(pattern, p+1, c)
+	case item == '\\' && p+1 < len(pattern):
+		return p + 2, pattern[p+1] == c
+	default:
+		return p + 1, item == c
+	}
+}
+
+// matchClass takes a class that is never closed to end with the pattern.
+func matchClass(pattern []byte, p int, c byte) (next int, ok bool) {
+	negated := p < len(pattern) && pattern[p] == '^'
+	if negated {
+		p++
+	}
+	for ; p < len(pattern) && pattern[p] != ']'; p++ {
+		switch {
+		case pattern[p] == '\\' && p+1 < len(pattern):
+			p++
+			ok = ok || pattern[p] == c
+		case p+2 < len(pattern) && pattern[p+1] == '-':
+			ok = ok || c >= min(pattern[p], pattern[p+2]) && c <= max(pattern[p], pattern[p+2])
+			p += 2
+		default:
+			ok = ok || pattern[p] == c
+		}
+	}
+	return min(p+1, len(pattern)), ok != negated
+}

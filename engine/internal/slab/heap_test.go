@@ -1,0 +1,88 @@
+package slab
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"testing"
+)
+
+func newTestHeap(t *testing.T) (*Pool, *Heap) {
+	pool := new(Pool)
+	t.Cleanup(pool.Close)
+	heap := NewHeap(pool)
+	return pool, &heap
+}
+
+func TestItemsKeepTheirBytes(t *testing.T) {
+	pool, heap := newTestHeap(t)
+	random := rand.New(rand.NewPCG(1, 2))
+	var refs []Ref
+	want := map[Ref][]byte{}
+	for step := range 40_000 {
+		if growing := step/10_000%2 == 0; len(refs) == 0 || random.IntN(10) < 3 != growing {
+			size := 1 + random.IntN(1<<random.IntN(13))
+			ref, item := heap.Alloc(size)
+			if !Fits(size, len(item)) {
+				t.Fatalf("%d bytes got an item of %d", size, len(item))
+			}
+			want[ref] = bytes.Repeat([]byte{byte(1 + step%255)}, len(item))
+			copy(item, want[ref])
+			refs = append(refs, ref)
+			continue
+		}
+		i := random.IntN(len(refs))
+		if !bytes.Equal(heap.Bytes(refs[i]), want[refs[i]]) {
+			t.Fatalf("step %d: item %d was overwritten", step, refs[i])
+		}
+		heap.Free(refs[i])
+		delete(want, refs[i])
+		refs[i] = refs[len(refs)-1]
+		refs = refs[:len(refs)-1]
+		if step%64 == 0 {
+			pool.Trim(4)
+		}
+	}
+	seen, used := 0, 0
+	for number := range heap.Pages() {
+		for ref, item := range heap.Items(number) {
+			if !bytes.Equal(item, want[ref]) {
+				t.Fatalf("the walk found %d, which is not live", ref)
+			}
+			seen++
+			used += len(item)
+		}
+	}
+	if seen != len(want) || used != heap.Used() {
+		t.Errorf("walked %d items of %d bytes, want %d of %d", seen, used, len(want), heap.Used())
+	}
+}
+
+func TestReleasedPagesLeaveThePool(t *testing.T) {
+	pool, heap := newTestHeap(t)
+	for range 5000 {
+		_, item := heap.Alloc(1024)
+		item[0] = 1
+	}
+	if got := pool.Resident(); got != 5000*1024 {
+		t.Fatalf("resident = %d", got)
+	}
+	heap.Release()
+	for pool.Trim(100) {
+	}
+	if got := pool.Resident(); got != 0 {
+		t.Errorf("resident after release = %d", got)
+	}
+}
+
+func TestDoubleFreePanics(t *testing.T) {
+	_, heap := newTestHeap(t)
+	ref, item := heap.Alloc(16)
+	item[0] = 1
+	heap.Free(ref)
+	defer func() {
+		if recover() == nil {
+			t.Error("no panic")
+		}
+	}()
+	heap.Free(ref)
+}

@@ -1,0 +1,144 @@
+package slab
+
+import (
+	"bytes"
+	"os"
+	"sync"
+)
+
+const (
+	// PageSize is the unit in which heaps take memory. Each heap leaves one
+	// page per size class partly empty, so small pages keep that slack small.
+	PageSize = 8 << 10
+
+	// chunkPages makes chunks of 32 MiB: few mappings, and room for huge pages.
+	chunkPages = 4096
+
+	// firstChunkPages is a first chunk of 4 MiB. It gets no huge pages, so a
+	// nearly empty node stays small.
+	firstChunkPages = 512
+)
+
+// The states of a page in its chunk.
+const (
+	cold  byte = iota // free, and not resident
+	warm              // free, and still resident
+	taken             // held by a heap
+)
+
+// A Pool hands pages to heaps, and gives those they return back to the system.
+// It is safe for concurrent use, and its zero value is ready.
+type Pool struct {
+	mu     sync.Mutex
+	chunks []*chunk
+}
+
+type chunk struct {
+	memory []byte
+	states []byte
+	counts [taken + 1]int
+}
+
+// pageID is a chunk's index times chunkPages, plus the page's index in it.
+type pageID uint32
+
+// take prefers resident pages, then low addresses, so that free pages gather
+// into runs that Trim can return.
+func (p *Pool) take() (pageID, []byte) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for {
+		for _, state := range [...]byte{warm, cold} {
+			for n, c := range p.chunks {
+				if c.counts[state] > 0 {
+					i := bytes.IndexByte(c.states, state)
+					c.set(i, taken)
+					return pageID(n*chunkPages + i), c.memory[i*PageSize : (i+1)*PageSize : (i+1)*PageSize]
+				}
+			}
+		}
+		p.grow()
+	}
+}
+
+func (p *Pool) grow() {
+	pages := chunkPages
+	if len(p.chunks) == 0 {
+		pages = firstChunkPages
+	}
+	c := &chunk{memory: reserve(pages * PageSize), states: make([]byte, pages)}
+	c.counts[cold] = pages
+	preferHugePages(c.memory, pages == chunkPages)
+	p.chunks = append(p.chunks, c)
+}
+
+func (p *Pool) put(id pageID) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.chunks[id/chunkPages].set(int(id%chunkPages), warm)
+}
+
+func (c *chunk) set(page int, state byte) {
+	c.counts[c.states[page]]--
+	c.counts[state]++
+	c.states[page] = state
+}
+
+// Trim gives about limit free pages back to the system, and reports whether
+// it stopped at the limit.
+func (p *Pool) Trim(limit int) (more bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	// The system's pages may be larger than ours, and are discarded whole.
+	stride := max(1, os.Getpagesize()/PageSize)
+	for _, c := range p.chunks {
+		if c.counts[warm] == 0 {
+			continue
+		}
+		// Or the kernel would fill the holes again to rebuild its huge pages.
+		preferHugePages(c.memory, false)
+		for start := 0; start < len(c.states); start += stride {
+			end := start
+			for end < len(c.states) && end-start < limit && discardable(c.states[end:end+stride]) {
+				end += stride
+			}
+			if end == start {
+				continue
+			}
+			discard(c.memory[start*PageSize : end*PageSize])
+			for i := start; i < end; i++ {
+				c.set(i, cold)
+			}
+			if limit -= end - start; limit <= 0 {
+				return true
+			}
+			start = end
+		}
+	}
+	return false
+}
+
+func discardable(states []byte) bool {
+	return bytes.IndexByte(states, taken) < 0 && bytes.IndexByte(states, warm) >= 0
+}
+
+// Resident returns the bytes in pages that are in use or not yet given back.
+func (p *Pool) Resident() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	pages := 0
+	for _, c := range p.chunks {
+		pages += c.counts[warm] + c.counts[taken]
+	}
+	return pages * PageSize
+}
+
+// Close releases all memory. No heap of the pool may be used afterwards.
+func (p *Pool) Close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, c := range p.chunks {
+		unreserve(c.memory)
+	}
+	p.chunks = nil
+}

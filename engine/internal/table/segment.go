@@ -1,0 +1,116 @@
+package table
+
+const (
+	// maxBuckets bounds a segment, and so the longest pause: rehashing its 672 refs.
+	maxBuckets = 64
+
+	// A segment grows beyond 10.5 refs a bucket (7/8 full), and shrinks below 3.
+	maxLoadHalves = 21
+	minLoad       = 3
+
+	maxSegmentRefs = maxBuckets * maxLoadHalves / 2
+)
+
+// A segment holds the refs whose positions share their first depth bits. The
+// remaining bits are scaled to the number of buckets, so that home buckets lie
+// in position order and their number need not be a power of two.
+type segment struct {
+	buckets []bucket
+	count   int32
+	depth   uint8
+}
+
+func (s *segment) home(position uint32) int {
+	return int(uint64(position<<s.depth) * uint64(len(s.buckets)) >> 32)
+}
+
+func (s *segment) after(i int) int {
+	if i+1 == len(s.buckets) {
+		return 0
+	}
+	return i + 1
+}
+
+func (s *segment) full() bool { return int(s.count) >= len(s.buckets)*maxLoadHalves/2 }
+
+func (s *segment) insert(hash uint64, ref uint32) {
+	for i := s.home(positionOf(hash)); ; i = s.after(i) {
+		b := &s.buckets[i]
+		if empty := b.match(0); empty != 0 {
+			cell := firstCell(empty)
+			b.tags[cell], b.refs[cell] = tagOf(hash), ref
+			s.count++
+			return
+		}
+		b.passed++
+	}
+}
+
+// locate returns the bucket and cell of a ref that is present.
+func (s *segment) locate(hash uint64, ref uint32) (int, int) {
+	i := s.home(positionOf(hash))
+	for range s.buckets {
+		b := &s.buckets[i]
+		for m := b.match(tagOf(hash)); m != 0; m &= m - 1 {
+			if cell := firstCell(m); b.refs[cell] == ref {
+				return i, cell
+			}
+		}
+		i = s.after(i)
+	}
+	panic("table: ref is not present")
+}
+
+func (s *segment) remove(hash uint64, ref uint32) {
+	at, cell := s.locate(hash, ref)
+	s.buckets[at].tags[cell], s.buckets[at].refs[cell] = 0, 0
+	for i := s.home(positionOf(hash)); i != at; i = s.after(i) {
+		s.buckets[i].passed--
+	}
+	s.count--
+}
+
+// reset empties the segment and sizes it to be about 60% full with count refs.
+func (s *segment) reset(count int) {
+	s.buckets, s.count = nil, 0
+	if count > 0 {
+		s.buckets = make([]bucket, min(maxBuckets, (count+6)/7))
+	}
+}
+
+// hashed is a ref on its way from one segment to another.
+type hashed struct {
+	hash uint64
+	ref  uint32
+}
+
+// appendHashed hashes all refs before any is inserted again, so that the cache
+// misses on their keys overlap.
+func (s *segment) appendHashed(all []hashed, owner Owner) []hashed {
+	for i := range s.buckets {
+		for _, ref := range &s.buckets[i].refs {
+			if ref != 0 {
+				all = append(all, hashed{owner.Hash(ref), ref})
+			}
+		}
+	}
+	return all
+}
+
+// fill makes refs the segment's contents, with room for extra more.
+func (s *segment) fill(refs []hashed, extra int) {
+	s.reset(len(refs) + extra)
+	for _, r := range refs {
+		s.insert(r.hash, r.ref)
+	}
+}
+
+func (s *segment) resize(owner Owner, extra int) {
+	if s.count < 2*cells { // Most tables are tiny: spare them clearing the large buffer.
+		var buffer [2 * cells]hashed
+		s.fill(s.appendHashed(buffer[:0], owner), extra)
+		return
+	}
+	var buffer [maxSegmentRefs]hashed
+	s.fill(s.appendHashed(buffer[:0], owner), extra)
+}

@@ -1,0 +1,159 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/brinkcache/brink/engine/internal/slab"
+)
+
+// A Key is a transaction's handle on one key, present or not. Opening a name
+// twice gives the same handle. It is valid until the handler returns.
+//
+// A value is either packed, as bytes in the key's entry, or boxed, as an Object.
+type Key struct {
+	tx    *Tx
+	name  []byte // a copy: a script's arguments do not outlive its call
+	hash  uint64
+	slot  Slot
+	space *Space
+	shard *shard
+
+	loaded bool
+	ref    slab.Ref
+	entry  entry // nil if there is none
+
+	changed  bool // observers must hear of it at commit
+	written  bool // the store's figures need settling, even after a rollback
+	savedFor int  // the savepoint for which the undo log has this key's image
+	sameHash *Key
+}
+
+// Open returns the handle on a key of the current space, whose shard the
+// command must have locked. A key that is due is deleted first.
+func (tx *Tx) Open(name []byte) *Key {
+	k := tx.Peek(name)
+	if k.Exists() {
+		k.entry.setUsage(tx.engine.seconds.Load())
+	}
+	if tx.spec != nil && tx.spec.Flags&ReadOnly != 0 {
+		k.countRead()
+	}
+	return k
+}
+
+// OpenIn is Open for a key of another space.
+func (tx *Tx) OpenIn(space int, name []byte) *Key {
+	defer tx.Select(tx.space.index)
+	tx.Select(space)
+	return tx.Open(name)
+}
+
+// OpenAs is Open for a key that must be missing or of the given type.
+func (tx *Tx) OpenAs(name []byte, want Type) (*Key, error) {
+	k := tx.Open(name)
+	if got := k.Type(); got != want && got != TypeNone {
+		return nil, ErrWrongType
+	}
+	return k, nil
+}
+
+// Peek is Open for commands that only inspect a key: it does not count as use.
+func (tx *Tx) Peek(name []byte) *Key {
+	k := tx.handle(tx.space, name)
+	if !k.loaded {
+		k.load()
+	}
+	return k
+}
+
+func (k *Key) load() {
+	if !k.tx.held.has(k.space.index, k.slot) {
+		panic("engine: key opened without its lock")
+	}
+	k.locate()
+	if k.entry != nil && k.entry[0]&(layoutMask|flagBoxed) != 0 {
+		k.expireIfDue()
+	}
+}
+
+func (k *Key) locate() {
+	k.loaded = true
+	if s := k.shard.store; s != nil {
+		k.ref, k.entry = s.find(k.slot, k.hash, k.name)
+	}
+}
+
+func (k *Key) countRead() {
+	if k.Exists() {
+		k.tx.client.tally.counters[Hits]++
+		return
+	}
+	k.tx.client.tally.counters[Misses]++
+	k.Notify(EventMiss, "keymiss")
+}
+
+// Name returns the key's name.
+func (k *Key) Name() []byte { return k.name }
+
+// Tx returns the transaction that opened the key.
+func (k *Key) Tx() *Tx { return k.tx }
+
+// Exists reports whether the key has a value.
+func (k *Key) Exists() bool { return k.Type() != TypeNone }
+
+// Type returns the value's type, or TypeNone.
+func (k *Key) Type() Type {
+	if k.entry == nil || k.entry.valueType() == typeAbsent {
+		return TypeNone
+	}
+	return k.entry.valueType()
+}
+
+// Bytes returns a packed value, or nil if the value is missing or boxed. It is
+// a view: read it only, and only until the next write to this key.
+func (k *Key) Bytes() []byte {
+	if !k.Exists() || k.entry.boxed() {
+		return nil
+	}
+	return k.entry.value()
+}
+
+// Object returns a boxed value, or nil if the value is missing or packed.
+func (k *Key) Object() Object {
+	if k.entry == nil || !k.entry.boxed() {
+		return nil
+	}
+	return k.shard.store.boxes[k.entry.box()].object
+}
+
+// Deadline returns when the key expires, or NoDeadline.
+func (k *Key) Deadline() int64 {
+	if k.entry == nil {
+		return NoDeadline
+	}
+	return k.entry.deadline()
+}
+
+// Size returns the bytes that the key and its value occupy.
+func (k *Key) Size() int {
+	if object := k.Object(); object != nil {
+		return len(k.entry) + object.Size()
+	}
+	return len(k.entry)
+}
+
+// Idle returns how long ago an existing key was last used, modulo 194 days.
+func (k *Key) Idle() time.Duration {
+	return time.Duration((k.tx.engine.seconds.Load()-k.entry.usage())&usageMask) * time.Second
+}
+
+// SetIdle makes an existing key look last used that long ago.
+func (k *Key) SetIdle(idle time.Duration) {
+	k.entry.setUsage(k.tx.engine.seconds.Load() - uint32(min(idle/time.Second, usageMask)))
+}
+
+// Encoding names an existing value's representation.
+func (k *Key) Encoding() string { return k.tx.engine.kinds[k.Type()].Encoding(k) }
+
+// Export emits the effects that rebuild an existing value, without its deadline.
+func (k *Key) Export(emit Emit) { k.tx.engine.kinds[k.Type()].Export(k, emit) }

@@ -1,0 +1,165 @@
+package engine
+
+import (
+	"context"
+	"math"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// A Position numbers a transaction in the log, from 1.
+type Position uint64
+
+// noHold is the release point while nothing holds it back.
+const noHold Position = math.MaxUint64
+
+// A Batch is the effects of one transaction.
+type Batch struct {
+	Position Position
+	Effects  Effects // valid only during Committed
+	By       *Client
+}
+
+// A Consumer receives every batch, in order.
+type Consumer interface {
+	// Committed runs under the log's lock and the writer's, so it must not wait.
+	Committed(batch Batch)
+}
+
+// The Log orders an engine's changes and gates what depends on them. It keeps
+// no records itself, and without a consumer none are made.
+type Log struct {
+	engine    *Engine
+	recording atomic.Bool
+	released  atomic.Uint64
+
+	subscribing sync.Mutex // serialises changes to the set of consumers
+
+	mu        sync.Mutex
+	last      Position
+	consumers []Consumer
+	holds     []*Hold
+	advanced  chan struct{} // closed when the release point moves, if anyone waits
+}
+
+// Subscribe adds a consumer, and returns the position after which it gets
+// every batch. It waits for running transactions, so call it outside any.
+func (l *Log) Subscribe(consumer Consumer) Position {
+	l.subscribing.Lock()
+	defer l.subscribing.Unlock()
+	if !l.recording.Swap(true) {
+		for i := range l.engine.spaces {
+			for j := range shardCount {
+				l.engine.spaces[i].shards[j].awaitHolder()
+			}
+		}
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.consumers = append(l.consumers, consumer)
+	return l.last
+}
+
+// awaitHolder returns once the transaction that holds the lock now has ended.
+func (s *shard) awaitHolder() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+}
+
+// Unsubscribe removes a consumer. It gets no batch once this returns.
+func (l *Log) Unsubscribe(consumer Consumer) {
+	l.subscribing.Lock()
+	defer l.subscribing.Unlock()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.consumers = slices.DeleteFunc(l.consumers, func(c Consumer) bool { return c == consumer })
+	l.recording.Store(len(l.consumers) > 0)
+}
+
+// Last returns the position of the latest batch.
+func (l *Log) Last() Position {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.last
+}
+
+func (l *Log) append(effects Effects, by *Client) Position {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.last++
+	for _, consumer := range l.consumers {
+		consumer.Committed(Batch{Position: l.last, Effects: effects, By: by})
+	}
+	return l.last
+}
+
+// A Hold keeps later positions unreleased until its owner, a consumer, has
+// made them safe: on disk, or on a replica.
+type Hold struct {
+	log  *Log
+	safe Position
+}
+
+// Hold starts holding back the positions after the latest.
+func (l *Log) Hold() *Hold {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	hold := &Hold{log: l, safe: l.last}
+	l.holds = append(l.holds, hold)
+	l.moveReleasePoint()
+	return hold
+}
+
+// Release lets go of the positions up to and including safe.
+func (h *Hold) Release(safe Position) {
+	h.log.mu.Lock()
+	defer h.log.mu.Unlock()
+	h.safe = max(h.safe, safe)
+	h.log.moveReleasePoint()
+}
+
+// Drop ends the hold.
+func (h *Hold) Drop() {
+	h.log.mu.Lock()
+	defer h.log.mu.Unlock()
+	h.log.holds = slices.DeleteFunc(h.log.holds, func(other *Hold) bool { return other == h })
+	h.log.moveReleasePoint()
+}
+
+func (l *Log) moveReleasePoint() {
+	point := noHold
+	for _, hold := range l.holds {
+		point = min(point, hold.safe)
+	}
+	l.released.Store(uint64(point))
+	if l.advanced != nil {
+		close(l.advanced)
+		l.advanced = nil
+	}
+}
+
+// Released reports whether what depends on a position may be sent.
+func (l *Log) Released(position Position) bool { return uint64(position) <= l.released.Load() }
+
+// Await is the reply gate: it returns once a position is released. Call it
+// outside any transaction, before sending a reply or a push.
+func (l *Log) Await(ctx context.Context, position Position) error {
+	for !l.Released(position) {
+		l.mu.Lock()
+		if l.advanced == nil {
+			l.advanced = make(chan struct{})
+		}
+		advanced := l.advanced
+		l.mu.Unlock()
+		if l.Released(position) {
+			break
+		}
+		select {
+		case <-advanced:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	return nil
+}

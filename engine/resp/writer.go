@@ -1,0 +1,133 @@
+// Package resp is the Redis protocol, versions 2 and 3.
+package resp
+
+import (
+	"strconv"
+
+	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/number"
+)
+
+// A Writer is an engine.Reply that appends RESP to a buffer, which its owner
+// sends and empties. The zero value writes RESP2.
+type Writer struct {
+	Buffer []byte
+	RESP3  bool
+}
+
+var _ engine.Reply = (*Writer)(nil)
+
+func (w *Writer) header(kind byte, n int64) {
+	switch {
+	case uint64(n) < 10:
+		w.Buffer = append(w.Buffer, kind, '0'+byte(n), '\r', '\n')
+	case uint64(n) < 100:
+		w.Buffer = append(w.Buffer, kind, '0'+byte(n/10), '0'+byte(n%10), '\r', '\n')
+	default:
+		w.Buffer = append(strconv.AppendInt(append(w.Buffer, kind), n, 10), '\r', '\n')
+	}
+}
+
+// line writes text that cannot be told from the protocol around it unless its line breaks go.
+func (w *Writer) line(kind byte, text string) {
+	start := len(w.Buffer) + 1
+	w.Buffer = append(append(append(w.Buffer, kind), text...), '\r', '\n')
+	for i := range len(text) {
+		if text[i] == '\r' || text[i] == '\n' {
+			w.Buffer[start+i] = ' '
+		}
+	}
+}
+
+func (w *Writer) either(resp2, resp3 string) {
+	if w.RESP3 {
+		w.Buffer = append(w.Buffer, resp3...)
+	} else {
+		w.Buffer = append(w.Buffer, resp2...)
+	}
+}
+
+func (w *Writer) aggregate(resp3 byte, length int) {
+	if !w.RESP3 {
+		resp3 = '*'
+	}
+	w.header(resp3, int64(length))
+}
+
+// These methods implement engine.Reply.
+
+func (w *Writer) Null()                { w.either("$-1\r\n", "_\r\n") }
+func (w *Writer) NullArray()           { w.either("*-1\r\n", "_\r\n") }
+func (w *Writer) Int(value int64)      { w.header(':', value) }
+func (w *Writer) Status(text string)   { w.line('+', text) }
+func (w *Writer) Error(message string) { w.line('-', message) }
+func (w *Writer) Array(length int)     { w.header('*', int64(length)) }
+func (w *Writer) Set(length int)       { w.aggregate('~', length) }
+func (w *Writer) Push(length int)      { w.aggregate('>', length) }
+
+func (w *Writer) Map(pairs int) {
+	if w.RESP3 {
+		w.header('%', int64(pairs))
+	} else {
+		w.Array(2 * pairs)
+	}
+}
+
+func (w *Writer) Bool(value bool) {
+	if value {
+		w.either(":1\r\n", "#t\r\n")
+	} else {
+		w.either(":0\r\n", "#f\r\n")
+	}
+}
+
+func (w *Writer) Bulk(value []byte) {
+	w.header('$', int64(len(value)))
+	w.Buffer = append(append(w.Buffer, value...), '\r', '\n')
+}
+
+func (w *Writer) BulkString(value string) {
+	w.header('$', int64(len(value)))
+	w.Buffer = append(append(w.Buffer, value...), '\r', '\n')
+}
+
+func (w *Writer) Double(value float64) {
+	if w.RESP3 {
+		w.Buffer = append(number.AppendFloat(append(w.Buffer, ','), value), '\r', '\n')
+		return
+	}
+	var buffer [number.MaxFloatLength]byte
+	w.Bulk(number.AppendFloat(buffer[:0], value))
+}
+
+func (w *Writer) BigNumber(digits []byte) {
+	if w.RESP3 {
+		w.line('(', string(digits))
+	} else {
+		w.Bulk(digits)
+	}
+}
+
+func (w *Writer) Verbatim(format string, text []byte) {
+	if !w.RESP3 {
+		w.Bulk(text)
+		return
+	}
+	w.header('=', int64(len(format)+1+len(text)))
+	w.Buffer = append(append(append(append(w.Buffer, format...), ':'), text...), '\r', '\n')
+}
+
+func (w *Writer) Protocol() int {
+	if w.RESP3 {
+		return 3
+	}
+	return 2
+}
+
+// Command writes a request.
+func (w *Writer) Command(args [][]byte) {
+	w.Array(len(args))
+	for _, arg := range args {
+		w.Bulk(arg)
+	}
+}

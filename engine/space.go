@@ -1,0 +1,71 @@
+package engine
+
+import (
+	"sync"
+	"sync/atomic"
+)
+
+const (
+	// shardCount lets one machine word say which of a space's shards to lock.
+	shardCount    = 64
+	slotsPerShard = Slots / shardCount
+	allShards     = ^uint64(0)
+)
+
+func (s Slot) shard() int { return int(s / slotsPerShard % shardCount) }
+
+// A Space is a numbered database.
+type Space struct {
+	index  int
+	shards [shardCount]shard
+}
+
+// A shard is a lock and all that it guards, for a run of slots.
+type shard struct {
+	mu        sync.Mutex
+	store     *store   // nil until the first write
+	lastWrite Position // a reply that read this shard waits for its release
+	observers map[string]map[Observer]struct{}
+	waiters   map[string][]*Waiter
+
+	// The store's figures as of the last commit, for readers without the lock.
+	keys, volatile, bytes atomic.Int64
+}
+
+func (s *shard) publish() {
+	var now Usage
+	if s.store != nil {
+		now = s.store.usage()
+	}
+	storeIfChanged(&s.keys, now.Keys)
+	storeIfChanged(&s.volatile, now.Volatile)
+	storeIfChanged(&s.bytes, now.Bytes)
+}
+
+// storeIfChanged skips the memory fence when it can.
+func storeIfChanged(figure *atomic.Int64, value int) {
+	if figure.Load() != int64(value) {
+		figure.Store(int64(value))
+	}
+}
+
+// Usage is how much a space holds.
+type Usage struct {
+	Keys     int // including those that are due but not yet removed
+	Volatile int // keys with a deadline
+	Bytes    int
+}
+
+// Index returns the space's number.
+func (s *Space) Index() int { return s.index }
+
+// Usage returns the committed figures. It waits for no lock.
+func (s *Space) Usage() (total Usage) {
+	for i := range s.shards {
+		shard := &s.shards[i]
+		total.Keys += int(shard.keys.Load())
+		total.Volatile += int(shard.volatile.Load())
+		total.Bytes += int(shard.bytes.Load())
+	}
+	return total
+}

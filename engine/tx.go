@@ -1,0 +1,202 @@
+package engine
+
+import (
+	"errors"
+	"time"
+)
+
+// A Tx is a running transaction: one command, one MULTI or one script. It
+// holds its locks from start to commit.
+type Tx struct {
+	engine *Engine
+	client *Client
+	space  *Space
+	spec   *Spec // the command whose handler is running
+
+	held    lockSet
+	planner Plan
+	handles handles
+	scope   scope
+	undo    undoLog
+
+	now       time.Time // zero until first asked for
+	multi     bool
+	replaying bool
+	serving   *Waiter // whose command is being tried again
+
+	recording bool
+	effects   Effects
+	onCommit  []func(Position)
+	replaced  []replacedStore
+
+	scratch   []byte
+	views     [][]byte
+	positions []int
+}
+
+// Engine returns the engine that the transaction runs in.
+func (tx *Tx) Engine() *Engine { return tx.engine }
+
+// Client returns the client that runs the transaction.
+func (tx *Tx) Client() *Client { return tx.client }
+
+// Space returns the current space.
+func (tx *Tx) Space() *Space { return tx.space }
+
+// Select changes the client's space, for this transaction and later ones.
+func (tx *Tx) Select(index int) { tx.space = &tx.engine.spaces[index] }
+
+// InMulti reports whether the command is one of several in a MULTI.
+func (tx *Tx) InMulti() bool { return tx.multi }
+
+// Now returns the transaction's time, which stands still once it is read.
+func (tx *Tx) Now() time.Time {
+	if tx.now.IsZero() {
+		tx.now = tx.engine.clock()
+	}
+	return tx.now
+}
+
+// NowMilli returns Now in the unit of deadlines.
+func (tx *Tx) NowMilli() int64 { return tx.Now().UnixMilli() }
+
+// Passed reports whether setting this deadline should delete at once. Nothing
+// has passed while effects replay: the deletion is an effect of its own.
+func (tx *Tx) Passed(deadline int64) bool { return !tx.replaying && deadline <= tx.NowMilli() }
+
+// OnCommit queues an action for the commit, unless a rollback comes first. It
+// runs under the locks, so it must not wait, and gets the position that must
+// be released before anyone is told.
+func (tx *Tx) OnCommit(action func(Position)) { tx.onCommit = append(tx.onCommit, action) }
+
+// Record logs an effect that names no key, such as loading a function.
+func (tx *Tx) Record(command string, args ...[]byte) { tx.recordIn(tx.space.index, command, args...) }
+
+func (tx *Tx) recordIn(space int, command string, args ...[]byte) {
+	tx.client.tally.counters[Changes]++
+	if tx.recording {
+		tx.effects = tx.effects.AppendKeyless(space, command, args...)
+	}
+}
+
+// Scratch returns size bytes, with undefined contents, that last until the
+// handler returns. Unlike a local array, it costs no allocation when it is
+// passed to a Reply.
+func (tx *Tx) Scratch(size int) []byte {
+	if size > cap(tx.scratch)-len(tx.scratch) {
+		if size > keptBytes {
+			return make([]byte, size)
+		}
+		tx.scratch = make([]byte, 0, min(keptBytes, 2*cap(tx.scratch)+size))
+	}
+	start := len(tx.scratch)
+	tx.scratch = tx.scratch[:start+size]
+	return tx.scratch[start : start+size : start+size]
+}
+
+// Views returns an empty slice with room for count elements, that lasts until
+// the handler returns or calls Views again.
+func (tx *Tx) Views(count int) [][]byte {
+	if count > keptHandles {
+		return make([][]byte, 0, count)
+	}
+	if count > len(tx.views) {
+		tx.views = make([][]byte, min(2*count, keptHandles))
+	}
+	return tx.views[:0:count]
+}
+
+// invoke runs a handler whose locks are held, and counts the call.
+func (tx *Tx) invoke(spec *Spec, args [][]byte, out Reply) error {
+	if monitor := tx.engine.monitor.Load(); monitor != nil && tx.serving == nil {
+		(*monitor)(tx, spec, args)
+	}
+	err := tx.run(spec, args, out)
+	if tx.serving == nil {
+		tx.client.tally.call(spec, err != nil && !errors.Is(err, errBlocked))
+	}
+	if onRead := tx.client.OnRead; onRead != nil && spec.Flags&ReadOnly != 0 {
+		tx.positions = spec.KeyPositions(tx.positions[:0], args)
+		for _, i := range tx.positions {
+			onRead(tx.handle(tx.space, args[i]))
+		}
+	}
+	return err
+}
+
+func (tx *Tx) run(spec *Spec, args [][]byte, out Reply) error {
+	if spec.Flags&DenyOOM != 0 && tx.outOfRefs() {
+		return errShardFull
+	}
+	outer, scratch := tx.spec, len(tx.scratch)
+	tx.spec = spec
+	err := spec.Run(tx, args, out)
+	tx.spec = outer
+	tx.releaseScratch(scratch)
+	return err
+}
+
+// releaseScratch frees what was taken since the buffer had this length. If the
+// buffer was replaced meanwhile, all that was taken before lies in the old one.
+func (tx *Tx) releaseScratch(length int) { tx.scratch = tx.scratch[:min(length, len(tx.scratch))] }
+
+func (tx *Tx) outOfRefs() bool {
+	k := tx.handles.recent
+	return k != nil && tx.held.has(k.space.index, k.slot) && k.shard.store != nil && k.shard.store.heap.NearlyFull()
+}
+
+// commit makes the writes final and tells those who wait on them. The locks stay held.
+func (tx *Tx) commit() {
+	var position Position
+	if len(tx.effects) > 0 {
+		position = tx.engine.log.append(tx.effects, tx.client)
+		tx.effects = shrunk(tx.effects, keptBytes)
+	}
+	if tx.recording {
+		tx.client.needs = max(tx.client.needs, position)
+		for shard := range tx.lockedShards {
+			shard.lastWrite = max(shard.lastWrite, position)
+			tx.client.needs = max(tx.client.needs, shard.lastWrite)
+		}
+	}
+	for _, k := range tx.handles.all[:tx.handles.open] {
+		if k.written {
+			k.settle()
+			k.shard.publish()
+		}
+		if k.changed && len(k.shard.observers)+len(k.shard.waiters) > 0 {
+			tx.announce(k.space, k.shard, k.name, false)
+		}
+	}
+	if len(tx.replaced) > 0 {
+		tx.commitReplaced()
+	}
+	if len(tx.onCommit) > 0 {
+		for _, action := range tx.onCommit {
+			action(tx.client.needs)
+		}
+		clear(tx.onCommit)
+		tx.onCommit = shrunk(tx.onCommit, keptHandles)
+	}
+	tx.handles.reset()
+}
+
+func (k *Key) settle() {
+	if k.entry != nil {
+		k.shard.store.settle(k.ref, k.entry)
+	}
+}
+
+func (tx *Tx) begin() {
+	tx.now, tx.scratch = time.Time{}, tx.scratch[:0]
+	tx.recording = tx.engine.log.recording.Load()
+}
+
+// end commits and unlocks.
+func (tx *Tx) end() {
+	tx.commit()
+	tx.unlock()
+}
+
+// Command returns the row of the command whose handler is running.
+func (tx *Tx) Command() *Spec { return tx.spec }

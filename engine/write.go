@@ -1,0 +1,192 @@
+package engine
+
+import (
+	"encoding/binary"
+	"strconv"
+
+	"github.com/brinkcache/brink/engine/internal/slab"
+)
+
+// The writes in this file are of two levels. SetString, SetDeadline, Delete and
+// Take record their own effects. Pack, Splice and Box change only the
+// representation: they are for a data type's storage layer, which follows them
+// with Record to say what the change means.
+
+// SetString replaces the value and the deadline. value must not be a view of this key.
+func (k *Key) SetString(value []byte, deadline int64) {
+	copy(k.replace(byte(TypeString), len(value), deadline), value)
+	if !k.Changed() {
+		return
+	}
+	if deadline == NoDeadline {
+		k.record(EffectSet, value)
+	} else {
+		k.record(EffectSet, value, k.tx.FormatInt(deadline))
+	}
+}
+
+// SetDeadline sets or, with NoDeadline, removes an existing key's deadline.
+func (k *Key) SetDeadline(deadline int64) {
+	k.reshape(k.entry[0]&^layoutMask, deadline, 0, 0, 0)
+	if k.Changed() {
+		k.record(effectDeadline, k.tx.FormatInt(deadline))
+	}
+}
+
+// Delete removes the key, and reports whether it existed.
+func (k *Key) Delete() bool {
+	if k.entry == nil {
+		return false
+	}
+	existed := k.Exists()
+	k.beforeWrite()
+	k.remove()
+	k.Record(effectDelete)
+	return existed
+}
+
+// Take moves the value and deadline of another key, which must exist, to this one.
+func (k *Key) Take(from *Key) {
+	k.Delete()
+	if object := from.Object(); object != nil {
+		k.Box(from.Type(), object)
+	} else {
+		k.Pack(from.Type(), from.Bytes())
+	}
+	deadline := from.Deadline()
+	from.Delete()
+	if k.Changed() { // An effect replays without reading another key.
+		k.Export(k.record)
+	}
+	if deadline != NoDeadline {
+		k.SetDeadline(deadline)
+	}
+}
+
+// Pack replaces the value with packed bytes, and keeps the deadline. value
+// must not be a view of this key.
+func (k *Key) Pack(t Type, value []byte) {
+	copy(k.replace(byte(t), len(value), k.Deadline()), value)
+}
+
+// Box replaces the value with an Object, and keeps the deadline.
+func (k *Key) Box(t Type, object Object) {
+	value := k.replace(byte(t)|flagBoxed, 4, k.Deadline())
+	binary.LittleEndian.PutUint32(value, k.shard.store.addBox(object))
+}
+
+// Splice replaces drop bytes at an offset of a packed value with insert bytes,
+// which it returns for the caller to fill. A missing key starts empty.
+func (k *Key) Splice(t Type, at, drop, insert int) []byte {
+	return k.reshape(byte(t), k.Deadline(), at, drop, insert)
+}
+
+// Changed marks the value as modified, and reports whether anyone consumes
+// effects. If so, Record must follow. It spares formatting arguments in vain.
+func (k *Key) Changed() (recording bool) {
+	k.beforeWrite()
+	k.tx.client.tally.counters[Changes]++
+	return k.tx.recording
+}
+
+// Record marks the value as modified, and logs the effect that repeats the
+// change: a command's name, and the arguments that follow the key. The effect
+// must depend on nothing but this key: no other key, clock or randomness.
+func (k *Key) Record(command string, args ...[]byte) {
+	if k.Changed() {
+		k.record(command, args...)
+	}
+}
+
+func (k *Key) record(command string, args ...[]byte) {
+	k.tx.effects = k.tx.effects.Append(k.space.index, command, k.name, args...)
+}
+
+// FormatInt returns n in decimal, in scratch memory.
+func (tx *Tx) FormatInt(n int64) []byte { return strconv.AppendInt(tx.Scratch(20)[:0], n, 10) }
+
+func (k *Key) beforeWrite() {
+	if k.savedFor != k.tx.undo.savepoint {
+		k.saveImage()
+	}
+	k.changed, k.written = true, true
+}
+
+func (k *Key) replace(flags byte, size int, deadline int64) []byte {
+	if k.entry == nil {
+		return k.reshape(flags, deadline, 0, 0, size)
+	}
+	if k.entry.boxed() {
+		k.beforeWrite()
+		k.shard.store.dropBox(k.entry.box())
+	}
+	return k.reshape(flags, deadline, 0, len(k.entry.value()), size)
+}
+
+// reshape is the one way to write an entry. It splices the value, in place if
+// the entry's item still suits it, and returns the inserted bytes.
+func (k *Key) reshape(flags byte, deadline int64, at, drop, insert int) []byte {
+	k.beforeWrite()
+	if k.shard.store == nil {
+		k.shard.store = k.tx.engine.newStore()
+	}
+	s, old, created := k.shard.store, k.entry, !k.Exists()
+	var oldValue []byte
+	if old != nil {
+		oldValue = old.value()
+		s.count(old, -1)
+	}
+	size := len(oldValue) - drop + insert
+	layout, header := layoutFor(len(k.name), size, deadline)
+	start := header + len(k.name)
+
+	if old != nil && old[0]&layoutMask == layout && slab.Fits(start+size, len(old)) {
+		if len(old) > slab.MaxSmall && k.Undoable() {
+			k.saveSplice(start+at, drop, insert)
+		}
+		if drop != insert {
+			copy(old[start+at+insert:], oldValue[at+drop:])
+		}
+	} else {
+		capacity := start + size
+		if capacity > slab.MaxSmall && at > 0 && insert > drop {
+			capacity += capacity / 4 // Repeated appends then take linear time.
+		}
+		ref, e := s.heap.Alloc(capacity)
+		copy(e[header:], k.name)
+		copy(e[start:], oldValue[:at])
+		copy(e[start+at+insert:], oldValue[at+drop:])
+		entry(e).setUsage(k.tx.engine.seconds.Load())
+		k.install(ref, e)
+	}
+	k.entry.setHeader(flags|layout, len(k.name), size, deadline)
+	s.count(k.entry, +1)
+	if created {
+		k.Notify(EventNew, "new")
+	}
+	return k.entry[start+at : start+at+insert : start+at+insert]
+}
+
+// install puts an entry in the table, in the place of the key's present one.
+func (k *Key) install(ref slab.Ref, e entry) {
+	s := k.shard.store
+	if k.entry == nil {
+		s.table(k.slot).Insert(k.hash, uint32(ref), s)
+	} else {
+		e.setUsage(k.entry.usage())
+		s.table(k.slot).Replace(k.hash, uint32(k.ref), uint32(ref))
+		s.heap.Free(k.ref)
+	}
+	k.ref, k.entry = ref, e
+}
+
+func (k *Key) remove() {
+	s := k.shard.store
+	s.count(k.entry, -1)
+	if k.entry.boxed() {
+		s.dropBox(k.entry.box())
+	}
+	s.table(k.slot).Remove(k.hash, uint32(k.ref), s)
+	s.heap.Free(k.ref)
+	k.ref, k.entry = 0, nil
+}
