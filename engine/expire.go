@@ -13,9 +13,7 @@ func (k *Key) expireIfDue() {
 		k.Object().(Expirer).Expire(k, tx.NowMilli())
 		return
 	}
-	k.Delete()
-	tx.Count(Expired, 1)
-	k.Notify(EventExpired, "expired")
+	k.ExpireNow()
 }
 
 // A sweep is a pass over a store's pages in search of due keys. It is done in pieces.

@@ -66,6 +66,13 @@ func (tx *Tx) Peek(name []byte) *Key {
 	return k
 }
 
+// Inspect is Peek that counts as a hit or a miss, as EXISTS and TTL do.
+func (tx *Tx) Inspect(name []byte) *Key {
+	k := tx.Peek(name)
+	k.countRead()
+	return k
+}
+
 func (k *Key) load() {
 	if !k.tx.held.has(k.space.index, k.slot) {
 		panic("engine: key opened without its lock")

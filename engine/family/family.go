@@ -3,12 +3,14 @@ package family
 
 import (
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/family/keyspace"
 	"github.com/brinkcache/brink/engine/family/str"
 )
 
 // All returns every family of commands that needs nothing but an engine.
 func All() []engine.Family {
 	return []engine.Family{
+		keyspace.Family(),
 		str.Family(),
 	}
 }

@@ -1,0 +1,103 @@
+package keyspace
+
+import (
+	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/arg"
+)
+
+const surveys = engine.ReadOnly | engine.OwnLocks
+
+var scanCommands = []engine.Spec{
+	{Name: "scan", Usage: "cursor [MATCH pattern] [COUNT count] [TYPE type]", Arity: -2, Flags: surveys, Locks: lockScan, Run: scan},
+	{Name: "keys", Usage: "pattern", Arity: 2, Flags: surveys | engine.Dangerous, Locks: lockKeys, Run: keys},
+	{Name: "randomkey", Arity: 1, Flags: surveys, Locks: lockSpace, Run: randomKey},
+	{Name: "dbsize", Arity: 1, Flags: surveys | engine.Fast, Locks: lockSpace, Run: dbSize},
+}
+
+// pieceKeys is how many keys a search visits under one lock: about half a millisecond's worth.
+const pieceKeys = 4096
+
+// A search gathers the names of the keys that pass SCAN's filters.
+type search struct {
+	arg.ScanOptions
+	only  engine.Type // or TypeNone for all
+	names engine.Tape
+	found int
+}
+
+func (s *search) visit(name []byte, t engine.Type) {
+	if (s.only == engine.TypeNone || s.only == t) && s.Matches(name) {
+		s.names.Bulk(name)
+		s.found++
+	}
+}
+
+// piece visits about count keys, and returns the next cursor.
+func (s *search) piece(tx *engine.Tx, cursor uint64, count int) uint64 {
+	return tx.Scan(cursor, s.Pattern, count, s.visit)
+}
+
+func lockScan(plan *engine.Plan, args [][]byte) {
+	if options, err := arg.Scan(args[2:], engine.TypeNone); err == nil {
+		plan.Pattern(options.Pattern)
+	}
+}
+
+func scan(tx *engine.Tx, args [][]byte, out engine.Reply) error {
+	cursor, err := arg.Cursor(args[1])
+	if err != nil {
+		return err
+	}
+	var s search
+	if s.ScanOptions, err = arg.Scan(args[2:], engine.TypeNone); err != nil {
+		return err
+	}
+	if s.Type != nil {
+		if s.only, err = typeNamed(s.Type); err != nil {
+			return err
+		}
+	}
+	for left := s.Count; left > 0; left -= pieceKeys {
+		if cursor = s.piece(tx, cursor, min(left, pieceKeys)); cursor == 0 {
+			break
+		}
+	}
+	arg.ReplyScan(tx, out, cursor, s.found)
+	s.names.Play(out)
+	return nil
+}
+
+func typeNamed(name []byte) (engine.Type, error) {
+	for t := engine.TypeString; t <= engine.TypeStream; t++ {
+		if arg.Is(name, t.String()) {
+			return t, nil
+		}
+	}
+	return 0, engine.Errorf("ERR unknown type name %s", engine.Quote(name))
+}
+
+func lockKeys(plan *engine.Plan, args [][]byte) { plan.Pattern(args[1]) }
+
+func keys(tx *engine.Tx, args [][]byte, out engine.Reply) error {
+	s := search{ScanOptions: arg.ScanOptions{Pattern: args[1]}}
+	for cursor := s.piece(tx, 0, pieceKeys); cursor != 0; {
+		cursor = s.piece(tx, cursor, pieceKeys)
+	}
+	out.Array(s.found)
+	s.names.Play(out)
+	return nil
+}
+
+func randomKey(tx *engine.Tx, _ [][]byte, out engine.Reply) error {
+	if name := tx.RandomKey(); name != nil {
+		out.Bulk(name)
+	} else {
+		out.Null()
+	}
+	return nil
+}
+
+func dbSize(tx *engine.Tx, _ [][]byte, out engine.Reply) error {
+	out.Int(int64(tx.CountKeys()))
+	return nil
+}
