@@ -19,3 +19,5 @@ require (
 	golang.org/x/sys v0.51.0 // indirect
 	pgregory.net/rapid v1.3.0 // indirect
 )
+
+tool github.com/tetratelabs/wazero/cmd/wazero

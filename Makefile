@@ -1,0 +1,31 @@
+.PHONY: build run test test-wasi test-interop lint bench
+
+# FLAGS goes to the demo or the benchmark: make run FLAGS='--port 7000'
+FLAGS ?=
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/brink
+
+run: build
+	CGO_ENABLED=0 go build -trimpath -o bin/ ./examples/demo
+	@exec bin/demo $(FLAGS)
+
+test:
+	go test ./...
+
+# The engine's tests, built for WebAssembly and run under wazero.
+test-wasi:
+	GOOS=js GOARCH=wasm go build ./engine/...
+	PATH="$$(dirname "$$(go tool -n wazero)"):$$(go env GOROOT)/lib/wasm:$$PATH" \
+		GOWASIRUNTIME=wazero GOOS=wasip1 GOARCH=wasm go test -short ./engine/...
+
+# Needs the programs that .ci/run installs.
+test-interop:
+	go test -tags interop $$(grep -rl --include='*_test.go' '^//go:build interop' . | xargs -n1 dirname | sort -u)
+
+lint:
+	golangci-lint run
+
+# Needs Linux, two cores, Valkey and Redis.
+bench: build
+	go run ./test/bench -brink bin/brink $(FLAGS)

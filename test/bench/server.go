@@ -1,0 +1,90 @@
+//go:build linux
+
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os/exec"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/brinkcache/brink/test/peer"
+)
+
+const (
+	connections = 50
+	minWarmUp   = 12_800
+
+	serverCore = "0"
+	loadCore   = "1"
+
+	// loadTimeout ends a load whose server has stopped answering.
+	loadTimeout = 2 * time.Minute
+)
+
+type server struct{ *peer.Server }
+
+func startServer(name, brink string) (*server, error) {
+	command := peer.Command(name)
+	if name == "brink" {
+		command = []string{brink, "serve", "--http-port", "0"}
+	}
+	s, err := peer.Start(append([]string{"taskset", "-c", serverCore}, command...)...)
+	return &server{s}, err
+}
+
+func (s *server) prepare(g group) error {
+	for _, source := range g.scripts {
+		if err := s.load(1, 1, 1, "-c", "1", "--", "script", "load", source); err != nil {
+			return err
+		}
+	}
+	for _, f := range g.fills {
+		args := append([]string{"-c", "1", "--sequential", "--"}, strings.Fields(f.command)...)
+		if err := s.load(f.count, f.count, min(f.count, 1000), args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// load runs valkey-benchmark, which fails on any error reply.
+func (s *server) load(operations, keys, pipeline int, args ...string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), loadTimeout)
+	defer cancel()
+	output, err := exec.CommandContext(ctx, "taskset", append([]string{
+		"-c", loadCore, "valkey-benchmark", "-q", "-h", "127.0.0.1", "-p", strconv.Itoa(s.Port), "-d", "32",
+		"-n", strconv.Itoa(operations), "-r", strconv.Itoa(keys), "-P", strconv.Itoa(pipeline),
+	}, args...)...).CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("valkey-benchmark: %w: %s", err, bytes.TrimSpace(output))
+	}
+	return nil
+}
+
+// cost returns the server's CPU time for one of the row's operations, in microseconds.
+func (s *server) cost(r row, operations int) (float64, error) {
+	before, err := s.cpuTime()
+	if err != nil {
+		return 0, err
+	}
+	args := append([]string{"-c", strconv.Itoa(connections), "--"}, strings.Fields(r.command)...)
+	if err := s.load(operations, r.keys, r.pipeline, args...); err != nil {
+		return 0, err
+	}
+	after, err := s.cpuTime()
+	return (after - before).Seconds() * 1e6 / float64(operations), err
+}
+
+// cpuTime reads the clock that clock_getcpuclockid(3) names: user and system time of all threads.
+func (s *server) cpuTime() (time.Duration, error) {
+	const scheduledTime = 2
+	var now unix.Timespec
+	err := unix.ClockGettime(int32(^s.PID()<<3|scheduledTime), &now)
+	return time.Duration(now.Nano()), err
+}
