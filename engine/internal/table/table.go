@@ -240,16 +240,19 @@ func (t *Table) Scan(cursor uint32, owner Owner, visit func(ref uint32)) uint32 
 	return uint32(end)
 }
 
-// Random returns a ref, or zero if there is none. Refs in one segment are
-// equally likely, and segments differ only as their loads do.
+// Random returns any ref with equal probability, or zero if there is none.
 func (t *Table) Random() uint32 {
 	for t.Len() > 0 {
 		draw := rand.Uint64()
 		position := positionOf(draw)
-		if s := t.segmentAt(position); s.count > 0 {
-			if ref := s.buckets[s.home(position)].refs[uint32(draw)%cells]; ref != 0 {
-				return ref
-			}
+		s := t.segmentAt(position)
+		// A position lands more often on a bucket of a segment that has few for its
+		// width, so such a segment is turned down as much more often.
+		if s.count == 0 || t.dir != nil && rand.IntN(t.dir.count/(minLoad-1)+1) >= len(s.buckets)<<s.depth {
+			continue
+		}
+		if ref := s.buckets[s.home(position)].refs[uint32(draw)%cells]; ref != 0 {
+			return ref
 		}
 	}
 	return 0

@@ -1,0 +1,158 @@
+// Package dict is the large form of hashes and sets: names, each with a value
+// that may be empty, and optionally a deadline.
+//
+// Records are appended to chunks that hold no pointers, and found through a
+// table. A chunk that becomes a third garbage has its records moved to the
+// newest one, so no write does more than a chunk's worth of tidying.
+package dict
+
+import (
+	"hash/maphash"
+	"iter"
+	"unsafe"
+
+	"github.com/brinkcache/brink/engine/internal/table"
+)
+
+// A Dict maps names to values. What it returns, refs and views alike, is valid
+// until the next write, and must not be an argument of one unless it says so.
+type Dict struct {
+	seed    maphash.Seed
+	index   table.Table
+	chunks  pool[chunk]
+	newest  uint32 // the chunk that takes new records
+	bytes   int    // of the chunks and the outsized records
+	outside *pool[outsized]
+	timers  *timers
+}
+
+// A Ref locates a record. Zero is none.
+type Ref uint32
+
+// New returns an empty Dict.
+func New() *Dict {
+	d := &Dict{seed: maphash.MakeSeed()}
+	d.newest = d.chunks.add(chunk{})
+	return d
+}
+
+// Len returns the number of names.
+func (d *Dict) Len() int { return d.index.Len() }
+
+// Size returns about how many bytes the Dict occupies.
+func (d *Dict) Size() int {
+	return int(unsafe.Sizeof(*d)) + d.bytes + d.chunks.size() + d.outside.size() + d.timers.size() + d.Len()*table.BytesPerRef
+}
+
+// Hash implements table.Owner.
+func (d *Dict) Hash(ref uint32) uint64 { return maphash.Bytes(d.seed, d.Name(Ref(ref))) }
+
+// Find returns the record with a name, or zero.
+func (d *Dict) Find(name []byte) Ref { return d.find(maphash.Bytes(d.seed, name), name) }
+
+func (d *Dict) find(hash uint64, name []byte) Ref {
+	return Ref(d.index.Find(hash, func(ref uint32) bool { return string(d.Name(Ref(ref))) == string(name) }))
+}
+
+// Name returns a record's name.
+func (d *Dict) Name(ref Ref) []byte {
+	name, _ := d.At(ref)
+	return name
+}
+
+// At returns a record's name and value.
+func (d *Dict) At(ref Ref) (name, value []byte) {
+	r := d.record(ref)
+	name, value = r.parts()
+	if r.is(outside) {
+		o := &d.outside.items[r.outsideNumber()]
+		return o.bytes[:o.split:o.split], o.bytes[o.split:]
+	}
+	return name, value
+}
+
+// Add adds a name without a deadline, unless it is present. Then it changes
+// nothing, and returns the present record.
+func (d *Dict) Add(name, value []byte) (present Ref) {
+	hash := maphash.Bytes(d.seed, name)
+	if present = d.find(hash, name); present == 0 {
+		ref, _ := d.create(name, value, 0)
+		d.index.Insert(hash, uint32(ref), d)
+	}
+	return present
+}
+
+// SetValue replaces a record's value, and returns where the record is now.
+func (d *Dict) SetValue(ref Ref, value []byte) Ref {
+	r := d.record(ref)
+	if r.overwrite(value) {
+		return ref
+	}
+	name := d.Name(ref)
+	moved, to := d.create(name, value, r.flags()&timed)
+	if r.is(timed) {
+		to.setTimer(r.timer())
+	}
+	d.dropOutsized(r)
+	return d.supersede(maphash.Bytes(d.seed, name), ref, moved)
+}
+
+// supersede puts a new record in the place of an old one, and returns where it ends up.
+func (d *Dict) supersede(hash uint64, old, ref Ref) Ref {
+	name := d.Name(ref)
+	d.repoint(hash, old, ref)
+	if d.discard(old) && old.chunk() == ref.chunk() {
+		return d.find(hash, name)
+	}
+	return ref
+}
+
+func (d *Dict) repoint(hash uint64, old, ref Ref) {
+	d.index.Replace(hash, uint32(old), uint32(ref))
+	if r := d.record(ref); r.is(timed) {
+		d.timers.at(r.timer()).ref = ref
+	}
+}
+
+// Remove takes out a record.
+func (d *Dict) Remove(ref Ref) {
+	d.index.Remove(d.Hash(uint32(ref)), uint32(ref), d)
+	r := d.record(ref)
+	if r.is(timed) {
+		d.stopTimer(r.timer())
+	}
+	d.dropOutsized(r)
+	d.discard(ref)
+}
+
+// All visits the records, roughly in the order they were written. The loop must not write.
+func (d *Dict) All() iter.Seq[Ref] {
+	return func(yield func(Ref) bool) {
+		for number := range d.chunks.items {
+			for ref := range d.chunks.items[number].live(uint32(number)) {
+				if !yield(ref) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Scan visits about count records from a cursor on, and returns the next
+// cursor. A scan starts and ends at zero, and visits a name that is present
+// throughout exactly once.
+func (d *Dict) Scan(cursor uint64, count int, visit func(Ref)) uint64 {
+	position := uint32(cursor)
+	for {
+		position = d.index.Scan(position, d, func(ref uint32) {
+			count--
+			visit(Ref(ref))
+		})
+		if position == 0 || count <= 0 {
+			return uint64(position)
+		}
+	}
+}
+
+// Random returns any record with equal probability, or zero if there is none.
+func (d *Dict) Random() Ref { return Ref(d.index.Random()) }
