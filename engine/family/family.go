@@ -5,6 +5,7 @@ import (
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/family/keyspace"
 	"github.com/brinkcache/brink/engine/family/str"
+	"github.com/brinkcache/brink/engine/family/stream"
 )
 
 // All returns every family of commands that needs nothing but an engine.
@@ -12,5 +13,6 @@ func All() []engine.Family {
 	return []engine.Family{
 		keyspace.Family(),
 		str.Family(),
+		stream.Family(),
 	}
 }

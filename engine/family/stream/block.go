@@ -1,0 +1,208 @@
+package stream
+
+import (
+	"encoding/binary"
+	"iter"
+	"math"
+	"slices"
+	"strconv"
+	"unsafe"
+
+	"github.com/brinkcache/brink/engine/number"
+)
+
+// A block packs consecutive entries. Its base is the ID of the first one that it was given.
+//
+//	entry = uvarint(millis - base's) uvarint(sequence, less base's in base's millisecond)
+//	        uvarint(offset of earlier names, or 0) [names] value...
+//	names = uvarint(count) count*(uvarint(length) bytes)
+//	value = uvarint(length<<1) bytes | uvarint(integer<<1 | 1)
+//
+// Data is only ever appended to. Deleting an entry takes it out of starts, and
+// its bytes go when the block's last entry does.
+type block struct {
+	data   []byte
+	starts []uint16 // where each entry is in data, in order
+	added  uint32   // deleted entries included
+	names  uint32   // where the latest names are
+}
+
+const (
+	// A block is full at Redis's default size for a node, so that an
+	// approximate trim, which removes whole blocks, removes as much.
+	blockEntries = 100
+	blockBytes   = 4096
+
+	// firstNames is where the first entry's names are: after three zeros.
+	firstNames = 3
+)
+
+// newBlock returns a block with the room that the one before it needed.
+func newBlock(previous *block) block {
+	if previous == nil || previous.added == 1 {
+		return block{}
+	}
+	return block{data: slices.Grow([]byte(nil), len(previous.data)), starts: make([]uint16, 0, previous.added)}
+}
+
+func (b *block) size() int {
+	return int(unsafe.Sizeof(*b)+unsafe.Sizeof(ID{})) + cap(b.data) + 2*cap(b.starts)
+}
+
+// takes reports whether there is room for an entry with this many bytes of text.
+func (b *block) takes(textBytes int) bool {
+	return b.added < blockEntries && len(b.data)+textBytes < blockBytes
+}
+
+// seal gives back the room that a full block has not used.
+func (b *block) seal() {
+	if cap(b.data)-len(b.data) > len(b.data)/8 {
+		b.data = slices.Clone(b.data)
+	}
+}
+
+func (b *block) add(base, id ID, fields [][]byte) {
+	if id.Millis -= base.Millis; id.Millis == 0 {
+		id.Sequence -= base.Sequence
+	}
+	b.starts = append(b.starts, uint16(len(b.data)))
+	data := binary.AppendUvarint(binary.AppendUvarint(b.data, id.Millis), id.Sequence)
+	switch {
+	case b.added > 0 && sameNames(data[firstNames:], fields):
+		data = append(data, firstNames)
+	case b.names > firstNames && sameNames(data[b.names:], fields):
+		data = binary.AppendUvarint(data, uint64(b.names))
+	default:
+		b.names = uint32(len(data) + 1)
+		data = binary.AppendUvarint(append(data, 0), uint64(len(fields)/2))
+		for i := 0; i < len(fields); i += 2 {
+			data = append(binary.AppendUvarint(data, uint64(len(fields[i]))), fields[i]...)
+		}
+	}
+	for i := 1; i < len(fields); i += 2 {
+		if n, ok := number.ParseInt(fields[i]); ok && n >= 0 {
+			data = binary.AppendUvarint(data, uint64(n)<<1|1)
+		} else {
+			data = append(binary.AppendUvarint(data, uint64(len(fields[i]))<<1), fields[i]...)
+		}
+	}
+	b.data = data
+	b.added++
+}
+
+func sameNames(names []byte, fields [][]byte) bool {
+	count, names := cutUvarint(names)
+	same := count == uint64(len(fields)/2)
+	for i := 0; same && i < len(fields); i += 2 {
+		length, rest := cutUvarint(names)
+		same, names = string(rest[:length]) == string(fields[i]), rest[length:]
+	}
+	return same
+}
+
+// cutUvarint is binary.Uvarint for bytes that we wrote, and small enough to be inlined.
+func cutUvarint(data []byte) (n uint64, rest []byte) {
+	for i := 0; ; i++ {
+		if n |= uint64(data[i]&math.MaxInt8) << (7 * i & 63); data[i] <= math.MaxInt8 {
+			return n, data[i+1:]
+		}
+	}
+}
+
+// id returns entry i's ID, and the bytes that follow it.
+func (b *block) id(base ID, i int) (ID, []byte) {
+	millis, rest := cutUvarint(b.data[b.starts[i]:])
+	sequence, rest := cutUvarint(rest)
+	if millis == 0 {
+		sequence += base.Sequence
+	}
+	return ID{base.Millis + millis, sequence}, rest
+}
+
+// search returns the index of the entry with this ID, or of the next one.
+func (b *block) search(base, id ID) (index int, found bool) {
+	low, high := 0, len(b.starts)
+	if id.Less(base) {
+		return 0, false
+	}
+	for middle := high - 1; low < high; middle = (low + high) / 2 { // The last first: a range often passes it.
+		switch at, _ := b.id(base, middle); {
+		case at == id:
+			return middle, true
+		case at.Less(id):
+			low = middle + 1
+		default:
+			high = middle
+		}
+	}
+	return low, false
+}
+
+// span returns the indexes of the entries in an interval.
+func (b *block) span(base ID, in interval) (first, end int) {
+	first, found := b.search(base, in.low)
+	if end = first; in.high != in.low {
+		end, found = b.search(base, in.high)
+	}
+	if found {
+		end++
+	}
+	return first, max(first, end)
+}
+
+// An Entry is a view of one entry. It lasts until the next write to its stream,
+// and no longer than the transaction that read it.
+type Entry struct {
+	ID ID
+
+	pairs         int
+	names, values []byte
+}
+
+func (b *block) entry(base ID, i int) Entry {
+	id, rest := b.id(base, i)
+	shared, values := cutUvarint(rest)
+	if shared != 0 {
+		pairs, names := cutUvarint(b.data[shared:])
+		return Entry{id, int(pairs), names, values}
+	}
+	pairs, names := cutUvarint(values)
+	values = names
+	for range pairs {
+		length, rest := cutUvarint(values)
+		values = rest[length:]
+	}
+	return Entry{id, int(pairs), names, values}
+}
+
+// Len returns the number of fields.
+func (e Entry) Len() int { return e.pairs }
+
+// Fields iterates over the names and values. A value may be written in
+// scratch, and then lasts only for its turn; MaxIDLength is room enough.
+func (e Entry) Fields(scratch []byte) iter.Seq2[[]byte, []byte] {
+	return func(yield func(name, value []byte) bool) {
+		for range e.pairs {
+			if !yield(e.cutName(), e.cutValue(scratch)) {
+				return
+			}
+		}
+	}
+}
+
+func (e *Entry) cutName() []byte {
+	length, rest := cutUvarint(e.names)
+	e.names = rest[length:]
+	return rest[:length:length]
+}
+
+func (e *Entry) cutValue(scratch []byte) []byte {
+	head, rest := cutUvarint(e.values)
+	n := head >> 1
+	if head&1 != 0 {
+		e.values = rest
+		return strconv.AppendUint(scratch[:0], n, 10)
+	}
+	e.values = rest[n:]
+	return rest[:n:n]
+}

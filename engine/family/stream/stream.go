@@ -1,0 +1,21 @@
+// Package stream is the stream type and its commands.
+//
+// A stream is a B+tree of blocks, each of which packs up to 100 entries. A
+// consumer group keeps its pending entries in trees of the same kind. Code
+// outside the engine follows a stream through a [Reader].
+package stream
+
+import (
+	"slices"
+
+	"github.com/brinkcache/brink/engine"
+)
+
+// Family returns the stream commands.
+func Family() engine.Family {
+	return engine.Family{
+		Name:     "stream",
+		Kind:     engine.Kind{Type: engine.TypeStream, Export: export, Encoding: func(*engine.Key) string { return "stream" }},
+		Commands: slices.Concat(addCommands, deleteCommands, readCommands, effectCommands),
+	}
+}
