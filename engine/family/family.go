@@ -6,6 +6,7 @@ import (
 	"github.com/brinkcache/brink/engine/family/keyspace"
 	"github.com/brinkcache/brink/engine/family/str"
 	"github.com/brinkcache/brink/engine/family/stream"
+	"github.com/brinkcache/brink/engine/family/zset"
 )
 
 // All returns every family of commands that needs nothing but an engine.
@@ -13,6 +14,7 @@ func All() []engine.Family {
 	return []engine.Family{
 		keyspace.Family(),
 		str.Family(),
+		zset.Family(),
 		stream.Family(),
 	}
 }

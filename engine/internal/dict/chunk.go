@@ -68,6 +68,11 @@ const minGarbage = 128
 // discard frees a record that the index no longer knows, and reports whether
 // that moved the others in its chunk.
 func (d *Dict) discard(ref Ref) (compacted bool) {
+	d.bury(ref)
+	return d.tidy(ref.chunk())
+}
+
+func (d *Dict) bury(ref Ref) {
 	r, c := d.record(ref), &d.chunks.items[ref.chunk()]
 	r[0] |= dead
 	if r.size() == len(r) { // Nothing follows it.
@@ -75,9 +80,13 @@ func (d *Dict) discard(ref Ref) (compacted bool) {
 	} else {
 		c.garbage += r.size()
 	}
-	emptied := c.garbage == len(c.bytes) && ref.chunk() != d.newest
+}
+
+func (d *Dict) tidy(number uint32) (compacted bool) {
+	c := &d.chunks.items[number]
+	emptied := c.garbage == len(c.bytes) && number != d.newest
 	if compacted = emptied || c.garbage > max(minGarbage, len(c.bytes)/3); compacted {
-		d.evacuate(ref.chunk())
+		d.evacuate(number)
 	}
 	return compacted
 }

@@ -24,6 +24,7 @@ type Dict struct {
 	bytes   int    // of the chunks and the outsized records
 	outside *pool[outsized]
 	timers  *timers
+	moved   func(from, to Ref) // see NewFollowed
 }
 
 // A Ref locates a record. Zero is none.
@@ -112,17 +113,24 @@ func (d *Dict) repoint(hash uint64, old, ref Ref) {
 	if r := d.record(ref); r.is(timed) {
 		d.timers.at(r.timer()).ref = ref
 	}
+	if d.moved != nil {
+		d.moved(old, ref)
+	}
 }
 
 // Remove takes out a record.
 func (d *Dict) Remove(ref Ref) {
+	d.forget(ref)
+	d.discard(ref)
+}
+
+func (d *Dict) forget(ref Ref) {
 	d.index.Remove(d.Hash(uint32(ref)), uint32(ref), d)
 	r := d.record(ref)
 	if r.is(timed) {
 		d.stopTimer(r.timer())
 	}
 	d.dropOutsized(r)
-	d.discard(ref)
 }
 
 // All visits the records, roughly in the order they were written. The loop must not write.
