@@ -23,8 +23,8 @@ func Cursor(arg []byte) (uint64, error) {
 type ScanOptions struct {
 	Pattern []byte
 	Count   int
-	// Type is SCAN's filter, or nil.
-	Type []byte
+	// Type is SCAN's filter, or TypeNone.
+	Type engine.Type
 	// NamesOnly is HSCAN's NOVALUES, or ZSCAN's NOSCORES.
 	NamesOnly bool
 }
@@ -51,7 +51,10 @@ func Scan(args [][]byte, of engine.Type) (ScanOptions, error) {
 			options.Pattern = args[i]
 		case Is(name, "type") && hasValue && of == engine.TypeNone:
 			i++
-			options.Type = args[i]
+			var err error
+			if options.Type, err = typeNamed(args[i]); err != nil {
+				return options, err
+			}
 		case Is(name, "novalues") && of != engine.TypeHash:
 			return options, engine.Error("ERR NOVALUES option can only be used in HSCAN")
 		case Is(name, "noscores") && of != engine.TypeSortedSet:
@@ -63,6 +66,15 @@ func Scan(args [][]byte, of engine.Type) (ScanOptions, error) {
 		}
 	}
 	return options, nil
+}
+
+func typeNamed(name []byte) (engine.Type, error) {
+	for t := engine.TypeString; t <= engine.TypeStream; t++ {
+		if Is(name, t.String()) {
+			return t, nil
+		}
+	}
+	return 0, engine.Errorf("ERR unknown type name %s", engine.Quote(name))
 }
 
 // Matches reports whether a name passes MATCH.

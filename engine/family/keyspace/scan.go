@@ -20,13 +20,12 @@ const pieceKeys = 4096
 // A search gathers the names of the keys that pass SCAN's filters.
 type search struct {
 	arg.ScanOptions
-	only  engine.Type // or TypeNone for all
 	names engine.Tape
 	found int
 }
 
 func (s *search) visit(name []byte, t engine.Type) {
-	if (s.only == engine.TypeNone || s.only == t) && s.Matches(name) {
+	if (s.Type == engine.TypeNone || s.Type == t) && s.Matches(name) {
 		s.names.Bulk(name)
 		s.found++
 	}
@@ -52,11 +51,6 @@ func scan(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 	if s.ScanOptions, err = arg.Scan(args[2:], engine.TypeNone); err != nil {
 		return err
 	}
-	if s.Type != nil {
-		if s.only, err = typeNamed(s.Type); err != nil {
-			return err
-		}
-	}
 	for left := s.Count; left > 0; left -= pieceKeys {
 		if cursor = s.piece(tx, cursor, min(left, pieceKeys)); cursor == 0 {
 			break
@@ -65,15 +59,6 @@ func scan(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 	arg.ReplyScan(tx, out, cursor, s.found)
 	s.names.Play(out)
 	return nil
-}
-
-func typeNamed(name []byte) (engine.Type, error) {
-	for t := engine.TypeString; t <= engine.TypeStream; t++ {
-		if arg.Is(name, t.String()) {
-			return t, nil
-		}
-	}
-	return 0, engine.Errorf("ERR unknown type name %s", engine.Quote(name))
 }
 
 func lockKeys(plan *engine.Plan, args [][]byte) { plan.Pattern(args[1]) }
