@@ -3,6 +3,8 @@ package family
 
 import (
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/family/bitmap"
+	"github.com/brinkcache/brink/engine/family/hll"
 	"github.com/brinkcache/brink/engine/family/keyspace"
 	"github.com/brinkcache/brink/engine/family/str"
 	"github.com/brinkcache/brink/engine/family/stream"
@@ -14,6 +16,8 @@ func All() []engine.Family {
 	return []engine.Family{
 		keyspace.Family(),
 		str.Family(),
+		bitmap.Family(),
+		hll.Family(),
 		zset.Family(),
 		stream.Family(),
 	}
