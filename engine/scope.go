@@ -19,6 +19,8 @@ const (
 const errScopeKeyspace Error = "ERR Script attempted a command that needs the whole keyspace, but a script runs on one slot. " +
 	"SCAN and KEYS work with a pattern that starts with a literal {tag}"
 
+const errScopeWidened Error = "ERR script-scope changed while the transaction was under way"
+
 type scope struct {
 	active bool
 	extent Scope
@@ -67,12 +69,22 @@ func (tx *Tx) Confine(extent Scope, keys [][]byte) error {
 	if len(s.slots) > 1 {
 		slices.Sort(s.slots)
 	}
-	if extent == ScopeNode && !tx.multi {
-		tx.newPlan().AllSpaces()
+	if extent == ScopeNode {
+		if !tx.multi {
+			tx.newPlan().AllSpaces()
+		} else if slices.ContainsFunc(tx.held.shards, func(shards uint64) bool { return shards != allShards }) {
+			return errScopeWidened
+		}
 	}
 	tx.lockScope()
 	s.active = true
 	return nil
+}
+
+// Withdraw takes back a Confine, outside a MULTI, under which nothing has run. It releases the locks.
+func (tx *Tx) Withdraw() {
+	tx.Unconfine()
+	tx.unlock()
 }
 
 func (tx *Tx) lockScope() {
@@ -90,6 +102,9 @@ func (tx *Tx) Unconfine() {
 	tx.scope.active = false
 	tx.Select(tx.scope.space)
 }
+
+// ScriptSpace returns the number of the space in which the running script started.
+func (tx *Tx) ScriptSpace() int { return tx.scope.space }
 
 // InScript reports whether the command was called by a script.
 func (tx *Tx) InScript() bool { return tx.scope.active }

@@ -115,7 +115,7 @@ func (tx *Tx) invoke(spec *Spec, args [][]byte, out Reply) error {
 	if tx.serving == nil {
 		tx.client.tally.call(spec, err != nil && !errors.Is(err, errBlocked))
 	}
-	if onRead := tx.client.OnRead; onRead != nil && spec.Flags&ReadOnly != 0 {
+	if onRead := tx.client.OnRead; onRead != nil && spec.Flags&(ReadOnly|OwnLocks) == ReadOnly {
 		tx.positions = spec.KeyPositions(tx.positions[:0], args)
 		for _, i := range tx.positions {
 			onRead(tx.handle(tx.space, args[i]))

@@ -1,12 +1,8 @@
 package keyspace
 
 import (
-	"bytes"
-	"encoding/binary"
 	"math"
 	"time"
-
-	"github.com/cespare/xxhash/v2"
 
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/arg"
@@ -20,22 +16,7 @@ var dumpCommands = []engine.Spec{
 	},
 }
 
-// A payload is the effects that rebuild a value, on an empty name in space 0:
-//
-//	+---------+---------+---------+----------------------------------+
-//	| "BRINK" | version | effects | xxhash of all before, low first  |
-//	|    5    |    1    |         |                8                 |
-//	+---------+---------+---------+----------------------------------+
 const (
-	payloadMagic   = "BRINK"
-	payloadVersion = 1
-	payloadHeader  = len(payloadMagic) + 1
-	checksumSize   = 8
-)
-
-const (
-	errDamaged engine.Error = "ERR DUMP payload version or checksum are wrong"
-	errForeign engine.Error = errDamaged + ": it is not in Brink's format, and RESTORE takes only what Brink's DUMP gives"
 	errBadData engine.Error = "ERR Bad data format"
 	errBusyKey engine.Error = "BUSYKEY Target key name already exists."
 )
@@ -46,26 +27,14 @@ func dump(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 		out.Null()
 		return nil
 	}
-	payload := appendValue(append([]byte(payloadMagic), payloadVersion), k)
-	out.Bulk(binary.LittleEndian.AppendUint64(payload, xxhash.Sum64(payload)))
+	out.Bulk(appendValue(nil, k).Seal())
 	return nil
 }
 
+// appendValue adds the effects that rebuild a value, on an empty name in space 0.
 func appendValue(effects engine.Effects, k *engine.Key) engine.Effects {
 	k.Export(func(command string, args ...[]byte) { effects = effects.Append(0, command, nil, args...) })
 	return effects
-}
-
-func openPayload(payload []byte) (engine.Effects, error) {
-	end := len(payload) - checksumSize
-	switch {
-	case !bytes.HasPrefix(payload, []byte(payloadMagic)):
-		return nil, errForeign
-	case end < payloadHeader, payload[payloadHeader-1] != payloadVersion,
-		binary.LittleEndian.Uint64(payload[end:]) != xxhash.Sum64(payload[:end]):
-		return nil, errDamaged
-	}
-	return payload[payloadHeader:end], nil
 }
 
 // rebuild replaces k, which is in the given space, with the value that
@@ -154,7 +123,7 @@ func restore(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 	if err != nil {
 		return err
 	}
-	value, err := openPayload(args[3])
+	value, err := engine.Unseal(args[3])
 	if err != nil {
 		return err
 	}

@@ -21,7 +21,7 @@ const (
 // A leaf holds nothing but refs, so order costs about six bytes a member.
 // Searches turn a cut into a rank, and every change is made by rank.
 type tree struct {
-	members *dict.Dict // the values are the scores
+	members   *dict.Dict // the values are the scores
 	root      node
 	nodeBytes int
 }
@@ -29,8 +29,8 @@ type tree struct {
 // A node is a leaf or a branch. It lies inside its parent, so that a search
 // reads only the kid that it enters. No node but the root is ever empty.
 type node struct {
-	score float64 // of the first member under it
-	first dict.Ref  // that member's ref
+	score float64  // of the first member under it
+	first dict.Ref // that member's ref
 	count uint32
 	leaf  *[leafSize]dict.Ref
 	kids  []node
