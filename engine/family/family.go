@@ -4,6 +4,7 @@ package family
 import (
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/family/bitmap"
+	"github.com/brinkcache/brink/engine/family/geo"
 	"github.com/brinkcache/brink/engine/family/hll"
 	"github.com/brinkcache/brink/engine/family/keyspace"
 	"github.com/brinkcache/brink/engine/family/str"
@@ -19,6 +20,7 @@ func All() []engine.Family {
 		bitmap.Family(),
 		hll.Family(),
 		zset.Family(),
+		geo.Family(),
 		stream.Family(),
 	}
 }

@@ -124,6 +124,11 @@ func (w *Writer) Protocol() int {
 	return 2
 }
 
+// DoubleDigits writes a RESP3 double whose decimal digits the caller has chosen.
+func (w *Writer) DoubleDigits(digits []byte) {
+	w.Buffer = append(append(append(w.Buffer, ','), digits...), '\r', '\n')
+}
+
 // Command writes a request.
 func (w *Writer) Command(args [][]byte) {
 	w.Array(len(args))
