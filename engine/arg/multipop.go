@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	errKeyCount engine.Error = "ERR numkeys should be greater than 0"
+	// ErrKeyCount refuses a number of keys that is not positive.
+	ErrKeyCount engine.Error = "ERR numkeys should be greater than 0"
 	errPopCount engine.Error = "ERR count should be greater than 0"
 )
 
@@ -33,7 +34,7 @@ func ReadMultiPop(tx *engine.Tx, args [][]byte, head, tail string) (pop MultiPop
 	if blocking {
 		rest = rest[1:]
 	}
-	keys, err := IntInOr(rest[0], 1, math.MaxInt64, errKeyCount)
+	keys, err := IntInOr(rest[0], 1, math.MaxInt64, ErrKeyCount)
 	if err != nil {
 		return pop, err
 	}

@@ -5,8 +5,11 @@ import (
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/family/bitmap"
 	"github.com/brinkcache/brink/engine/family/geo"
+	"github.com/brinkcache/brink/engine/family/hash"
 	"github.com/brinkcache/brink/engine/family/hll"
 	"github.com/brinkcache/brink/engine/family/keyspace"
+	"github.com/brinkcache/brink/engine/family/list"
+	"github.com/brinkcache/brink/engine/family/set"
 	"github.com/brinkcache/brink/engine/family/str"
 	"github.com/brinkcache/brink/engine/family/stream"
 	"github.com/brinkcache/brink/engine/family/zset"
@@ -15,12 +18,15 @@ import (
 // All returns every family of commands that needs nothing but an engine.
 func All() []engine.Family {
 	return []engine.Family{
-		keyspace.Family(),
-		str.Family(),
 		bitmap.Family(),
-		hll.Family(),
-		zset.Family(),
 		geo.Family(),
+		hash.Family(),
+		hll.Family(),
+		keyspace.Family(),
+		list.Family(),
+		set.Family(),
+		str.Family(),
 		stream.Family(),
+		zset.Family(),
 	}
 }

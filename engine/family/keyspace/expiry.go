@@ -19,45 +19,9 @@ var expiryCommands = []engine.Spec{
 	{Name: "pexpiretime", Usage: "key", Arity: 2, Flags: reads, Keys: engine.OneKey, Run: showDeadline(arg.PXAT)},
 }
 
-// conditions are the options of EXPIRE.
-type conditions struct{ nx, xx, gt, lt bool }
-
-func readConditions(args [][]byte) (c conditions, err error) {
-	for _, option := range args {
-		switch {
-		case arg.Is(option, "nx"):
-			c.nx = true
-		case arg.Is(option, "xx"):
-			c.xx = true
-		case arg.Is(option, "gt"):
-			c.gt = true
-		case arg.Is(option, "lt"):
-			c.lt = true
-		default:
-			quoted := engine.Quote(option)
-			return c, engine.Errorf("ERR Unsupported option %s", quoted[1:len(quoted)-1])
-		}
-	}
-	switch {
-	case c.nx && (c.xx || c.gt || c.lt):
-		err = engine.Error("ERR NX and XX, GT or LT options at the same time are not compatible")
-	case c.gt && c.lt:
-		err = engine.Error("ERR GT and LT options at the same time are not compatible")
-	}
-	return c, err
-}
-
-// allow takes a key without a deadline to expire later than any other.
-func (c conditions) allow(current, next int64) bool {
-	if current == engine.NoDeadline {
-		return !c.xx && !c.gt
-	}
-	return !c.nx && (!c.gt || next > current) && (!c.lt || next < current)
-}
-
 func expire(expiry arg.Expiry) engine.Handler {
 	return func(tx *engine.Tx, args [][]byte, out engine.Reply) error {
-		conditions, err := readConditions(args[3:])
+		conditions, err := arg.ReadConditions(args[3:])
 		if err != nil {
 			return err
 		}
@@ -66,7 +30,7 @@ func expire(expiry arg.Expiry) engine.Handler {
 			return err
 		}
 		k := tx.Open(args[1])
-		allowed := k.Exists() && conditions.allow(k.Deadline(), deadline)
+		allowed := k.Exists() && conditions.Allow(k.Deadline(), deadline)
 		if allowed {
 			k.ExpireAt(deadline)
 		}
@@ -80,26 +44,10 @@ func persist(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 	return nil
 }
 
-// What TTL and its kin reply when there is no deadline to show.
-const (
-	replyPersistent = -1
-	replyMissing    = -2
-)
-
 func showDeadline(as arg.Expiry) engine.Handler {
 	return func(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 		k := tx.Inspect(args[1])
-		switch millis := k.Deadline(); {
-		case !k.Exists():
-			out.Int(replyMissing)
-		case millis == engine.NoDeadline:
-			out.Int(replyPersistent)
-		default:
-			if as.Relative {
-				millis = max(millis-tx.NowMilli(), 0)
-			}
-			out.Int(int64((uint64(millis) + uint64(as.Unit/2)) / uint64(as.Unit)))
-		}
+		out.Int(as.Show(tx, k.Deadline(), k.Exists()))
 		return nil
 	}
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // A Dict maps names to values. What it returns, refs and views alike, is valid
-// until the next write, and must not be an argument of one unless it says so.
+// until the next write, and a view must not be an argument of one.
 type Dict struct {
 	seed    maphash.Seed
 	index   table.Table
@@ -53,6 +53,15 @@ func (d *Dict) Find(name []byte) Ref { return d.find(maphash.Bytes(d.seed, name)
 
 func (d *Dict) find(hash uint64, name []byte) Ref {
 	return Ref(d.index.Find(hash, func(ref uint32) bool { return string(d.Name(Ref(ref))) == string(name) }))
+}
+
+// Get returns a name's value, and whether the name is present.
+func (d *Dict) Get(name []byte) (value []byte, present bool) {
+	ref := d.Find(name)
+	if ref != 0 {
+		_, value = d.At(ref)
+	}
+	return value, ref != 0
 }
 
 // Name returns a record's name.

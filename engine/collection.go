@@ -1,0 +1,43 @@
+package engine
+
+// NotifyRemoval raises the event of a command that took elements from a
+// collection, and then del if that was the end of the key.
+func (k *Key) NotifyRemoval(class EventClass, name string) {
+	if k.Notify(class, name); !k.Exists() {
+		k.Notify(EventGeneric, "del")
+	}
+}
+
+// An exported piece ends at either bound, so that replaying it is a short write.
+const (
+	pieceElements = 128
+	pieceBytes    = 64 << 10
+)
+
+// Pieces gathers a collection's elements into effects of bounded size, for Kind.Export.
+type Pieces struct {
+	Command string
+	Emit    Emit
+
+	args            [][]byte
+	elements, bytes int
+}
+
+// Add takes the arguments of one element. They must stay valid until Flush.
+func (p *Pieces) Add(args ...[]byte) {
+	for _, arg := range args {
+		p.args = append(p.args, arg)
+		p.bytes += len(arg)
+	}
+	if p.elements++; p.elements == pieceElements || p.bytes >= pieceBytes {
+		p.Flush()
+	}
+}
+
+// Flush emits the elements that are left, if any.
+func (p *Pieces) Flush() {
+	if p.elements > 0 {
+		p.Emit(p.Command, p.args...)
+	}
+	p.args, p.elements, p.bytes = p.args[:0], 0, 0
+}

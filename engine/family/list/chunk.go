@@ -1,0 +1,73 @@
+package list
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/brinkcache/brink/engine/internal/packed"
+)
+
+// An edit moves a chunk's bytes and walks its elements, so both are bounded.
+const (
+	maxChunkBytes    = 4096
+	maxChunkElements = 64
+)
+
+// A chunk is a run of a list's elements.
+type chunk struct {
+	data  packed.Strings
+	count int32
+	// bare says that data is one element as it is, too long to share a chunk.
+	bare bool
+	// first numbers its first element. Numbers run on from chunk to chunk, but
+	// start anywhere, so a change at either end renumbers no other chunk.
+	first int
+}
+
+func (c *chunk) len() int { return int(c.count) }
+
+func fits(count, size int) bool { return count <= maxChunkElements && size <= maxChunkBytes }
+
+// at returns the element at an offset, and the offset of the next.
+func (c *chunk) at(offset int) ([]byte, int) {
+	if c.bare {
+		return c.data, len(c.data)
+	}
+	return c.data.At(offset)
+}
+
+// offsets returns where the elements from one rank up to another lie.
+func (c *chunk) offsets(from, to int) (start, end int) {
+	if from == c.len() {
+		return len(c.data), len(c.data)
+	}
+	start = c.data.Skip(0, from)
+	if to == c.len() {
+		return start, len(c.data)
+	}
+	return start, c.data.Skip(start, to-from)
+}
+
+func put(room []byte, elements [][]byte) {
+	for _, element := range elements {
+		room = packed.Put(room, element)
+	}
+}
+
+// chunksOf appends chunks that hold copies of the elements.
+func chunksOf(chunks []chunk, elements [][]byte) []chunk {
+	for len(elements) > 0 {
+		if packed.Size(elements[0]) > maxChunkBytes {
+			chunks, elements = append(chunks, chunk{data: bytes.Clone(elements[0]), count: 1, bare: true}), elements[1:]
+			continue
+		}
+		count, size := 1, packed.Size(elements[0])
+		for count < len(elements) && fits(count+1, size+packed.Size(elements[count])) {
+			count, size = count+1, size+packed.Size(elements[count])
+		}
+		data := slices.Grow([]byte(nil), size)[:size]
+		put(data, elements[:count])
+		chunks, elements = append(chunks, chunk{data: data, count: int32(count)}), elements[count:]
+	}
+	return chunks
+}

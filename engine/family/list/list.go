@@ -1,0 +1,131 @@
+// Package list is the list type and its commands, the blocking ones included.
+// A short list is packed in its key's entry, and a longer one is a chain of
+// packed chunks.
+package list
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/internal/packed"
+)
+
+// Family returns the list commands.
+func Family() engine.Family {
+	return engine.Family{
+		Name:     "list",
+		Kind:     engine.Kind{Type: engine.TypeList, Export: export, Encoding: encoding},
+		Commands: slices.Concat(endCommands, blockingCommands, indexCommands, searchCommands),
+	}
+}
+
+// maxPackedElements bounds the walk that finds a packed list's length.
+const maxPackedElements = 128
+
+// All visits the elements of a key that is missing or holds a list. They are
+// views, which last until the next write to the key.
+func All(k *engine.Key) iter.Seq[[]byte] {
+	l := listOf(k)
+	return l.forward(0, l.length)
+}
+
+// Append adds elements, which must not be views of it, to a key that is missing or holds a list.
+func Append(k *engine.Key, elements [][]byte) {
+	if l := listOf(k); len(elements) > 0 {
+		l.push(right, elements)
+	}
+}
+
+// A list is a key that is missing or holds one. All writes to the key must go through the same list.
+type list struct {
+	key    *engine.Key
+	chain  *chain // nil while the list is packed
+	length int
+}
+
+func listOf(k *engine.Key) list {
+	if c, ok := k.Object().(*chain); ok {
+		return list{k, c, c.length}
+	}
+	return list{k, nil, packed.Strings(k.Bytes()).Len()}
+}
+
+func open(tx *engine.Tx, name []byte) (list, error) {
+	k, err := tx.OpenAs(name, engine.TypeList)
+	if err != nil {
+		return list{}, err
+	}
+	return listOf(k), nil
+}
+
+// chunkAt returns the chunk that holds an index, and the index's rank in it.
+func (l *list) chunkAt(index int) (chunk, int) {
+	if l.chain == nil {
+		return chunk{data: l.key.Bytes(), count: int32(l.length)}, index
+	}
+	i, rank := l.chain.locate(index)
+	return l.chain.chunks[i], rank
+}
+
+func (l *list) at(index int) []byte {
+	ch, rank := l.chunkAt(index)
+	element, _ := ch.at(ch.data.Skip(0, rank))
+	return element
+}
+
+// forward visits the elements from first up to end.
+func (l *list) forward(first, end int) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for index := first; index < end; {
+			ch, rank := l.chunkAt(index)
+			for offset := ch.data.Skip(0, rank); offset < len(ch.data) && index < end; index++ {
+				var element []byte
+				if element, offset = ch.at(offset); !yield(element) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// walk visits count elements from a side inwards, with their indexes, until visit returns false.
+func (l *list) walk(from side, count int, visit func(index int, element []byte) bool) {
+	if from == left {
+		index := 0
+		for element := range l.forward(0, count) {
+			if !visit(index, element) {
+				return
+			}
+			index++
+		}
+		return
+	}
+	var offsets [maxPackedElements]uint16
+	for index, stop := l.length-1, l.length-count; index >= stop; {
+		ch, rank := l.chunkAt(index)
+		for i := range rank {
+			offsets[i+1] = uint16(ch.data.Skip(int(offsets[i]), 1))
+		}
+		for ; rank >= 0 && index >= stop; rank, index = rank-1, index-1 {
+			if element, _ := ch.at(int(offsets[rank])); !visit(index, element) {
+				return
+			}
+		}
+	}
+}
+
+func export(k *engine.Key, emit engine.Emit) {
+	pieces := engine.Pieces{Command: right.push(), Emit: emit}
+	for element := range All(k) {
+		pieces.Add(element)
+	}
+	pieces.Flush()
+}
+
+func encoding(k *engine.Key) string {
+	if k.Object() != nil {
+		return "quicklist"
+	}
+	return "listpack"
+}

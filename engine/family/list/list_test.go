@@ -1,0 +1,9 @@
+package list_test
+
+import (
+	"testing"
+
+	"github.com/brinkcache/brink/engine/enginetest"
+)
+
+func TestCommands(t *testing.T) { enginetest.Suite(t) }

@@ -1,0 +1,66 @@
+package names
+
+import (
+	"bytes"
+
+	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/internal/dict"
+)
+
+// large is the Object of a hash or a set.
+type large struct{ *dict.Dict }
+
+var _ engine.Expirer = large{}
+
+// NextDeadline implements engine.Expirer.
+func (l large) NextDeadline() int64 {
+	_, deadline := l.Earliest()
+	return deadline
+}
+
+// Expire implements engine.Expirer. Only a hash's fields are given deadlines.
+func (l large) Expire(k *engine.Key, now int64) {
+	m := Map{k, engine.TypeHash}
+	for ref, deadline := l.Earliest(); ref != 0 && deadline < now && k.Exists(); ref, deadline = l.Earliest() {
+		k.Record("hdel", l.Name(ref))
+		k.Tx().Count(engine.ExpiredMembers, 1)
+		m.removeRecord(l.Dict, ref)
+	}
+	k.NotifyRemoval(engine.EventHash, "hexpired")
+}
+
+// Deadline returns a name's deadline, and whether the name is present.
+func (v View) Deadline(name []byte) (deadline int64, present bool) {
+	if v.dict == nil {
+		_, present = v.Get(name)
+	} else if ref := v.dict.Find(name); ref != 0 {
+		return v.dict.Deadline(ref), true
+	}
+	return engine.NoDeadline, present
+}
+
+// Deadlines visits the names that have one.
+func (v View) Deadlines(yield func(name []byte, deadline int64) bool) {
+	if v.dict == nil || (large{v.dict}).NextDeadline() == engine.NoDeadline {
+		return
+	}
+	for ref := range v.dict.All() {
+		if deadline := v.dict.Deadline(ref); deadline != engine.NoDeadline && !yield(v.dict.Name(ref), deadline) {
+			return
+		}
+	}
+}
+
+// SetDeadline sets or, with NoDeadline, removes the deadline of a name that is present.
+func (m Map) SetDeadline(name []byte, deadline int64) {
+	d := m.dict()
+	if d == nil {
+		d = m.box()
+	}
+	ref := d.Find(name)
+	if m.Key.Undoable() {
+		saved, old := bytes.Clone(name), d.Deadline(ref)
+		m.Key.OnRollback(len(saved), func() { d.SetDeadline(d.Find(saved), old) })
+	}
+	d.SetDeadline(ref, deadline)
+}
