@@ -43,6 +43,15 @@ func (tx *Tx) Block(wait Wait, out Reply) error {
 	return errBlocked
 }
 
+// A Sleeper is a client that waits for a key, as the writer of the key sees it.
+// Its methods run on the writer's goroutine, and must not wait.
+type Sleeper interface {
+	// Gone reports whether the client has hung up, and so must not be served.
+	Gone() bool
+	// Wake says that the client has been served.
+	Wake()
+}
+
 // A Waiter is a command that waits for a key. The client that writes the key
 // runs it, so no one else has to be scheduled before the element is handed over.
 type Waiter struct {
@@ -181,7 +190,8 @@ func (c *Client) nextWaiter(key readyKey, from int64) *Waiter {
 func (c *Client) serve(w *Waiter) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.finished {
+	sleeper := w.client.Sleeper
+	if w.finished || sleeper != nil && sleeper.Gone() {
 		return
 	}
 	own := c.tx.space
@@ -197,4 +207,7 @@ func (c *Client) serve(w *Waiter) {
 	w.finished, w.needs = true, c.needs
 	w.withdraw()
 	close(w.served)
+	if sleeper != nil {
+		sleeper.Wake()
+	}
 }

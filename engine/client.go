@@ -8,6 +8,8 @@ type Client struct {
 	Session any
 	// OnRead, if set, hears of each key that a read-only command names, under its lock.
 	OnRead func(k *Key)
+	// Sleeper, if set, stands for the client while it has a Waiter.
+	Sleeper Sleeper
 
 	tx      Tx
 	needs   Position

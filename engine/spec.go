@@ -61,6 +61,9 @@ const (
 	NoAuth  // allowed before authentication
 	NoMulti // refused inside MULTI
 
+	// Local concerns the connection or the node itself, so it runs where the
+	// client is connected and is never forwarded.
+	Local
 	// OwnLocks starts the handler with no lock: it calls Confine, Scan or
 	// RandomKey, which take their own. Keys and Locks still apply inside a
 	// MULTI or a script.

@@ -3,6 +3,7 @@ package family
 
 import (
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/family/basic"
 	"github.com/brinkcache/brink/engine/family/bitmap"
 	"github.com/brinkcache/brink/engine/family/geo"
 	"github.com/brinkcache/brink/engine/family/hash"
@@ -18,6 +19,9 @@ import (
 // All returns every family of commands that needs nothing but an engine.
 func All() []engine.Family {
 	return []engine.Family{
+		keyspace.Family(),
+		basic.Family(),
+		str.Family(),
 		bitmap.Family(),
 		geo.Family(),
 		hash.Family(),

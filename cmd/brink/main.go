@@ -1,0 +1,49 @@
+// Command brink runs a Brink node.
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime"
+	"syscall"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/brinkcache/brink/runtime/host"
+)
+
+func main() {
+	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, restore) // A second signal ends the process at once.
+	if err := command(os.Stdout, os.Stderr).Run(ctx, os.Args); err != nil {
+		fmt.Fprintln(os.Stderr, "brink:", err)
+		os.Exit(1)
+	}
+}
+
+func command(stdout, stderr io.Writer) *cli.Command {
+	return &cli.Command{
+		Name:      "brink",
+		Usage:     "a cache runtime for the edge that speaks the Redis protocol",
+		Writer:    stdout,
+		ErrWriter: stderr,
+		Commands: []*cli.Command{
+			serveCommand(),
+			{Name: "version", Usage: "print the version", Action: printVersion},
+		},
+		Action: func(_ context.Context, cmd *cli.Command) error {
+			if cmd.Args().Present() {
+				return fmt.Errorf("unknown command %q; `brink help` lists the commands", cmd.Args().First())
+			}
+			return cli.ShowRootCommandHelp(cmd)
+		},
+	}
+}
+
+func printVersion(_ context.Context, cmd *cli.Command) error {
+	_, err := fmt.Fprintf(cmd.Root().Writer, "brink %s %s %s/%s\n", host.Version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return err
+}

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/brinkcache/brink/runtime/host"
+	"github.com/brinkcache/brink/runtime/settings"
+)
+
+func serveCommand() *cli.Command {
+	flags := []cli.Flag{&cli.StringFlag{
+		Name: "config", Usage: "Read settings from `FILE`, in the syntax of redis.conf.", Sources: cli.EnvVars(settings.ConfigVariable),
+	}}
+	for _, row := range settings.Table() {
+		flags = append(flags, &repeatedFlag{
+			Name: row.Name, Aliases: row.Names()[1:], Usage: row.Help, DefaultText: row.Default, Hidden: row.NoEffect,
+		})
+	}
+	return &cli.Command{
+		Name:  "serve",
+		Usage: "run a node",
+		Description: "Each setting is a flag, an environment variable (--http-port is BRINK_HTTP_PORT) or a line of\n" +
+			"the config file. A flag overrides a variable, and a variable the file.",
+		Flags:        flags,
+		OnUsageError: explainUsage,
+		Action:       serve,
+	}
+}
+
+// A repeatedFlag keeps each of its values as it was typed.
+type repeatedFlag = cli.FlagBase[[]string, cli.NoConfig, *texts]
+
+type texts []string
+
+func (*texts) Create(_ []string, into *[]string, _ cli.NoConfig) cli.Value { return (*texts)(into) }
+func (*texts) ToString([]string) string                                    { return "" }
+func (t *texts) Get() any                                                  { return []string(*t) }
+func (t *texts) String() string                                            { return strings.Join(*t, " ") }
+
+func (t *texts) Set(text string) error {
+	*t = append(*t, text)
+	return nil
+}
+
+func explainUsage(_ context.Context, _ *cli.Command, err error, _ bool) error {
+	if name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); unknown {
+		if _, cause := settings.Lookup(name); cause != nil {
+			return fmt.Errorf("flag --%s: %w", name, cause)
+		}
+	}
+	return err
+}
+
+func readSettings(cmd *cli.Command) (settings.Settings, error) {
+	s := settings.Default()
+	if cmd.Args().Present() {
+		return s, fmt.Errorf("unexpected argument %q: name a config file with --config, and quote a value that has spaces", cmd.Args().First())
+	}
+	if path := cmd.String("config"); path != "" {
+		if err := s.ReadFile(path); err != nil {
+			return s, err
+		}
+	}
+	if err := s.ReadEnvironment(os.Environ()); err != nil {
+		return s, err
+	}
+	for _, row := range settings.Table() {
+		for _, text := range cmd.StringSlice(row.Name) {
+			if err := row.Set(&s, text); err != nil {
+				return s, fmt.Errorf("flag --%s: %w", row.Name, err)
+			}
+		}
+	}
+	return s, nil
+}
+
+func serve(ctx context.Context, cmd *cli.Command) error {
+	s, err := readSettings(cmd)
+	if err != nil {
+		return err
+	}
+	log := slog.New(slog.NewTextHandler(cmd.Root().ErrWriter, &slog.HandlerOptions{Level: s.LogLevel}))
+	node, err := host.Start(s, log)
+	if err != nil {
+		return err
+	}
+	printBanner(cmd.Root().Writer, node)
+	select {
+	case <-ctx.Done():
+	case <-node.Stopping():
+	}
+	node.Close()
+	log.Info("stopped")
+	return nil
+}
+
+func printBanner(out io.Writer, node *host.Node) {
+	fmt.Fprintf(out, "Brink %s is ready. It keeps nothing on disk.\n", host.Version())
+	fmt.Fprintf(out, "  Redis clients  redis://%s\n", node.Addr())
+}

@@ -1,0 +1,108 @@
+// Package host assembles a Brink node and runs it inside a Go program.
+package host
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/family"
+	"github.com/brinkcache/brink/runtime/respdoor"
+	"github.com/brinkcache/brink/runtime/session"
+	"github.com/brinkcache/brink/runtime/settings"
+)
+
+// A Node is a running Brink. Its methods are safe for concurrent use.
+type Node struct {
+	settings *settings.Live
+	log      *slog.Logger
+	engine   *engine.Engine
+	hub      *session.Hub
+
+	resp      *respdoor.Server
+	respPorts listeners
+
+	stopping context.Context
+	stop     context.CancelFunc
+	cleanups []func() // run last to first
+	closing  sync.Once
+}
+
+// Start returns a node that is serving. Begin its settings with
+// settings.Default, and Close it when done. A nil log discards.
+func Start(s settings.Settings, log *slog.Logger) (*Node, error) {
+	live, err := settings.NewLive(&s)
+	if err != nil {
+		return nil, err
+	}
+	if log == nil {
+		log = slog.New(slog.DiscardHandler)
+	}
+	n := &Node{settings: live, log: log}
+	n.stopping, n.stop = context.WithCancel(context.Background())
+	// Commands are registered by the steps before startJanitor, which makes the
+	// engine's first client. The doors open last.
+	for _, step := range []func() error{
+		n.buildEngine,
+		n.buildSessions,
+		n.startJanitor,
+		n.serveRESP,
+	} {
+		if err := step(); err != nil {
+			n.Close()
+			return nil, err
+		}
+	}
+	return n, nil
+}
+
+// onClose adds to what Close does, ahead of all that was added before.
+func (n *Node) onClose(cleanup func()) { n.cleanups = append(n.cleanups, cleanup) }
+
+func (n *Node) buildEngine() error {
+	n.engine = engine.New(engine.Config{Clock: time.Now, Spaces: n.settings.Get().Databases, Families: family.All()})
+	n.onClose(n.engine.Close)
+	return nil
+}
+
+func (n *Node) buildSessions() error {
+	n.hub = session.NewHub(n.engine, n.settings, n.log)
+	n.resp = respdoor.NewServer(n.hub, n.log)
+	return nil
+}
+
+func (n *Node) serveRESP() (err error) {
+	if n.respPorts, err = n.listen("port", n.settings.Get().Port); err != nil {
+		return err
+	}
+	for _, listener := range n.respPorts {
+		n.resp.Serve(listener)
+	}
+	n.onClose(func() {
+		n.respPorts.close()
+		n.hub.Close()
+		n.resp.Wait()
+	})
+	return nil
+}
+
+// Addr returns the host:port at which Redis clients reach the node.
+func (n *Node) Addr() string { return n.respPorts[0].Addr().String() }
+
+// Stopping is closed when a client has sent SHUTDOWN, or Close has been called.
+// The node serves on until Close.
+func (n *Node) Stopping() <-chan struct{} { return n.stopping.Done() }
+
+// Close stops accepting clients, lets running commands finish and their replies
+// go out, and frees the node. No goroutine of the node outlives it.
+func (n *Node) Close() {
+	n.closing.Do(func() {
+		n.stop()
+		for _, cleanup := range slices.Backward(n.cleanups) {
+			cleanup()
+		}
+	})
+}

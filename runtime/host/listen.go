@@ -1,0 +1,48 @@
+package host
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"syscall"
+)
+
+// listeners share one port, on each address that the node binds.
+type listeners []*net.TCPListener
+
+// listen opens the port that a setting names. Port 0 is any free one.
+func (n *Node) listen(setting string, port int) (opened listeners, err error) {
+	for _, address := range n.settings.Get().Bind {
+		network := "tcp6"
+		if address.IP.Is4() {
+			network = "tcp4"
+		}
+		at := netip.AddrPortFrom(address.IP, uint16(port))
+		var listener *net.TCPListener
+		listener, err = net.ListenTCP(network, net.TCPAddrFromAddrPort(at))
+		switch {
+		case err == nil:
+			opened = append(opened, listener)
+			port = opened.port()
+		case errors.Is(err, syscall.EADDRINUSE):
+			opened.close()
+			return nil, fmt.Errorf("%s is already in use: stop what listens there, or choose another port with --%s", at, setting)
+		case !address.Optional:
+			opened.close()
+			return nil, fmt.Errorf("%w: check --bind and --%s", err, setting)
+		}
+	}
+	if len(opened) == 0 {
+		return nil, fmt.Errorf("%w: check --bind and --%s", err, setting)
+	}
+	return opened, nil
+}
+
+func (l listeners) port() int { return l[0].Addr().(*net.TCPAddr).Port }
+
+func (l listeners) close() {
+	for _, listener := range l {
+		_ = listener.Close()
+	}
+}

@@ -1,0 +1,197 @@
+package respdoor
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"time"
+
+	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/resp"
+	"github.com/brinkcache/brink/runtime/session"
+)
+
+// sendSize is how much of a batch's replies is gathered before a write.
+const sendSize = 48 << 10
+
+// A conn is the door of one TCP connection. Its goroutine reads, runs and
+// writes. It waits only for input, and Wake interrupts that with a deadline.
+type conn struct {
+	out     resp.Writer
+	server  *Server
+	socket  socket
+	session *session.Session
+	parser  resp.Parser
+	work    *workspace // nil while idle
+	backlog backlog
+
+	woken  chan struct{}
+	hungUp bool // no more input will come
+}
+
+// These methods implement session.Door.
+
+func (c *conn) EndReply()               {}
+func (c *conn) EndPush()                {}
+func (c *conn) SetProtocol(version int) { c.out.RESP3 = version == 3 }
+func (c *conn) Gone() bool              { return c.socket.hungUp() }
+
+func (c *conn) Wake() {
+	select {
+	case c.woken <- struct{}{}:
+		_ = c.socket.SetReadDeadline(time.Unix(0, 1))
+	default:
+	}
+}
+
+func (c *conn) serve() {
+	for open := true; open; open = c.advance() {
+		if c.hungUp {
+			<-c.woken
+			continue
+		}
+		switch err := c.socket.receive(c); {
+		case errors.Is(err, os.ErrDeadlineExceeded):
+			_ = c.socket.SetReadDeadline(time.Time{})
+			select {
+			case <-c.woken:
+			default:
+			}
+		case errors.Is(err, io.EOF):
+			c.hungUp = true
+		default:
+			return
+		}
+	}
+}
+
+// room returns where the next bytes from the client go.
+func (c *conn) room() []byte {
+	c.borrow()
+	return c.work.room()
+}
+
+// consume deals with n new bytes in room, and reports whether the connection stays open.
+func (c *conn) consume(n int) bool {
+	c.server.received.Add(int64(n))
+	c.work.extend(n)
+	return c.advance()
+}
+
+var errQueryLimit = errors.New("its waiting requests have passed client-query-buffer-limit")
+
+// advance does all that can be done without waiting, and reports whether the connection stays open.
+func (c *conn) advance() bool {
+	c.borrow()
+	limits := c.server.hub.Settings().Get()
+	c.parser.MaxBulk = limits.MaxBulk
+	// With a full backlog nothing runs, but reading goes on: a client that
+	// writes its whole pipeline before it reads would otherwise never read.
+	more := true
+	for more && !c.backlog.full() {
+		more = c.runBatch()
+		if c.session.Flush() != nil {
+			return false
+		}
+		c.send()
+	}
+	if c.session.Ending() {
+		c.work.dropInput()
+	} else if len(c.work.unparsed()) > c.maxInput(limits.MaxQuery) {
+		c.session.Kill(errQueryLimit)
+	}
+	if c.work.idle() {
+		c.giveBack()
+	}
+	finished := (c.hungUp && !more || c.session.Ending()) && !c.session.Owes() && c.backlog.empty()
+	return !finished && c.session.Context().Err() == nil
+}
+
+// maxStrangerInput has room for the largest request that the parser lets a stranger send.
+const maxStrangerInput = 256 << 10
+
+func (c *conn) maxInput(limit int) int {
+	if c.session.Authenticated() {
+		return limit
+	}
+	return maxStrangerInput
+}
+
+// runBatch runs the commands that have arrived. It stops early, and says so, when there is enough to send.
+func (c *conn) runBatch() (more bool) {
+	w := c.work
+	for w.next < len(w.calls) || c.parseWindow() {
+		for ; w.next < len(w.calls); w.next++ {
+			if len(c.out.Buffer) >= sendSize {
+				return true
+			}
+			if !c.session.Run(&w.calls[w.next]) {
+				return false
+			}
+		}
+	}
+	return false
+}
+
+// parseWindow reads as many commands as can be prefetched together, and reports whether there are any.
+func (c *conn) parseWindow() bool {
+	w := c.work
+	w.args, w.calls, w.next = w.args[:0], w.calls[:0], 0
+	c.parser.Stranger = !c.session.Authenticated()
+	for len(w.calls) < engine.PrefetchWindow {
+		args, size, err := c.parser.Parse(w.args, w.unparsed())
+		if size == 0 {
+			// An error waits its turn: the commands before it get their replies, and may lift a limit.
+			if err != nil && len(w.calls) == 0 && c.session.Answered() && !c.session.Ending() {
+				c.session.Abort(err)
+			}
+			break
+		}
+		if len(args) > len(w.args) {
+			w.calls = append(w.calls, c.session.Resolve(args[len(w.args):len(args):len(args)]))
+		}
+		w.args, w.parsed = args, w.parsed+size
+	}
+	if len(w.calls) > 1 {
+		c.session.Client().Prefetch(w.calls)
+	}
+	return len(w.calls) > 0
+}
+
+// send writes the replies so far. What the socket has no room for joins the backlog.
+func (c *conn) send() {
+	replies := c.out.Buffer
+	if len(replies) == 0 {
+		return
+	}
+	c.server.sent.Add(int64(len(replies)))
+	c.out.Buffer = replies[:0]
+	if c.backlog.empty() {
+		replies = replies[c.socket.trySend(replies):]
+	}
+	if len(replies) == 0 {
+		return
+	}
+	if c.backlog.add(replies) {
+		c.server.goroutines.Go(func() {
+			if c.backlog.writeTo(c.socket.TCPConn, c.Wake) != nil {
+				c.session.Kill(context.Canceled)
+			}
+		})
+	}
+}
+
+func (c *conn) borrow() {
+	if c.work == nil {
+		c.work = c.server.workspaces.Get().(*workspace)
+		c.out.Buffer = c.work.output
+	}
+}
+
+func (c *conn) giveBack() {
+	if c.work.reset(c.out.Buffer) {
+		c.server.workspaces.Put(c.work)
+	}
+	c.work, c.out.Buffer = nil, nil
+}

@@ -1,0 +1,75 @@
+// Package respdoor lets Redis clients in: it serves RESP over TCP, with one
+// goroutine and one session for each connection.
+package respdoor
+
+import (
+	"errors"
+	"log/slog"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/runtime/session"
+)
+
+// acceptPause is the wait after a failed accept, as when file descriptors have run out.
+const acceptPause = 100 * time.Millisecond
+
+// A Server serves the connections of some listeners.
+type Server struct {
+	hub        *session.Hub
+	log        *slog.Logger
+	goroutines sync.WaitGroup
+	workspaces sync.Pool
+
+	received, sent atomic.Int64
+}
+
+// NewServer returns a server that opens its sessions in hub.
+func NewServer(hub *session.Hub, log *slog.Logger) *Server {
+	return &Server{hub: hub, log: log, workspaces: sync.Pool{New: func() any { return newWorkspace() }}}
+}
+
+// Serve accepts connections, in the background, until the listener is closed.
+func (s *Server) Serve(listener *net.TCPListener) {
+	s.goroutines.Go(func() {
+		for {
+			tcp, err := listener.AcceptTCP()
+			switch {
+			case err == nil:
+				s.goroutines.Go(func() { s.serve(tcp) })
+			case errors.Is(err, net.ErrClosed):
+				return
+			default:
+				s.log.Warn("cannot accept a connection", "cause", err)
+				time.Sleep(acceptPause)
+			}
+		}
+	})
+}
+
+// Wait returns once the listeners and the hub have been closed, and every connection has ended.
+func (s *Server) Wait() { s.goroutines.Wait() }
+
+// Traffic returns how many bytes have been received and sent.
+func (s *Server) Traffic() (received, sent int64) { return s.received.Load(), s.sent.Load() }
+
+func (s *Server) serve(tcp *net.TCPConn) {
+	defer tcp.Close()
+	c := &conn{server: s, woken: make(chan struct{}, 1)}
+	err := c.socket.open(tcp)
+	if err == nil {
+		c.session, err = s.hub.Open(session.Options{
+			Door: c, Out: &c.out, Remote: tcp.RemoteAddr().String(), Local: tcp.LocalAddr().String(), Expires: true,
+		})
+	}
+	if err != nil {
+		c.out.Error(engine.Message(err))
+		_, _ = tcp.Write(c.out.Buffer)
+		return
+	}
+	defer c.session.Close()
+	c.serve()
+}

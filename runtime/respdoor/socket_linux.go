@@ -1,0 +1,94 @@
+//go:build amd64 || arm64
+
+package respdoor
+
+import (
+	"io"
+	"net"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// A socket makes two system calls for a batch of commands, where a net.Conn
+// makes three: it does not read again only to be told to wait. The calls never
+// block, so they also bypass the scheduler.
+type socket struct {
+	*net.TCPConn
+	raw syscall.RawConn
+	fd  uintptr // stays valid, because only the goroutine that uses it closes the connection
+}
+
+func (s *socket) open(tcp *net.TCPConn) (err error) {
+	s.TCPConn = tcp
+	if s.raw, err = tcp.SyscallConn(); err != nil {
+		return err
+	}
+	return s.raw.Control(func(fd uintptr) {
+		s.fd = fd
+		_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_INQ, 1)
+	})
+}
+
+// receive feeds input to c until that returns false, or until an error.
+func (s *socket) receive(c *conn) error {
+	var failure error
+	// Readiness is forgotten on entering Read, but not between its calls of the function.
+	err := s.raw.Read(func(uintptr) (done bool) {
+		for {
+			n, more, errno := s.read(c.room())
+			switch {
+			case errno == unix.EINTR:
+				continue
+			case errno == unix.EAGAIN:
+				n, more = 0, false
+			case errno != 0:
+				failure = errno
+				return true
+			case n == 0:
+				failure = io.EOF
+				return true
+			}
+			if open := c.consume(n); !open || !more {
+				return !open
+			}
+		}
+	})
+	if failure != nil {
+		return failure
+	}
+	return err
+}
+
+// read also reports whether another read may find something. TCP_INQ counts a
+// FIN that came with the data, of which the poller will not tell again.
+func (s *socket) read(buffer []byte) (n int, more bool, errno syscall.Errno) {
+	var control struct {
+		unix.Cmsghdr
+		unread, _ int32
+	}
+	control.unread = 1 // unless the kernel says
+	vector := unix.Iovec{Base: &buffer[0], Len: uint64(len(buffer))}
+	message := unix.Msghdr{Iov: &vector, Iovlen: 1, Control: (*byte)(unsafe.Pointer(&control)), Controllen: uint64(unsafe.Sizeof(control))}
+	count, _, errno := syscall.RawSyscall(unix.SYS_RECVMSG, s.fd, uintptr(unsafe.Pointer(&message)), 0)
+	return int(count), control.unread != 0, errno
+}
+
+// trySend returns how much of data the socket took without waiting.
+func (s *socket) trySend(data []byte) int {
+	n, _, errno := syscall.RawSyscall6(unix.SYS_SENDTO, s.fd, uintptr(unsafe.Pointer(&data[0])), uintptr(len(data)), unix.MSG_NOSIGNAL, 0, 0)
+	if errno != 0 {
+		return 0
+	}
+	return int(n)
+}
+
+// hungUp reports whether the client has closed its end. Any goroutine may call it.
+func (s *socket) hungUp() (closed bool) {
+	err := s.raw.Control(func(fd uintptr) {
+		n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLRDHUP}}, 0)
+		closed = n > 0
+	})
+	return closed || err != nil
+}

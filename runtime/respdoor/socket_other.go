@@ -1,0 +1,40 @@
+//go:build !linux || !(amd64 || arm64)
+
+package respdoor
+
+import (
+	"net"
+	"time"
+)
+
+// sendPatience is how long a write may wait before the backlog takes it over.
+const sendPatience = time.Millisecond
+
+// A socket here is a plain net.Conn. socket_linux.go says what the methods do.
+type socket struct{ *net.TCPConn }
+
+func (s *socket) open(tcp *net.TCPConn) error {
+	s.TCPConn = tcp
+	return nil
+}
+
+func (s *socket) receive(c *conn) error {
+	// Waiting on a small buffer lets an idle connection do without a workspace.
+	var first [minRoom]byte
+	for {
+		n, err := s.Read(first[:])
+		if err != nil || !c.consume(copy(c.room(), first[:n])) {
+			return err
+		}
+	}
+}
+
+func (s *socket) trySend(data []byte) int {
+	_ = s.SetWriteDeadline(time.Now().Add(sendPatience))
+	n, _ := s.Write(data)
+	_ = s.SetWriteDeadline(time.Time{})
+	return n
+}
+
+// hungUp cannot tell without reading, so a hang-up is noticed only by receive.
+func (s *socket) hungUp() bool { return false }

@@ -1,0 +1,55 @@
+package respdoor
+
+import "github.com/brinkcache/brink/engine"
+
+const (
+	// bufferSize is what a workspace's two buffers start with.
+	bufferSize = 64 << 10
+	// minRoom is the least that is worth a read.
+	minRoom = 4 << 10
+	// A workspace that has grown past these is left to the collector.
+	keptBuffer = 4 << 20
+	keptArgs   = 4096
+)
+
+// A workspace is the memory that a connection needs only while it has work.
+// Connections borrow one from a pool, so an idle one is small, and busy ones
+// take turns with memory that is already in the processor's cache.
+type workspace struct {
+	input  []byte
+	parsed int // of input
+
+	args  [][]byte      // views of input
+	calls []engine.Call // the window being run
+	next  int           // of calls
+
+	output []byte
+}
+
+func newWorkspace() *workspace {
+	return &workspace{input: make([]byte, 0, bufferSize), output: make([]byte, 0, bufferSize)}
+}
+
+func (w *workspace) unparsed() []byte { return w.input[w.parsed:] }
+func (w *workspace) extend(n int)     { w.input = w.input[:len(w.input)+n] }
+func (w *workspace) idle() bool       { return w.next == len(w.calls) && w.parsed == len(w.input) }
+func (w *workspace) dropInput()       { w.next, w.parsed = len(w.calls), len(w.input) }
+
+// room returns the free end of input. It grows with the bytes that have
+// arrived, never with a length that was only declared.
+func (w *workspace) room() []byte {
+	if cap(w.input)-len(w.input) < minRoom {
+		rest := w.unparsed()
+		if viewed := w.next < len(w.calls); viewed || len(rest) > cap(w.input)/2 {
+			w.input = make([]byte, 0, max(bufferSize, 2*len(rest)))
+		}
+		w.input, w.parsed = append(w.input[:0], rest...), 0
+	}
+	return w.input[len(w.input):cap(w.input)]
+}
+
+// reset empties the workspace, and reports whether it is worth keeping.
+func (w *workspace) reset(output []byte) bool {
+	w.input, w.parsed, w.args, w.calls, w.next, w.output = w.input[:0], 0, w.args[:0], w.calls[:0], 0, output[:0]
+	return max(cap(w.input), cap(w.output)) <= keptBuffer && cap(w.args) <= keptArgs
+}

@@ -1,0 +1,127 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/runtime/settings"
+)
+
+// A Hub is all of a node's sessions, and what they share. It is safe for concurrent use.
+type Hub struct {
+	// NewExecutor gives each session its executor. It is Owner unless it is
+	// replaced before the first Open.
+	NewExecutor func(*Session) Executor
+
+	engine   *engine.Engine
+	settings *settings.Live
+	log      *slog.Logger
+	started  time.Time
+
+	open sync.WaitGroup
+
+	mu       sync.Mutex
+	sessions map[int64]*Session
+	lastID   int64
+	closed   bool
+}
+
+// NewHub registers the sessions' commands with an engine that has no client yet.
+func NewHub(e *engine.Engine, live *settings.Live, log *slog.Logger) *Hub {
+	h := &Hub{NewExecutor: Owner, engine: e, settings: live, log: log, started: time.Now(), sessions: map[int64]*Session{}}
+	for _, family := range []engine.Family{loginCommands(), transactionCommands()} {
+		e.Register(family)
+	}
+	return h
+}
+
+// Settings returns the node's settings.
+func (h *Hub) Settings() *settings.Live { return h.settings }
+
+// Uptime returns how long ago the hub was made.
+func (h *Hub) Uptime() time.Duration { return time.Since(h.started) }
+
+// The reasons for which Open refuses.
+const (
+	ErrTooManyClients engine.Error = "ERR max number of clients reached"
+	ErrShuttingDown   engine.Error = "ERR the node is shutting down"
+)
+
+// Open starts a session in space 0. The door must Close it.
+func (h *Hub) Open(options Options) (*Session, error) {
+	s := &Session{hub: h, options: options, opened: h.Uptime(), out: output{options.Out, h}}
+	s.set(stranger, !options.Authenticated && h.settings.Get().Token != "")
+	s.client = h.engine.NewClient(s)
+	s.client.Sleeper = s
+	if err := h.add(s); err != nil {
+		return nil, err
+	}
+	s.executor = h.NewExecutor(s)
+	return s, nil
+}
+
+func (h *Hub) add(s *Session) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	switch {
+	case h.closed:
+		return ErrShuttingDown
+	case len(h.sessions) >= h.settings.Get().MaxClients:
+		return ErrTooManyClients
+	}
+	h.lastID++
+	s.id = h.lastID
+	s.ctx, s.cancel = context.WithCancelCause(context.Background())
+	h.sessions[s.id] = s
+	h.open.Add(1)
+	return nil
+}
+
+func (h *Hub) remove(s *Session) {
+	if cause := context.Cause(s.ctx); !errors.Is(cause, context.Canceled) {
+		h.log.Warn("disconnected a client", "id", s.id, "address", s.options.Remote, "cause", cause)
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.sessions, s.id)
+	h.open.Done()
+}
+
+// all returns the sessions, oldest first.
+func (h *Hub) all() []*Session {
+	h.mu.Lock()
+	all := slices.Collect(maps.Values(h.sessions))
+	h.mu.Unlock()
+	slices.SortFunc(all, func(a, b *Session) int { return cmp.Compare(a.id, b.id) })
+	return all
+}
+
+// shutdownGrace is how long clients get to read the replies that they are owed.
+// It is within the 10 s that container runtimes allow by default.
+const shutdownGrace = 5 * time.Second
+
+// Close lets each session finish its running command and send what it owes,
+// and returns once the doors have closed them all.
+func (h *Hub) Close() {
+	h.mu.Lock()
+	h.closed = true
+	h.mu.Unlock()
+	sessions := h.all()
+	for _, s := range sessions {
+		s.End()
+	}
+	impatience := time.AfterFunc(shutdownGrace, func() {
+		for _, s := range sessions {
+			s.Kill(ErrShuttingDown)
+		}
+	})
+	defer impatience.Stop()
+	h.open.Wait()
+}

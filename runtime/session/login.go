@@ -1,0 +1,109 @@
+package session
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+
+	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/arg"
+)
+
+// RedisVersion is the version of Redis whose behaviour clients may count on.
+const RedisVersion = "7.4.0"
+
+func loginCommands() engine.Family {
+	const flags = own | engine.Fast | engine.NoAuth
+	return engine.Family{Name: "connection", Commands: []engine.Spec{
+		{Name: "auth", Usage: "[username] password", Arity: -2, Flags: flags, Run: handler((*Session).auth)},
+		{Name: "hello", Usage: "[protover [AUTH username password] [SETNAME name]]", Arity: -1, Flags: flags, Run: handler((*Session).hello)},
+		{Name: "quit", Arity: -1, Flags: flags, Run: handler((*Session).quit)},
+	}}
+}
+
+// SameToken compares tokens in a time that tells nothing of either, not even its length.
+func SameToken(presented, expected string) bool {
+	a, b := sha256.Sum256([]byte(presented)), sha256.Sum256([]byte(expected))
+	return subtle.ConstantTimeCompare(a[:], b[:]) == 1
+}
+
+// Authenticated reports whether the client may run commands.
+func (s *Session) Authenticated() bool { return !s.in(stranger) }
+
+func (s *Session) login(user, password []byte) error {
+	token := s.hub.settings.Get().Token
+	if token != "" && !SameToken(string(password), token) || string(user) != "default" {
+		return engine.Error("WRONGPASS invalid username-password pair or user is disabled.")
+	}
+	s.set(stranger, false)
+	return nil
+}
+
+func (s *Session) auth(_ *engine.Tx, args [][]byte, out engine.Reply) error {
+	user := []byte("default")
+	switch {
+	case len(args) > 3:
+		return engine.ErrSyntax
+	case len(args) == 3:
+		user = args[1]
+	case s.hub.settings.Get().Token == "":
+		return engine.Error("ERR AUTH <password> called without any password configured for the default user. " +
+			"Are you sure your configuration is correct?")
+	}
+	if err := s.login(user, args[len(args)-1]); err != nil {
+		return err
+	}
+	return ok(out)
+}
+
+const errHelloNoAuth engine.Error = "NOAUTH HELLO must be called with the client already authenticated, otherwise the " +
+	"HELLO <proto> AUTH <user> <pass> option can be used to authenticate the client and select the RESP protocol version at the same time"
+
+func (s *Session) hello(_ *engine.Tx, args [][]byte, out engine.Reply) (err error) {
+	version := int64(s.options.Out.Protocol())
+	if len(args) > 1 {
+		if version, err = arg.IntOr(args[1], engine.Error("ERR Protocol version is not an integer or out of range")); err != nil {
+			return err
+		}
+		if version != 2 && version != 3 {
+			return engine.Error("NOPROTO unsupported protocol version")
+		}
+	}
+	var credentials, name [][]byte
+	for i := 2; i < len(args); i++ {
+		switch {
+		case arg.Is(args[i], "auth") && i+2 < len(args):
+			credentials, i = args[i+1:i+3], i+2
+		case arg.Is(args[i], "setname") && i+1 < len(args):
+			name, i = args[i+1:i+2], i+1
+		default:
+			return engine.Errorf("ERR Syntax error in HELLO option %s", engine.Quote(args[i]))
+		}
+	}
+	_ = name
+	if credentials != nil {
+		if err := s.login(credentials[0], credentials[1]); err != nil {
+			return err
+		}
+	}
+	if s.in(stranger) {
+		return errHelloNoAuth
+	}
+	s.options.Door.SetProtocol(int(version))
+	s.greet(out)
+	return nil
+}
+
+func (s *Session) greet(out engine.Reply) {
+	out.Map(7)
+	texts(out, "server", "redis", "version", RedisVersion, "proto")
+	out.Int(int64(s.options.Out.Protocol()))
+	texts(out, "id")
+	out.Int(s.id)
+	texts(out, "mode", "standalone", "role", "master", "modules")
+	out.Array(0)
+}
+
+func (s *Session) quit(_ *engine.Tx, _ [][]byte, out engine.Reply) error {
+	s.End()
+	return ok(out)
+}

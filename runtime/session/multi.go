@@ -1,0 +1,104 @@
+package session
+
+import (
+	"strings"
+
+	"github.com/brinkcache/brink/engine"
+)
+
+func transactionCommands() engine.Family {
+	return engine.Family{Name: "transactions", Commands: []engine.Spec{
+		{Name: "multi", Arity: 1, Flags: own | engine.Fast | engine.NoMulti, Run: handler((*Session).multi)},
+		{Name: "exec", Arity: 1, Flags: own, Run: handler(nil)},
+		{Name: "discard", Arity: 1, Flags: own | engine.Fast, Run: handler((*Session).discardCommand)},
+		{Name: "watch", Usage: "key [key ...]", Arity: -2, Flags: engine.NoScript | engine.Fast | engine.NoMulti, Keys: engine.AllKeys, Run: watch},
+		{Name: "unwatch", Arity: 1, Flags: own | engine.Fast, Run: handler((*Session).unwatch)},
+	}}
+}
+
+// A queue holds the commands between MULTI and EXEC.
+type queue struct {
+	calls   []engine.Call
+	size    int
+	spoiled bool // one was refused, so none may run
+}
+
+// argOverhead is what a queued argument occupies besides its bytes.
+const argOverhead = 32
+
+func runsDuringMulti(spec *engine.Spec) bool {
+	return spec.Name == "discard" || spec.Name == "quit" || spec.Name == "reset"
+}
+
+func (s *Session) enqueue(call *engine.Call) {
+	for _, arg := range call.Args {
+		s.queue.size += len(arg) + argOverhead
+	}
+	switch {
+	case call.Spec.Flags&engine.NoMulti != 0:
+		s.refuse(call.Spec, engine.Errorf("ERR Command '%s' not allowed inside a transaction", call.Spec.Name))
+	case s.queue.size > s.hub.settings.Get().MaxQuery:
+		s.refuse(call.Spec, engine.Error("ERR the transaction is larger than client-query-buffer-limit"))
+	default:
+		s.queue.calls = append(s.queue.calls, engine.Call{Spec: call.Spec, Args: engine.CloneArgs(call.Args)})
+		s.out.Status("QUEUED")
+	}
+}
+
+func (s *Session) multi(_ *engine.Tx, _ [][]byte, out engine.Reply) error {
+	s.set(queueing, true)
+	return ok(out)
+}
+
+// exec is no handler, because a handler is already inside a transaction.
+func (s *Session) exec(call *engine.Call) (pending Pending) {
+	figures := engine.CommandFigures{Calls: 1}
+	switch calls := s.queue.calls; {
+	case !s.in(queueing):
+		figures.Failed++
+		s.out.Error("ERR EXEC without MULTI")
+	case s.queue.spoiled:
+		figures.Failed++
+		s.discard()
+		s.out.Error("EXECABORT Transaction discarded because of previous errors.")
+	default:
+		s.leaveMulti()
+		pending = s.executor.RunAll(calls, &s.out)
+	}
+	call.Spec.AddFigures(figures)
+	return pending
+}
+
+func (s *Session) discardCommand(_ *engine.Tx, _ [][]byte, out engine.Reply) error {
+	if !s.in(queueing) {
+		return engine.Error("ERR DISCARD without MULTI")
+	}
+	s.discard()
+	return ok(out)
+}
+
+func (s *Session) discard() {
+	s.leaveMulti()
+	s.executor.Unwatch()
+}
+
+func (s *Session) leaveMulti() {
+	s.queue = queue{}
+	s.set(queueing, false)
+}
+
+func watch(tx *engine.Tx, args [][]byte, out engine.Reply) error {
+	for _, key := range args[1:] {
+		tx.Peek(key).Watch()
+	}
+	return ok(out)
+}
+
+func (s *Session) unwatch(tx *engine.Tx, _ [][]byte, out engine.Reply) error {
+	if !tx.InMulti() { // EXEC has ended them already.
+		s.executor.Unwatch()
+	}
+	return ok(out)
+}
+
+func trimCode(message string) string { return strings.TrimPrefix(message, "ERR ") }

@@ -1,0 +1,71 @@
+package session
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/brinkcache/brink/engine"
+)
+
+// A Push is a value that a client gets without asking. An *engine.Tape is one.
+type Push interface {
+	// Play writes the value, or nothing. One push may be played by several sessions at once.
+	Play(out engine.Reply)
+	// Size returns about how many bytes the push occupies.
+	Size() int
+}
+
+// An outbox holds the pushes that a session has yet to write.
+type outbox struct {
+	mu      sync.Mutex
+	waiting pushes
+	size    int
+}
+
+type pushes struct {
+	all   []Push
+	needs engine.Position
+}
+
+var errUnreadPushes = errors.New("its unread pushes have passed client-output-buffer-limit")
+
+// Push queues a value, to be sent once a position of the log is released. Any
+// goroutine may call it, also under locks. It never waits: a client that has
+// fallen too far behind is disconnected instead.
+func (s *Session) Push(push Push, position engine.Position) {
+	box, limit := &s.outbox, s.hub.settings.Get().MaxPushes
+	box.mu.Lock()
+	first := len(box.waiting.all) == 0
+	box.size += push.Size()
+	overflow := limit > 0 && box.size > limit
+	if !overflow {
+		box.waiting = pushes{append(box.waiting.all, push), max(box.waiting.needs, position)}
+	}
+	box.mu.Unlock()
+	if overflow {
+		s.Kill(errUnreadPushes)
+	} else if first {
+		s.Wake()
+	}
+}
+
+func (o *outbox) take() (taken pushes) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	taken, o.waiting, o.size = o.waiting, pushes{}, 0
+	return taken
+}
+
+func (s *Session) writePushes(taken pushes) {
+	s.needs = max(s.needs, taken.needs)
+	for _, push := range taken.all {
+		push.Play(s.options.Out)
+		s.options.Door.EndPush()
+	}
+}
+
+// output is where a session's replies go.
+type output struct {
+	engine.Reply
+	hub *Hub
+}

@@ -1,0 +1,250 @@
+// Package session is what a node knows of one client: its login, its MULTI, its
+// subscriptions and its unanswered commands. It knows no protocol or socket.
+//
+// A [Door] brings a client in and drives its [Session] from one goroutine:
+//
+//	for each batch of requests, and after each Wake:
+//		Run the commands in order, until one is not taken
+//		Flush, and only then send what has been written to Out
+//
+// A session never waits for a key or for another node. Its [Executor] answers
+// such commands later, and wakes the door.
+package session
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/brinkcache/brink/engine"
+)
+
+// A Door carries a session's traffic. Wake and Gone may be called from any
+// goroutine and must not wait. The rest are called during Run and Flush.
+type Door interface {
+	// EndReply says that the values written to Out since the last End answer
+	// the oldest unanswered command. Most commands write one value. SUBSCRIBE
+	// and its kin write one for each channel, and CLIENT REPLY OFF leaves none.
+	EndReply()
+	// EndPush says that the value written since the last End answers no command.
+	EndPush()
+	// SetProtocol switches Out to version 2 or 3, if it has versions.
+	SetProtocol(version int)
+	// Wake asks the door to offer again the command that was not taken, and to Flush.
+	Wake()
+	// Gone reports whether the client is known to have hung up.
+	Gone() bool
+}
+
+// Options describe a new session.
+type Options struct {
+	Door Door
+	// Out receives the values of all replies and pushes.
+	Out engine.Reply
+	// Remote and Local are the two ends of the connection, for CLIENT LIST.
+	Remote, Local string
+	// Authenticated says that the door has checked the client's token itself.
+	Authenticated bool
+	// Expires subjects the session to the timeout setting.
+	Expires bool
+}
+
+// A Session runs one client's commands in order. Its methods belong to the
+// door's goroutine, except where they say otherwise.
+type Session struct {
+	hub      *Hub
+	options  Options
+	id       int64
+	opened   time.Duration // on the hub's clock
+	client   *engine.Client
+	executor Executor
+	out      output
+
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+
+	// attention says that another goroutine has left something: a push, an answer or an order.
+	attention atomic.Bool
+	ending    atomic.Bool
+	unblock   atomic.Uint32
+	outbox    outbox
+	needs     engine.Position // of the pushes written so far
+
+	modes      mode
+	unanswered []unanswered
+	queue      queue
+
+	mu sync.Mutex
+}
+
+// A mode is a state in which commands do not simply run.
+type mode uint8
+
+const (
+	stranger mode = 1 << iota // has yet to log in
+	queueing                  // between MULTI and EXEC
+)
+
+func (s *Session) in(m mode) bool { return s.modes&m != 0 }
+
+func (s *Session) set(m mode, on bool) {
+	if s.modes &^= m; on {
+		s.modes |= m
+	}
+}
+
+// Of returns the session whose command is running, or nil if the client is not a session's.
+func Of(client *engine.Client) *Session {
+	s, _ := client.Session.(*Session)
+	return s
+}
+
+// ID returns the number by which CLIENT knows the session. Any goroutine may call it.
+func (s *Session) ID() int64 { return s.id }
+
+// Client returns the session's client of this node's engine, which holds its space.
+func (s *Session) Client() *engine.Client { return s.client }
+
+// Context is done once the session is killed or closed. Any goroutine may call it.
+func (s *Session) Context() context.Context { return s.ctx }
+
+// Resolve finds the row for a command, which must have a name. If the command
+// is unknown or malformed, the call has no Spec and Run replies with the error.
+func (s *Session) Resolve(args [][]byte) engine.Call {
+	spec, err := s.hub.engine.Commands().Resolve(args)
+	if err != nil {
+		spec = nil
+	}
+	return engine.Call{Spec: spec, Args: args}
+}
+
+// Run takes a command, and does not keep its arguments. The reply is written
+// now or during a later Run or Flush, but always in order. If the command
+// cannot start yet, Run returns false: offer it again after the next Wake.
+func (s *Session) Run(call *engine.Call) (taken bool) {
+	if s.attention.Load() && !s.attend() {
+		return false
+	}
+	if len(s.unanswered) > 0 {
+		return s.follow(call)
+	}
+	if s.isPlain(call) {
+		s.await(call.Spec, s.executor.Run(call, &s.out))
+	} else {
+		s.await(call.Spec, s.runSpecial(call))
+	}
+	return true
+}
+
+// isPlain reports whether a command concerns the executor alone.
+func (s *Session) isPlain(call *engine.Call) bool {
+	return s.modes == 0 && call.Spec != nil && call.Spec.Flags&engine.Local == 0
+}
+
+const errNoAuth engine.Error = "NOAUTH Authentication required."
+
+func (s *Session) runSpecial(call *engine.Call) Pending {
+	spec := call.Spec
+	switch {
+	case spec == nil:
+		s.refuse(s.hub.engine.Commands().Resolve(call.Args))
+	case s.in(stranger) && spec.Flags&engine.NoAuth == 0:
+		s.refuse(spec, errNoAuth)
+	case spec.Name == "exec":
+		return s.exec(call)
+	case s.in(queueing) && !runsDuringMulti(spec):
+		s.enqueue(call)
+	case spec.Flags&engine.Local != 0:
+		s.client.PublishFigures() // INFO counts the commands before it.
+		s.client.Run(call, &s.out)
+	default:
+		return s.executor.Run(call, &s.out)
+	}
+	return nil
+}
+
+// refuse answers a command that may not run. spec is nil if it is unknown.
+func (s *Session) refuse(spec *engine.Spec, err error) {
+	message := engine.Message(err)
+	if spec != nil {
+		spec.AddFigures(engine.CommandFigures{Rejected: 1})
+	}
+	if spec != nil && spec.Name == "exec" {
+		s.discard()
+		message = "EXECABORT Transaction discarded because of: " + trimCode(message)
+	}
+	s.queue.spoiled = s.in(queueing)
+	s.out.Error(message)
+}
+
+// Flush writes the answers and pushes that have arrived, and then waits at the
+// reply gate. Once it returns nil, all that has been written to Out may be
+// sent. An error says why the session was killed: send nothing, and Close.
+func (s *Session) Flush() error {
+	if s.attention.Load() {
+		s.attend()
+	}
+	s.client.PublishFigures()
+	if s.ctx.Err() != nil {
+		return context.Cause(s.ctx)
+	}
+	return s.hub.engine.Log().Await(s.ctx, max(s.needs, s.client.Needs()))
+}
+
+// attend deals with what other goroutines have left, and reports whether the session takes more commands.
+func (s *Session) attend() bool {
+	s.attention.Store(false)
+	// An answer that arrived before a push is written before it: the push may invalidate it.
+	pushes := s.outbox.take()
+	s.collectAnswers()
+	s.writePushes(pushes)
+	if s.ending.Load() {
+		s.attention.Store(true)
+		return false
+	}
+	return true
+}
+
+// Wake makes the session look at its pending answers. Any goroutine may call it, also under locks.
+func (s *Session) Wake() {
+	s.attention.Store(true)
+	s.options.Door.Wake()
+}
+
+// Gone reports whether the client has hung up or is being sent away. Any goroutine may call it.
+func (s *Session) Gone() bool { return s.ending.Load() || s.options.Door.Gone() }
+
+// End makes the session take no more commands. Any goroutine may call it.
+func (s *Session) End() {
+	s.ending.Store(true)
+	s.Wake()
+}
+
+// Ending reports whether the session takes no more commands, as after QUIT.
+// The door then sends the replies that it Owes, and closes.
+func (s *Session) Ending() bool { return s.ending.Load() }
+
+// Kill ends the session without sending what is owed. Any goroutine may call it, also under locks.
+func (s *Session) Kill(cause error) {
+	s.cancel(cause)
+	s.End()
+}
+
+// Abort ends the session with a last error, for a door that cannot read the next request.
+func (s *Session) Abort(err error) {
+	s.out.Error(engine.Message(err))
+	s.options.Door.EndPush()
+	s.End()
+}
+
+// Close frees all that the session holds. The door calls it once, at the end.
+func (s *Session) Close() {
+	s.Kill(context.Canceled)
+	for _, u := range s.unanswered {
+		u.pending.Cancel(engine.Discard)
+	}
+	s.executor.Close()
+	s.client.Close()
+	s.hub.remove(s)
+}

@@ -1,0 +1,80 @@
+package settings
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	encoding "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/brinkcache/brink/engine/resp"
+)
+
+const envPrefix = "BRINK_"
+
+// ConfigVariable names the config file in the environment.
+const ConfigVariable = envPrefix + "CONFIG"
+
+// serviceLink matches the variables that Kubernetes sets for a service whose name starts with brink.
+var serviceLink = regexp.MustCompile(`^\w*_(SERVICE_(HOST|PORT\w*)=|PORT_\d+_(TCP|UDP)\w*=|PORT=(tcp|udp)://)`)
+
+// ReadEnvironment applies the BRINK_ variables among NAME=value pairs. An empty one counts as unset.
+func (s *Settings) ReadEnvironment(pairs []string) error {
+	for _, pair := range slices.Sorted(slices.Values(pairs)) {
+		variable, text, _ := strings.Cut(pair, "=")
+		name, ours := strings.CutPrefix(variable, envPrefix)
+		if !ours || text == "" || variable == ConfigVariable || serviceLink.MatchString(pair) {
+			continue
+		}
+		if err := s.Set(name, text); err != nil {
+			return fmt.Errorf("environment variable %s: %w", variable, err)
+		}
+	}
+	return nil
+}
+
+// ReadFile applies a file in the syntax of redis.conf.
+func (s *Settings) ReadFile(path string) error {
+	content, err := os.ReadFile(path)
+	if err == nil {
+		content, _, err = transform.Bytes(encoding.BOMOverride(transform.Nop), content)
+	}
+	if err != nil {
+		return fmt.Errorf("config file: %w", err)
+	}
+	for i, line := range lineBreak.Split(string(content), -1) {
+		if err := s.readLine(line); err != nil {
+			return fmt.Errorf("%s:%d: %w", path, i+1, err)
+		}
+	}
+	return nil
+}
+
+var (
+	lineBreak = regexp.MustCompile(`\r*\n|\r`)
+	// beforeComment matches the words of a line up to one that starts with #.
+	beforeComment = regexp.MustCompile(`^(\s*("(\\.|[^"\\])*"|'(\\'|[^'])*'|[^\s#]\S*))*`)
+)
+
+func (s *Settings) readLine(line string) error {
+	words, err := resp.SplitInline([]byte(beforeComment.FindString(strings.TrimFunc(line, unicode.IsSpace))))
+	if err != nil || len(words) == 0 {
+		return err
+	}
+	row, err := Lookup(string(words[0]))
+	switch {
+	case err != nil:
+		return err
+	case len(words) == 1:
+		return fmt.Errorf(`%s has no value: write "" for an empty one, and quote one that starts with #`, row.Name)
+	case len(words) > 2 && row.Secret:
+		return errors.New("a secret with spaces needs quotes")
+	}
+	return row.Set(s, string(bytes.Join(words[1:], []byte(" "))))
+}

@@ -1,0 +1,93 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A Space is what has been declared about one numbered database.
+type Space struct {
+	Number int
+	Name   string
+	// Local makes the space belong to an edge itself, rather than to its upstream.
+	Local bool
+}
+
+// Space returns the declaration of a space, or one with nothing but its number.
+func (s *Settings) Space(number int) Space {
+	if i := slices.IndexFunc(s.Spaces, func(space Space) bool { return space.Number == number }); i >= 0 {
+		return s.Spaces[i]
+	}
+	return Space{Number: number}
+}
+
+// spaceName keeps a name safe to show in INFO and in the label of a metric.
+var spaceName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,63}$`)
+
+// parseSpaces adds declarations, separated by commas. Each replaces any earlier one of its space.
+func parseSpaces(s *Settings, text string) error {
+	for declaration := range strings.SplitSeq(text, ",") {
+		words := strings.Fields(declaration)
+		if len(words) == 0 {
+			continue
+		}
+		space, err := parseSpace(words)
+		if err != nil {
+			return err
+		}
+		s.Spaces = append(slices.DeleteFunc(s.Spaces, func(old Space) bool { return old.Number == space.Number }), space)
+	}
+	return nil
+}
+
+func parseSpace(words []string) (space Space, err error) {
+	if space.Number, err = strconv.Atoi(words[0]); err != nil || space.Number < 0 {
+		return space, errors.New("it must start with the number of a space")
+	}
+	for i := 1; i < len(words); i++ {
+		switch strings.ToLower(words[i]) {
+		case "local":
+			space.Local = true
+		case "name":
+			if i++; i == len(words) || !spaceName.MatchString(words[i]) {
+				return space, errors.New("a name is a letter, then up to 63 letters, digits, - and _")
+			}
+			space.Name = words[i]
+		default:
+			return space, fmt.Errorf("a space takes `name NAME` and `local`, not %q", words[i])
+		}
+	}
+	return space, nil
+}
+
+func formatSpaces(s *Settings) string {
+	declarations := make([]string, len(s.Spaces))
+	for i, space := range s.Spaces {
+		declarations[i] = strconv.Itoa(space.Number)
+		if space.Name != "" {
+			declarations[i] += " name " + space.Name
+		}
+		if space.Local {
+			declarations[i] += " local"
+		}
+	}
+	return strings.Join(declarations, ", ")
+}
+
+func (s *Settings) validateSpaces() error {
+	named := map[string]int{}
+	for _, space := range s.Spaces {
+		if space.Number >= s.Databases {
+			return fmt.Errorf("space %d is declared, but the spaces are 0 to %d: raise databases", space.Number, s.Databases-1)
+		}
+		if other, taken := named[space.Name]; taken && space.Name != "" {
+			return fmt.Errorf("spaces %d and %d are both named %s", other, space.Number, space.Name)
+		}
+		named[space.Name] = space.Number
+	}
+	return nil
+}

@@ -1,0 +1,136 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/brinkcache/brink/engine"
+)
+
+// maxDatabases is low because every space has its shards' locks from the start.
+const maxDatabases = 1024
+
+var effective = []Row{
+	{Name: "bind", Default: "127.0.0.1",
+		Help:  "IP addresses to listen on. Any but loopback needs a token. One that starts with - is skipped if the machine lacks it.",
+		value: typed(func(s *Settings) *[]Address { return &s.Bind }, parseAddresses, formatAddresses)},
+	{Name: "port", Default: "6379",
+		Help:  "Port for Redis clients (RESP). 0 takes any free port.",
+		value: integer(func(s *Settings) *int { return &s.Port }, 0, math.MaxUint16)},
+	{Name: "http-port", Default: "7379",
+		Help:  "Port for HTTP and WebSocket. 0 takes any free port.",
+		value: integer(func(s *Settings) *int { return &s.HTTPPort }, 0, math.MaxUint16)},
+	{Name: "token", Alias: "requirepass", Secret: true, Live: true,
+		Help:  "Password that every client must present. Without one, RESP is open and the node listens only on loopback.",
+		value: verbatim(func(s *Settings) *string { return &s.Token })},
+	{Name: "databases", Default: "16",
+		Help:  "Number of spaces, which SELECT chooses among.",
+		value: integer(func(s *Settings) *int { return &s.Databases }, 1, maxDatabases)},
+	{Name: "space", Repeatable: true,
+		Help:  "Declares a space, as NUMBER [name NAME] [local]. A local space belongs to an edge itself. Repeat the setting, or separate declarations with commas.",
+		value: value{parseSpaces, formatSpaces}},
+
+	{Name: "upstream",
+		Help:  "Makes the node an edge of the one at this ws:// or wss:// URL. Separate alternatives with commas.",
+		value: typed(func(s *Settings) *[]string { return &s.Upstream }, parseUpstream, func(urls []string) string { return strings.Join(urls, ",") })},
+	{Name: "upstream-token", Secret: true,
+		Help:  "Token that an edge presents to its upstream, if not its own.",
+		value: verbatim(func(s *Settings) *string { return &s.UpstreamToken })},
+	{Name: "max-staleness", Default: "2s",
+		Help:  "How long after a value is replaced an edge may still serve it.",
+		value: duration(func(s *Settings) *time.Duration { return &s.MaxStaleness })},
+
+	{Name: "script-timeout", Default: "5s",
+		Help:  "How long a script may run before it is stopped and its writes are undone.",
+		value: duration(func(s *Settings) *time.Duration { return &s.ScriptTimeout })},
+	{Name: "script-memory", Default: "128mb",
+		Help:  "Memory that one run of a script may use.",
+		value: size(func(s *Settings) *int { return &s.ScriptMemory }, 1<<20)},
+	{Name: "script-scope", Default: "slot",
+		Help:  "Keys that a script may touch: those of one slot, or with node all, as in standalone Redis.",
+		value: choice(func(s *Settings) *engine.Scope { return &s.ScriptScope }, []string{"slot", "node"}, engine.ScopeSlot, engine.ScopeNode)},
+
+	{Name: "notify-keyspace-events", Live: true,
+		Help:  "Keyspace events to publish, in Redis's letters, such as KEA.",
+		value: typed(func(s *Settings) *Notify { return &s.Notify }, parseNotify, Notify.String)},
+	{Name: "tracking-table-max-keys", Default: "1000000", Live: true,
+		Help:  "Keys that CLIENT TRACKING remembers. Beyond it, some are invalidated early. 0 is no limit.",
+		value: integer(func(s *Settings) *int { return &s.MaxTrackedKeys }, 0, math.MaxInt)},
+
+	{Name: "maxclients", Default: "10000", Live: true,
+		Help:  "Clients that may be connected at once.",
+		value: integer(func(s *Settings) *int { return &s.MaxClients }, 1, math.MaxInt32)},
+	{Name: "timeout", Default: "0", Live: true,
+		Help:  "Seconds after which an idle RESP client is disconnected, unless it is blocked or subscribed. 0 is never.",
+		value: seconds(func(s *Settings) *time.Duration { return &s.IdleTimeout })},
+	{Name: "proto-max-bulk-len", Default: "512mb", Live: true,
+		Help:  "Size of the largest argument in a RESP request.",
+		value: size(func(s *Settings) *int { return &s.MaxBulk }, 1<<20)},
+	{Name: "client-query-buffer-limit", Default: "1gb", Live: true,
+		Help:  "Size of the requests that one client may have waiting to run, or queued in a MULTI.",
+		value: size(func(s *Settings) *int { return &s.MaxQuery }, 1<<20)},
+	{Name: "client-output-buffer-limit", Default: "pubsub 32mb 0 0", Live: true,
+		Help:  "The first figure after pubsub is the size of unread messages and invalidations at which a client is disconnected, or 0 for no limit. Other figures and classes have no effect.",
+		value: value{parseOutputLimits, func(s *Settings) string { return fmt.Sprintf("pubsub %d 0 0", s.MaxPushes) }}},
+	{Name: "loglevel", Default: "notice",
+		Help: "Least important messages to log: debug, verbose, notice, warning or nothing.",
+		value: choice(func(s *Settings) *slog.Level { return &s.LogLevel }, []string{"debug", "verbose", "notice", "warning", "nothing"},
+			slog.LevelDebug, slog.LevelDebug+1, slog.LevelInfo, slog.LevelWarn, slog.LevelError+1)},
+
+	withoutDisk("save", ""),
+	withoutDisk("appendonly", "no"),
+}
+
+// tuning lists parameters of Redis's internals, with its defaults. Clients and
+// config files set them, and they mean nothing here.
+const tuning = `
+	activerehashing=yes dynamic-hz=yes hz=10 io-threads=1 tcp-backlog=511 tcp-keepalive=300 latency-tracking=yes
+	hash-max-listpack-entries=512 hash-max-listpack-value=64 hash-max-ziplist-entries=512 hash-max-ziplist-value=64
+	list-compress-depth=0 list-max-listpack-size=-2 list-max-ziplist-size=-2
+	set-max-intset-entries=512 set-max-listpack-entries=128 set-max-listpack-value=64
+	zset-max-listpack-entries=128 zset-max-listpack-value=64 zset-max-ziplist-entries=128 zset-max-ziplist-value=64
+	stream-node-max-bytes=4096 stream-node-max-entries=100 hll-sparse-max-bytes=3000
+	lazyfree-lazy-eviction=yes lazyfree-lazy-expire=yes lazyfree-lazy-server-del=yes lazyfree-lazy-user-del=yes lazyfree-lazy-user-flush=yes
+	rdbcompression=yes sanitize-dump-payload=no`
+
+var table = func() []Row {
+	rows := slices.Clone(effective)
+	for _, pair := range strings.Fields(tuning) {
+		name, initial, _ := strings.Cut(pair, "=")
+		rows = append(rows, Row{Name: name, Default: initial, Live: true, NoEffect: true, value: remembered(name)})
+	}
+	return rows
+}()
+
+// remembered is the value of a setting that only CONFIG GET reads.
+func remembered(name string) value {
+	return value{
+		parse: func(s *Settings, text string) error {
+			if s.withoutAnEffect == nil {
+				s.withoutAnEffect = map[string]string{}
+			}
+			s.withoutAnEffect[name] = text
+			return nil
+		},
+		format: func(s *Settings) string { return s.withoutAnEffect[name] },
+	}
+}
+
+// withoutDisk is a setting of Redis's persistence. It can only be off: to
+// accept anything else would be to promise a durability that is not there.
+func withoutDisk(name, off string) Row {
+	return Row{Name: name, Default: off, Live: true, Help: "Takes only its default, because a node keeps nothing on disk.", value: value{
+		parse: func(_ *Settings, text string) error {
+			if !strings.EqualFold(text, off) {
+				return errors.New("a node keeps nothing on disk, so this can only be off")
+			}
+			return nil
+		},
+		format: func(*Settings) string { return off },
+	}}
+}
