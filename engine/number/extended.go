@@ -119,11 +119,15 @@ func parseExactly(text string) (Extended, bool) {
 	if !ok {
 		return Extended{}, false
 	}
+	x := nearestTo(exact)
+	return x, x.Finite()
+}
+
+func nearestTo(exact *big.Rat) Extended {
 	value := new(big.Float).SetPrec(64).SetRat(exact)
 	power := value.MantExp(value)
 	mantissa, _ := value.SetMantExp(value.Abs(value), 64).Uint64()
-	x := Extended{mantissa, int32(power - 64), exact.Sign() < 0}
-	return x, x.Finite()
+	return Extended{mantissa, int32(power - 64), exact.Sign() < 0}
 }
 
 // rounded returns the Extended nearest to magnitude * 2^(exponent-64).
@@ -201,14 +205,14 @@ func (x Extended) Append(dst []byte) []byte {
 	}
 	point := int(-x.exponent)
 	whole := x.mantissa >> point
-	var scaled wide
-	scaled.high, scaled.low = bits.Mul64(x.mantissa-whole<<point, printedScale)
+	var decimals wide
+	decimals.high, decimals.low = bits.Mul64(x.mantissa-whole<<point, printedScale)
 	if point < 64 {
-		scaled = scaled.left(64 - point)
+		decimals = decimals.left(64 - point)
 	} else {
-		scaled = scaled.right(point - 64)
+		decimals = decimals.right(point - 64)
 	}
-	fraction := scaled.nearest()
+	fraction := decimals.nearest()
 	if fraction == printedScale {
 		whole, fraction = whole+1, 0
 	}

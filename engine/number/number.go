@@ -31,13 +31,13 @@ func ParseInt(text []byte) (int64, bool) {
 	return int64(magnitude), magnitude < 1<<63
 }
 
-// ParseFloat reads what C's strtod does, but refuses spaces, NaN, and values out of range.
+// ParseFloat reads a decimal number or an infinity. It refuses spaces, NaN, and values out of range.
 func ParseFloat(text []byte) (float64, bool) {
 	if n, ok := ParseInt(text); ok {
 		return float64(n), true
 	}
 	value, err := Strtod(text)
-	return value, err == nil && !math.IsNaN(value)
+	return value, err == nil && !math.IsNaN(value) && !bytes.ContainsAny(text, "xX")
 }
 
 // Strtod reads the whole of text as C's strtod does, but takes no leading
@@ -73,39 +73,47 @@ func Strtod(text []byte) (float64, error) {
 // MaxFloatLength is enough room for AppendFloat.
 const MaxFloatLength = 32
 
-// AppendFloat appends the shortest text that reads back as value, in the
+// AppendFloat appends text that reads back as value, in the digits and the
 // notation that Redis picks for scores.
 func AppendFloat(dst []byte, value float64) []byte {
-	switch n := int64(value); {
-	case math.Abs(value) <= 1<<62 && float64(n) == value && (n != 0 || !math.Signbit(value)):
-		return strconv.AppendInt(dst, n, 10)
-	case math.IsNaN(value):
+	if math.IsNaN(value) {
 		return append(dst, "nan"...)
+	}
+	if math.Signbit(value) {
+		dst, value = append(dst, '-'), -value
+	}
+	switch {
+	case value <= 1<<62 && float64(int64(value)) == value:
+		return strconv.AppendInt(dst, int64(value), 10)
 	case math.IsInf(value, 1):
 		return append(dst, "inf"...)
-	case math.IsInf(value, -1):
-		return append(dst, "-inf"...)
-	case value == 0 || math.Abs(value) >= 1e-3 && math.Abs(value) < 1e9:
-		if plain := strconv.AppendFloat(dst, value, 'f', -1, 64); math.Abs(value) < 1e4 || decimals(plain[len(dst):]) < 7 {
-			return plain
-		}
 	}
-	return appendUnusual(dst, value)
+	const zeros = "0000000" // as many as plain notation pads with
+	start := len(dst)
+	digits, power := decimalOf(value)
+	dst = strconv.AppendUint(dst, digits, 10)
+	count := len(dst) - start
+	switch exponent := count + power - 1; {
+	case power >= 0 && power <= len(zeros):
+		return append(dst, zeros[:power]...)
+	case power >= 0 || power <= -len(zeros) && max(exponent, -exponent) > 3:
+		if count > 1 {
+			dst = insert(dst, start+1, ".")
+		}
+		if dst = append(dst, 'e'); exponent >= 0 {
+			dst = append(dst, '+')
+		}
+		return strconv.AppendInt(dst, int64(exponent), 10)
+	case exponent >= 0:
+		return insert(dst, start+exponent+1, ".")
+	default:
+		return insert(dst, start, ("0." + zeros)[:1-exponent])
+	}
 }
 
-func decimals(text []byte) int { return len(text) - 1 - bytes.IndexByte(text, '.') }
-
-// appendUnusual chooses between plain and scientific notation by how many
-// zeros or decimals the plain one would have.
-func appendUnusual(dst []byte, value float64) []byte {
-	var buffer [MaxFloatLength]byte
-	mantissa, power, _ := bytes.Cut(strconv.AppendFloat(buffer[:0], value, 'e', -1, 64), []byte("e"))
-	exponent, _ := strconv.Atoi(string(power))
-	digits := len(mantissa) - bytes.Count(mantissa, []byte("-")) - bytes.Count(mantissa, []byte("."))
-	zeros := exponent + 1 - digits // after the last digit; negative for decimals
-	if zeros >= 0 && zeros < 8 || zeros < 0 && (zeros > -7 || max(exponent, -exponent) < 4) {
-		return strconv.AppendFloat(dst, value, 'f', -1, 64)
-	}
-	dst = append(append(dst, mantissa...), 'e', power[0])
-	return strconv.AppendInt(dst, int64(max(exponent, -exponent)), 10)
+func insert(text []byte, at int, more string) []byte {
+	text = append(text, more...)
+	copy(text[at+len(more):], text[at:])
+	copy(text[at:], more)
+	return text
 }
