@@ -66,7 +66,7 @@ func rebuild(k *engine.Key, space int, value engine.Effects, deadline int64) err
 // the others could make a short payload ask for much work, or hold another payload.
 func buildsValue(tx *engine.Tx, command []byte) bool {
 	switch string(command) {
-	case "rpush", "sadd", "hset", "zadd":
+	case "rpush", "sadd", "hset", "zadd", "xadd":
 		return true
 	}
 	return tx.Engine().Commands().Lookup(command) == nil

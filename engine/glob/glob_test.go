@@ -1,0 +1,37 @@
+package glob
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestMatch(t *testing.T) {
+	for _, c := range []struct {
+		pattern        string
+		matches, fails []string
+	}{
+		{"", []string{""}, []string{"a"}},
+		{"**", []string{"", "a/b", "\x00\xff"}, nil},
+		{"h?llo", []string{"hello", "h?llo"}, []string{"hllo", "héllo", "Hello"}},
+		{"*ab*c", []string{"abc", "aabbcc", "abcabc"}, []string{"abca", "acb"}},
+		{"[a-c]", []string{"a", "c"}, []string{"d", "-", "ab", ""}},
+		{"[c-a]", []string{"b"}, []string{"d"}},
+		{"[^ab]", []string{"c", "^"}, []string{"a", ""}},
+		{`[\]x]`, []string{"]", "x"}, []string{`\`}},
+		{"[]", nil, []string{"]", "[]", ""}},
+		{"[^]", []string{"a"}, []string{""}},
+		{"[ab", []string{"a", "b"}, []string{"[ab", "["}},
+		{`\*\?`, []string{"*?"}, []string{"a?", `\*\?`}},
+		{`a\`, []string{`a\`}, []string{"a"}},
+		// A matcher that goes back to every star would never finish this.
+		{strings.Repeat("a*", 100) + "b", []string{strings.Repeat("a", 100) + "b"}, []string{strings.Repeat("a", 1000)}},
+	} {
+		for want, texts := range map[bool][]string{true: c.matches, false: c.fails} {
+			for _, text := range texts {
+				if got := Match([]byte(c.pattern), []byte(text)); got != want {
+					t.Errorf("Match(%q, %q) = %t", c.pattern, text, got)
+				}
+			}
+		}
+	}
+}
