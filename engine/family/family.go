@@ -26,10 +26,8 @@ func All() []engine.Family {
 		geo.Family(),
 		hash.Family(),
 		hll.Family(),
-		keyspace.Family(),
 		list.Family(),
 		set.Family(),
-		str.Family(),
 		stream.Family(),
 		zset.Family(),
 	}
