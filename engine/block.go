@@ -29,6 +29,9 @@ type Wait struct {
 // MayBlock reports whether the command may wait. It may not in a MULTI or a script.
 func (tx *Tx) MayBlock() bool { return !tx.multi && !tx.scope.active && !tx.replaying }
 
+// Retrying reports whether the command has blocked and is being tried again.
+func (tx *Tx) Retrying() bool { return tx.serving != nil }
+
 // Block ends a handler that has found nothing to reply with: the handler
 // returns its result. The command is tried again after each write to one of
 // the keys, first come first served. Where it may not wait, it times out at once.

@@ -8,7 +8,8 @@ import (
 )
 
 var addCommands = []engine.Spec{
-	{Name: "xadd", Usage: "key [NOMKSTREAM] [MAXLEN|MINID [=|~] threshold [LIMIT count]] *|id field value [field value ...]",
+	{Name: "xadd", Usage: "key [NOMKSTREAM] [KEEPREF|DELREF|ACKED] [IDMP producer token|IDMPAUTO producer] " +
+		"[MAXLEN|MINID [=|~] threshold [LIMIT count]] *|id field value [field value ...]",
 		Arity: -5, Flags: engine.Write | engine.DenyOOM | engine.Fast, Keys: engine.OneKey, Run: xadd},
 	{Name: "xsetid", Usage: "key last-id [ENTRIESADDED count] [MAXDELETEDID id]",
 		Arity: -3, Flags: engine.Write | engine.DenyOOM | engine.Fast, Keys: engine.OneKey, Run: xsetid},
@@ -60,6 +61,8 @@ type addition struct {
 	existing bool // NOMKSTREAM
 	id       wantedID
 	fields   [][]byte
+
+	producer, token []byte // nil unless given
 }
 
 func (a *addition) parse(args [][]byte) (err error) {
@@ -77,7 +80,9 @@ func (a *addition) parse(args [][]byte) (err error) {
 		if a.id, err = parseWantedID(args[0]); err != nil {
 			return err
 		}
-		a.fields = args[1:]
+		if a.fields = args[1:]; a.producer != nil && !a.id.anyMillis {
+			return engine.Error("ERR syntax error, IDMP/IDMPAUTO can be used only with auto-generated IDs")
+		}
 	}
 	switch err := a.trim.check(); {
 	case err != nil:
@@ -98,8 +103,38 @@ func (a *addition) option(args [][]byte) (used int, err error) {
 	case arg.Is(args[0], "nomkstream"):
 		a.existing = true
 		return 1, nil
+	case len(args) > 1 && arg.Is(args[0], "idmpauto"):
+		return 2, a.identify("IDMPAUTO", args[1], nil)
+	case len(args) > 2 && arg.Is(args[0], "idmp"):
+		return 3, a.identify("IDMP", args[1], args[2])
 	}
 	return a.trim.option(args)
+}
+
+func (a *addition) identify(option string, producer, token []byte) error {
+	switch {
+	case a.producer != nil:
+		return engine.Error("ERR syntax error, IDMP/IDMPAUTO specified multiple times")
+	case len(producer) == 0:
+		return engine.Errorf("ERR syntax error, %s requires a non-empty producer ID", option)
+	case option == "IDMP" && len(token) == 0:
+		return engine.Error("ERR syntax error, IDMP requires a non-empty idempotent ID")
+	}
+	a.producer, a.token = producer, token
+	return nil
+}
+
+// duplicate returns the entry that the producer has added already, if it has, and counts the repeat.
+func (a *addition) duplicate(s store) (id ID, found bool) {
+	if a.token == nil {
+		a.token = contentToken(s.tx, a.fields)
+	}
+	if id, found = s.receiptFor(a.producer, a.token); found {
+		state := s.dedupState()
+		state.duplicates++
+		s.setDedupState(state)
+	}
+	return id, found
 }
 
 func xadd(tx *engine.Tx, args [][]byte, out engine.Reply) error {
@@ -118,6 +153,12 @@ func xadd(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 		out.Null()
 		return nil
 	}
+	if a.producer != nil {
+		if id, found := a.duplicate(s); found {
+			out.Bulk(id.text(tx))
+			return nil
+		}
+	}
 	id, err := a.id.following(tx, last)
 	if err != nil {
 		return err
@@ -126,7 +167,15 @@ func xadd(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 	s = s.orNew()
 	s.add(id, append(append(tx.Views(1+len(a.fields)), text), a.fields...))
 	s.notify("xadd")
-	a.trim.apply(s)
+	if a.producer != nil {
+		state := s.dedupState()
+		state.added++
+		s.setDedupState(state)
+		s.remember(id, a.producer, a.token)
+	}
+	if a.trim.wanted() {
+		a.trim.apply(s)
+	}
 	out.Bulk(text)
 	return nil
 }

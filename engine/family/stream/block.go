@@ -23,7 +23,8 @@ import (
 type block struct {
 	data   []byte
 	starts []uint16 // where each entry is in data, in order
-	added  uint32   // deleted entries included
+	added  uint16   // deleted entries included
+	newest uint16   // where the latest of those is
 	names  uint32   // where the latest names are
 }
 
@@ -65,7 +66,8 @@ func (b *block) add(base, id ID, fields [][]byte) {
 	if id.Millis -= base.Millis; id.Millis == 0 {
 		id.Sequence -= base.Sequence
 	}
-	b.starts = append(b.starts, uint16(len(b.data)))
+	b.newest = uint16(len(b.data))
+	b.starts = append(b.starts, b.newest)
 	data := binary.AppendUvarint(binary.AppendUvarint(b.data, id.Millis), id.Sequence)
 	switch {
 	case b.added > 0 && sameNames(data[firstNames:], fields):
@@ -110,8 +112,10 @@ func cutUvarint(data []byte) (n uint64, rest []byte) {
 }
 
 // id returns entry i's ID, and the bytes that follow it.
-func (b *block) id(base ID, i int) (ID, []byte) {
-	millis, rest := cutUvarint(b.data[b.starts[i]:])
+func (b *block) id(base ID, i int) (ID, []byte) { return b.idAt(base, b.starts[i]) }
+
+func (b *block) idAt(base ID, offset uint16) (ID, []byte) {
+	millis, rest := cutUvarint(b.data[offset:])
 	sequence, rest := cutUvarint(rest)
 	if millis == 0 {
 		sequence += base.Sequence

@@ -2,43 +2,46 @@ package stream
 
 import (
 	"math"
-	"slices"
 
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/number"
 )
 
-// A stream's changes are recorded as "xadd key id field value...", "xdel key id" and these.
+// A stream's changes are recorded as "xadd key id field value...", "xdel key id",
+// "xack key group id" and these.
 const (
 	effectHeader = "@xheader" // key epoch last-id max-deleted-id trimmed-id entries-added
 	effectTrim   = "@xtrim"   // key first-id last-id
+
+	effectGroup        = "@xgroup"        // key group last-delivered-id entries-read
+	effectDropGroup    = "@xdropgroup"    // key group
+	effectConsumer     = "@xconsumer"     // key group consumer seen-time active-time
+	effectDropConsumer = "@xdropconsumer" // key group consumer
+	effectDeliver      = "@xdeliver"      // key group consumer time count id...
+	effectRelease      = "@xrelease"      // key group count id...
+
+	effectDedup   = "@xdedup"   // key seconds per-producer added duplicates
+	effectReceipt = "@xreceipt" // key id producer token
+	effectForget  = "@xforget"  // key last-id
 )
+
+// idsPerEffect bounds an effect that makes entries pending.
+const idsPerEffect = 32
 
 const errBadEffect engine.Error = "ERR malformed change record for a stream"
 
 var effectCommands = []engine.Spec{
 	effectRow(effectHeader, 7, replayHeader),
 	effectRow(effectTrim, 4, replayTrim),
-}
-
-func export(k *engine.Key, emit engine.Emit) {
-	s := storeAt(k)
-	var args [][]byte
-	var text []byte // of the ID and the integers among the values
-	for e := range (Reader{s.stream}).After(ID{}) {
-		text = e.ID.Append(slices.Grow(text[:0], MaxIDLength*(1+e.pairs)))
-		args = append(args[:0], text)
-		for i := range e.pairs {
-			args = append(args, e.cutName(), e.cutValue(text[MaxIDLength*(1+i):cap(text)]))
-		}
-		emit("xadd", args...)
-	}
-	s.emitHeader(emit)
-}
-
-func (s store) emitHeader(emit engine.Emit) {
-	tx := s.tx
-	emit(effectHeader, tx.FormatInt(int64(s.epoch)), s.last.text(tx), s.maxDeleted.text(tx), s.trimmed.text(tx), tx.FormatInt(s.added))
+	effectRow(effectGroup, 5, replayGroup),
+	effectRow(effectDropGroup, 3, replayDropGroup),
+	effectRow(effectConsumer, 6, replayConsumer),
+	effectRow(effectDropConsumer, 4, replayDropConsumer),
+	effectRow(effectDeliver, -7, replayDeliver),
+	effectRow(effectRelease, -5, replayRelease),
+	effectRow(effectDedup, 6, replayDedup),
+	effectRow(effectReceipt, 5, replayReceipt),
+	effectRow(effectForget, 3, replayForget),
 }
 
 // An effect reads the arguments that follow the key. They may be a stranger's,
@@ -89,8 +92,27 @@ func (e *effect) int(low, high int64) int64 {
 	return n
 }
 
+// anyInt reads a counter, which a user may have set so high that it has wrapped.
+func (e *effect) anyInt() int64 { return e.int(math.MinInt64, math.MaxInt64) }
+
+// group reads the name of a group that must exist.
+func (e *effect) group(s store) *group {
+	g := s.group(e.text())
+	e.require(g != nil)
+	return g
+}
+
+// consumer reads the names of a group and a consumer that must exist.
+func (e *effect) consumer(s store) (g *group, c *consumer) {
+	if g = e.group(s); g != nil {
+		c = g.consumers[string(e.text())]
+	}
+	e.require(c != nil)
+	return g, c
+}
+
 func replayHeader(s store, e *effect) {
-	h := header{epoch: uint64(e.int(1, math.MaxInt64)), last: e.id(), maxDeleted: e.id(), trimmed: e.id(), added: e.int(math.MinInt64, math.MaxInt64)}
+	h := header{epoch: uint64(e.int(1, math.MaxInt64)), last: e.id(), maxDeleted: e.id(), trimmed: e.id(), added: e.anyInt()}
 	if !s.missing() {
 		h.length = s.length
 		e.require(!h.last.Less(s.topID()))
@@ -105,5 +127,78 @@ func replayTrim(s store, e *effect) {
 		for r := range s.runs(in, oldestFirst) {
 			s.trimRun(r)
 		}
+	}
+}
+
+func replayGroup(s store, e *effect) {
+	name, p := e.text(), progress{e.id(), e.anyInt()}
+	switch g := s.group(name); {
+	case !e.valid:
+	case g == nil:
+		s.createGroup(name, p)
+	default:
+		s.setProgress(g, p)
+	}
+}
+
+func replayDropGroup(s store, e *effect) {
+	if g := e.group(s); e.valid {
+		s.destroyGroup(g)
+	}
+}
+
+func replayConsumer(s store, e *effect) {
+	g, name, a := e.group(s), e.text(), activity{e.int(0, math.MaxInt64), e.int(unknown, math.MaxInt64)}
+	if !e.valid {
+		return
+	}
+	if c := g.consumers[string(name)]; c != nil {
+		s.setActivity(g, c, a)
+	} else {
+		s.createConsumer(g, name, a)
+	}
+}
+
+func replayDropConsumer(s store, e *effect) {
+	if g, c := e.consumer(s); e.valid {
+		s.deleteConsumer(g, c)
+	}
+}
+
+func replayDeliver(s store, e *effect) {
+	if g, c := e.consumer(s); e.valid {
+		replayPending(s, e, g, delivery{owner: c.number, time: e.int(0, math.MaxInt64)})
+	}
+}
+
+func replayRelease(s store, e *effect) { replayPending(s, e, e.group(s), delivery{owner: nobody}) }
+
+func replayPending(s store, e *effect, g *group, d delivery) {
+	d.count = e.int(0, math.MaxInt64)
+	ids := make([]ID, 0, idsPerEffect)
+	for len(e.args) > 0 {
+		ids = append(ids, e.id())
+	}
+	if e.valid {
+		s.deliver(g, d, ids...)
+	}
+}
+
+func replayDedup(s store, e *effect) {
+	if state := (dedupState{e.int(1, maxDedupSeconds), e.int(1, maxPerProducer), e.anyInt(), e.anyInt()}); e.valid {
+		s.setDedupState(state)
+	}
+}
+
+func replayReceipt(s store, e *effect) {
+	id, name, token := e.id(), e.text(), e.text()
+	if _, known := s.receiptFor(name, token); e.require(s.dedup != nil && !known) {
+		s.remember(id, name, token)
+	}
+}
+
+func replayForget(s store, e *effect) {
+	if through := e.id(); e.require(s.dedup != nil) {
+		s.forget(through)
 	}
 }

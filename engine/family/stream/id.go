@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 	"math/bits"
+	"slices"
 	"strconv"
 
 	"github.com/brinkcache/brink/engine"
@@ -96,17 +97,25 @@ func cutNumber(text []byte) (n uint64, rest []byte, ok bool) {
 	return n, text[i:], i > 0
 }
 
-// checkIDs lets a command refuse a bad ID before it acts on the good ones.
-func checkIDs(texts [][]byte) error {
-	for _, text := range texts {
-		if _, err := ParseID(text); err != nil {
-			return err
-		}
-	}
-	return nil
+func notID(text []byte) bool {
+	_, err := ParseID(text)
+	return err != nil
 }
 
-// checkedID reads an ID that checkIDs has passed.
+// countIDs acts on each ID, unless any is bad, and counts the successes.
+func countIDs(texts [][]byte, act func(ID) bool) (count int64, err error) {
+	if slices.ContainsFunc(texts, notID) {
+		return 0, errBadID
+	}
+	for _, text := range texts {
+		if act(checkedID(text)) {
+			count++
+		}
+	}
+	return count, nil
+}
+
+// checkedID reads what is known to be an ID.
 func checkedID(text []byte) ID {
 	id, _ := ParseID(text)
 	return id

@@ -92,10 +92,7 @@ func (s *stream) cutRun(in interval, order direction) (r run, rest interval, mor
 		return r, in, more && in.low.Less(r.base)
 	}
 	if r = s.runAt(in.low, in); r.len() == 0 {
-		if r.base, r.block = s.blocks.ceiling(in.low); r.block != nil && r.base == in.low {
-			r.base, r.block = s.blocks.ceiling(after(in.low).low)
-		}
-		if r.block == nil {
+		if r.base, r.block = s.blocks.lowest(after(in.low)); r.block == nil {
 			return run{}, in, false
 		}
 		r.first, r.end = r.span(r.base, in)

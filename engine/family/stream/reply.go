@@ -14,6 +14,13 @@ func newReplier(tx *engine.Tx, out engine.Reply) replier {
 
 func (out *replier) id(id ID) { out.Bulk(id.Append(out.scratch)) }
 
+func (out *replier) ids(ids []ID) {
+	out.Array(len(ids))
+	for _, id := range ids {
+		out.id(id)
+	}
+}
+
 func (out *replier) entry(e Entry) {
 	out.Array(2)
 	out.entryParts(&e)

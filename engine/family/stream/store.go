@@ -9,11 +9,14 @@ import (
 	"github.com/brinkcache/brink/engine"
 )
 
-// A stream is the Object under a key. Its methods only read.
+// A stream is the Object under a key. Handlers write to it only through a store.
 type stream struct {
 	header
 	blocks tree[block] // by base; none is empty
-	bytes  int         // of all that it points to
+	groups map[string]*group
+	dedup  *dedup // nil until it is used
+	wake   int64  // when a waiter with CLAIM has something to claim, or NoDeadline
+	bytes  int    // of all that it points to
 }
 
 // A header is what a stream knows besides its entries.
@@ -80,19 +83,15 @@ func (s store) withHeader(h header) store {
 		s.stream = new(stream)
 		s.key.Box(engine.TypeStream, s.stream)
 	}
-	s.saveHeader()
+	save(s.key, &s.header)
 	if s.header = h; s.key.Changed() {
 		s.emitHeader(s.key.Record)
 	}
 	return s
 }
 
-func (s store) saveHeader() {
-	if s.key.Undoable() {
-		st, saved := s.stream, s.header
-		s.key.OnRollback(0, func() { st.header = saved })
-	}
-}
+// text returns a name in scratch memory.
+func (s store) text(name string) []byte { return append(s.tx.Scratch(len(name))[:0], name...) }
 
 // saveBlock makes the next change to a block, or its creation, undoable. The
 // change must leave alone the elements that the block's slices hold now.
@@ -127,7 +126,7 @@ func (s store) add(id ID, entry [][]byte) {
 	for _, field := range fields {
 		textBytes += len(field)
 	}
-	s.saveHeader()
+	save(s.key, &s.header)
 	base, tail := s.blocks.last()
 	if tail != nil && tail.takes(textBytes) {
 		s.saveBlock(base, tail, 0)
@@ -153,7 +152,7 @@ func (s store) add(id ID, entry [][]byte) {
 
 // cut takes a run's entries out of their block.
 func (s store) cut(r run) {
-	s.saveHeader()
+	save(s.key, &s.header)
 	s.length -= r.len()
 	if r.len() == len(r.starts) {
 		s.saveBlock(r.base, r.block, r.size())

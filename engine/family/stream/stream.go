@@ -14,8 +14,9 @@ import (
 // Family returns the stream commands.
 func Family() engine.Family {
 	return engine.Family{
-		Name:     "stream",
-		Kind:     engine.Kind{Type: engine.TypeStream, Export: export, Encoding: func(*engine.Key) string { return "stream" }},
-		Commands: slices.Concat(addCommands, deleteCommands, readCommands, effectCommands),
+		Name: "stream",
+		Kind: engine.Kind{Type: engine.TypeStream, Export: export, Encoding: func(*engine.Key) string { return "stream" }},
+		Commands: slices.Concat(addCommands, dedupCommands, deleteCommands, readCommands,
+			groupCommands, readGroupCommands, pendingCommands, claimCommands, infoCommands, effectCommands),
 	}
 }

@@ -101,9 +101,9 @@ func (n *node[V]) floor(id ID) (key ID, value *V) {
 	return key, value
 }
 
-// ceiling returns the lowest item at or above id. Its value is nil if there is none.
-func (t *tree[V]) ceiling(id ID) (ID, *V) {
-	for key, value := range t.within(interval{id, maxID}) {
+// lowest returns the first item in an interval. Its value is nil if there is none.
+func (t *tree[V]) lowest(in interval) (ID, *V) {
+	for key, value := range t.within(in) {
 		return key, value
 	}
 	return ID{}, nil

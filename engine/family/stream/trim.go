@@ -18,12 +18,15 @@ type trimming struct {
 	approximate    bool // only whole blocks go
 	limited        bool
 	limit          int64 // zero for none
+	references     policy
 }
 
 // option reads the option that args start with, if any, and returns how many of them it takes.
 func (t *trimming) option(args [][]byte) (used int, err error) {
 	byLength, byID := arg.Is(args[0], "maxlen"), arg.Is(args[0], "minid")
 	switch {
+	case t.references.option(args[0]):
+		return 1, nil
 	case len(args) < 2:
 		return 0, nil
 	case arg.Is(args[0], "limit"):
@@ -70,33 +73,61 @@ func (t *trimming) check() error {
 	return nil
 }
 
-// excess returns the entries at the start of a block that are past the threshold.
-func (t *trimming) excess(s *stream, base ID, b *block) run {
-	r := run{block: b, base: base}
+// excess returns the entries at the start of a run that are past the threshold.
+func (t *trimming) excess(s *stream, r run) run {
 	if t.byID {
-		r.end, _ = b.search(base, t.minID)
+		end, _ := r.search(r.base, t.minID)
+		r.end = min(max(r.first, end), r.end)
 	} else {
-		r.end = int(min(max(int64(s.length)-t.maxLength, 0), int64(len(b.starts))))
+		r.end = r.first + int(min(max(int64(s.length)-t.maxLength, 0), int64(r.len())))
 	}
 	return r
 }
 
+// whole reports whether all of a block is past the threshold. As in Redis, its deleted entries count.
+func (t *trimming) whole(excess run) bool {
+	newest, _ := excess.idAt(excess.base, excess.newest)
+	return excess.len() == len(excess.starts) && (t.byLength || newest.Less(t.minID))
+}
+
 // apply trims the stream, and returns how many entries went.
-func (t *trimming) apply(s store) (removed int64) {
-	for t.wanted() && s.length > 0 {
-		base, b := s.blocks.first()
-		r := t.excess(s.stream, base, b)
-		whole := r.len() == len(b.starts)
-		if r.len() == 0 || t.approximate && !whole || t.limit != 0 && removed+int64(r.len()) > t.limit {
+func (t *trimming) apply(s store) int64 {
+	before := s.length
+	for base, b := s.blocks.first(); b != nil; base, b = s.blocks.lowest(after(base)) {
+		r := t.excess(s.stream, run{b, base, 0, len(b.starts)})
+		whole := t.whole(r)
+		if t.approximate && !whole && t.references <= keepReferences || t.limit != 0 && int64(before-s.length+len(b.starts)) > t.limit {
 			break
 		}
-		removed += int64(r.len())
-		if s.trimRun(r); !whole {
+		if t.references > keepReferences && len(s.groups) > 0 {
+			whole = t.trimSingly(s, r)
+		} else if r.len() > 0 {
+			s.trimRun(r)
+		}
+		if !whole {
 			break
 		}
 	}
-	if removed > 0 {
+	if s.length < before {
 		s.notify("xtrim")
 	}
-	return removed
+	return int64(before - s.length)
+}
+
+// trimSingly trims the entries of a block that the policy lets go, and reports whether later ones may go too.
+func (t *trimming) trimSingly(s store, r run) (more bool) {
+	readByAll := s.readByAll()
+	for left := len(r.starts); left > 0; left-- {
+		r.end = r.first + 1
+		id, _ := r.id(r.base, r.first)
+		switch {
+		case t.excess(s.stream, r).len() == 0, t.references == onlyAcked && readByAll.Less(id):
+			return false
+		case t.references.clear(s, id):
+			s.trimRun(r)
+		default:
+			r.first++
+		}
+	}
+	return true
 }

@@ -1,0 +1,76 @@
+package stream
+
+import (
+	"slices"
+
+	"github.com/brinkcache/brink/engine"
+)
+
+func export(k *engine.Key, emit engine.Emit) {
+	s := storeAt(k)
+	s.exportEntries(emit)
+	s.emitHeader(emit)
+	for _, g := range inNameOrder(s.groups) {
+		s.emitGroup(emit, g)
+		for _, c := range inNameOrder(g.consumers) {
+			s.emitConsumer(emit, g, c)
+		}
+		for id, d := range g.pending.within(everything) {
+			s.emitPending(emit, g, *d, id)
+		}
+	}
+	if s.dedup != nil {
+		s.emitDedup(emit)
+		for id, r := range s.dedup.receipts.within(everything) {
+			emit(effectReceipt, id.text(s.tx), s.text(r.producer), s.text(r.token))
+		}
+	}
+}
+
+func (s store) exportEntries(emit engine.Emit) {
+	var args [][]byte
+	var text []byte // of the ID and the integers among the values
+	for e := range (Reader{s.stream}).After(ID{}) {
+		text = e.ID.Append(slices.Grow(text[:0], MaxIDLength*(1+e.pairs)))
+		args = append(args[:0], text)
+		for i := range e.pairs {
+			args = append(args, e.cutName(), e.cutValue(text[MaxIDLength*(1+i):cap(text)]))
+		}
+		emit("xadd", args...)
+	}
+}
+
+func (s store) emitHeader(emit engine.Emit) {
+	tx := s.tx
+	s.emit(emit, effectHeader, tx.FormatInt(int64(s.epoch)), s.last.text(tx), s.maxDeleted.text(tx), s.trimmed.text(tx), tx.FormatInt(s.added))
+}
+
+func (s store) emitGroup(emit engine.Emit, g *group) {
+	s.emit(emit, effectGroup, s.text(g.name), g.delivered.text(s.tx), s.tx.FormatInt(g.read))
+}
+
+func (s store) emitConsumer(emit engine.Emit, g *group, c *consumer) {
+	s.emit(emit, effectConsumer, s.text(g.name), s.text(c.name), s.tx.FormatInt(c.seen), s.tx.FormatInt(c.active))
+}
+
+func (s store) emitPending(emit engine.Emit, g *group, d delivery, ids ...ID) {
+	command, args := effectRelease, append(s.tx.Views(4+len(ids)), s.text(g.name))
+	if d.owner != nobody {
+		command, args = effectDeliver, append(args, s.text(g.ownerName(&d)), s.tx.FormatInt(d.time))
+	}
+	args = append(args, s.tx.FormatInt(d.count))
+	for _, id := range ids {
+		args = append(args, id.text(s.tx))
+	}
+	emit(command, args...)
+}
+
+func (s store) emitDedup(emit engine.Emit) {
+	tx, d := s.tx, s.dedup
+	s.emit(emit, effectDedup, tx.FormatInt(d.seconds), tx.FormatInt(d.perProducer), tx.FormatInt(d.added), tx.FormatInt(d.duplicates))
+}
+
+// emit spares the allocation that passing a list of arguments to an unknown function costs.
+func (s store) emit(emit engine.Emit, command string, args ...[]byte) {
+	emit(command, append(s.tx.Views(len(args)), args...)...)
+}
