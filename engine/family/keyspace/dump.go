@@ -6,6 +6,7 @@ import (
 
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/arg"
+	"github.com/brinkcache/brink/engine/family/stream"
 )
 
 var dumpCommands = []engine.Spec{
@@ -57,6 +58,7 @@ func rebuild(k *engine.Key, space int, value engine.Effects, deadline int64) err
 	if k.Deadline() != deadline {
 		k.SetDeadline(deadline)
 	}
+	stream.Renew(k)
 	tx.Release(mark)
 	k.Notify(engine.EventNew, "new")
 	return nil
