@@ -45,6 +45,8 @@ type Engine struct {
 	// seconds is the clock as of the janitor's last step: cheap enough to read on every access.
 	seconds atomic.Uint32
 
+	streamBlockEntries atomic.Int64
+
 	events  atomic.Pointer[eventListener]
 	monitor atomic.Pointer[Monitor]
 }
@@ -56,6 +58,7 @@ func New(config Config) *Engine {
 		e.spaces[i].index = i
 	}
 	e.log.engine = e
+	e.SetStreamBlockEntries(DefaultStreamBlockEntries)
 	e.log.released.Store(uint64(noHold))
 	e.seconds.Store(uint32(e.clock().Unix()))
 	e.Register(coreEffects)

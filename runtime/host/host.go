@@ -65,6 +65,7 @@ func (n *Node) onClose(cleanup func()) { n.cleanups = append(n.cleanups, cleanup
 func (n *Node) buildEngine() error {
 	n.engine = engine.New(engine.Config{Clock: time.Now, Spaces: n.settings.Get().Databases, Families: family.All()})
 	n.onClose(n.engine.Close)
+	n.settings.Follow(func(s *settings.Settings) { n.engine.SetStreamBlockEntries(s.StreamBlockEntries) })
 	return nil
 }
 

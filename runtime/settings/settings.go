@@ -37,6 +37,8 @@ type Settings struct {
 	ScriptMemory  int
 	ScriptScope   engine.Scope
 
+	StreamBlockEntries int
+
 	Notify          Notify
 	MaxTrackedKeys  int
 	withoutAnEffect map[string]string

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -62,6 +63,10 @@ var effective = []Row{
 		Help:  "Keys that CLIENT TRACKING remembers. Beyond it, some are invalidated early. 0 is no limit.",
 		value: integer(func(s *Settings) *int { return &s.MaxTrackedKeys }, 0, math.MaxInt)},
 
+	{Name: "stream-node-max-entries", Default: strconv.Itoa(engine.DefaultStreamBlockEntries), Live: true,
+		Help:  "Entries in a block of a stream. Trimming with ~ removes only whole blocks. With 0, a block ends only at 4 KB.",
+		value: integer(func(s *Settings) *int { return &s.StreamBlockEntries }, 0, math.MaxInt)},
+
 	{Name: "maxclients", Default: "10000", Live: true,
 		Help:  "Clients that may be connected at once.",
 		value: integer(func(s *Settings) *int { return &s.MaxClients }, 1, math.MaxInt32)},
@@ -94,7 +99,7 @@ const tuning = `
 	list-compress-depth=0 list-max-listpack-size=-2 list-max-ziplist-size=-2
 	set-max-intset-entries=512 set-max-listpack-entries=128 set-max-listpack-value=64
 	zset-max-listpack-entries=128 zset-max-listpack-value=64 zset-max-ziplist-entries=128 zset-max-ziplist-value=64
-	stream-node-max-bytes=4096 stream-node-max-entries=100 hll-sparse-max-bytes=3000
+	stream-node-max-bytes=4096 hll-sparse-max-bytes=3000
 	lazyfree-lazy-eviction=yes lazyfree-lazy-expire=yes lazyfree-lazy-server-del=yes lazyfree-lazy-user-del=yes lazyfree-lazy-user-flush=yes
 	rdbcompression=yes sanitize-dump-payload=no`
 

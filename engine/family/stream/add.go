@@ -65,7 +65,7 @@ type addition struct {
 	producer, token []byte // nil unless given
 }
 
-func (a *addition) parse(args [][]byte) (err error) {
+func (a *addition) parse(tx *engine.Tx, args [][]byte) (err error) {
 	for len(args) > 0 {
 		used, err := a.option(args)
 		if err != nil {
@@ -84,7 +84,7 @@ func (a *addition) parse(args [][]byte) (err error) {
 			return engine.Error("ERR syntax error, IDMP/IDMPAUTO can be used only with auto-generated IDs")
 		}
 	}
-	switch err := a.trim.check(); {
+	switch err := a.trim.check(tx); {
 	case err != nil:
 		return err
 	case len(a.fields) == 0 || len(a.fields)%2 != 0:
@@ -139,7 +139,7 @@ func (a *addition) duplicate(s store) (id ID, found bool) {
 
 func xadd(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 	var a addition
-	if err := a.parse(args[2:]); err != nil {
+	if err := a.parse(tx, args[2:]); err != nil {
 		return err
 	}
 	s, err := open(tx, args[1])

@@ -29,10 +29,8 @@ type block struct {
 }
 
 const (
-	// A block is full at Redis's default size for a node, so that an
-	// approximate trim, which removes whole blocks, removes as much.
-	blockEntries = 100
-	blockBytes   = 4096
+	// blockBytes is where Redis ends a node. Only a block's first entry can be larger.
+	blockBytes = 4096
 
 	// firstNames is where the first entry's names are: after three zeros.
 	firstNames = 3
@@ -51,8 +49,9 @@ func (b *block) size() int {
 }
 
 // takes reports whether there is room for an entry with this many bytes of text.
-func (b *block) takes(textBytes int) bool {
-	return b.added < blockEntries && len(b.data)+textBytes < blockBytes
+// With maxEntries zero, only bytes count.
+func (b *block) takes(textBytes, maxEntries int) bool {
+	return (maxEntries == 0 || int(b.added) < maxEntries) && len(b.data)+textBytes < blockBytes
 }
 
 // seal gives back the room that a full block has not used.

@@ -28,7 +28,7 @@ func xtrim(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 	if t.limit == 0 && !t.wanted() {
 		return errNoStrategy
 	}
-	if err := t.check(); err != nil {
+	if err := t.check(tx); err != nil {
 		return err
 	}
 	s, err := open(tx, args[1])

@@ -128,7 +128,7 @@ func (s store) add(id ID, entry [][]byte) {
 	}
 	save(s.key, &s.header)
 	base, tail := s.blocks.last()
-	if tail != nil && tail.takes(textBytes) {
+	if tail != nil && tail.takes(textBytes, s.tx.Engine().StreamBlockEntries()) {
 		s.saveBlock(base, tail, 0)
 		s.bytes -= tail.size()
 		tail.add(base, id, fields)

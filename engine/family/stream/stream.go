@@ -1,6 +1,6 @@
 // Package stream is the stream type and its commands.
 //
-// A stream is a B+tree of blocks, each of which packs up to 100 entries. A
+// A stream is a B+tree of blocks, each of which packs a hundred entries or so. A
 // consumer group keeps its pending entries in trees of the same kind. Code
 // outside the engine follows a stream through a [Reader].
 package stream

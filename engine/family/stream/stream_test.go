@@ -121,6 +121,30 @@ func TestSizeReturnsToEmpty(t *testing.T) {
 	}
 }
 
+func TestApproximateTrimRemovesWholeBlocks(t *testing.T) {
+	for _, c := range []struct {
+		blockEntries  int
+		value         string
+		trim, removed string
+	}{
+		{100, "v", "maxlen ~ 750", "200"},
+		{100, "v", "minid ~ 1-299", "200"},
+		{100, "v", "minid ~ 1-300", "300"},
+		{100, "v", "maxlen ~ 0 limit 199", "100"},
+		{100, strings.Repeat("v", 1000), "maxlen ~ 990", "8"},
+		{7, "v", "maxlen ~ 990", "7"},
+		{1, "v", "maxlen ~ 0", "100"},
+		{1, "v", "maxlen ~ 0 limit 0", "1000"},
+		{0, "v", "maxlen ~ 750", "0"},
+	} {
+		h := enginetest.New(t)
+		h.Engine.SetStreamBlockEntries(c.blockEntries)
+		h.Expect("xlen s", "0") // The replica follows from here.
+		runAll(h, slices.Repeat([]string{"xadd s 1-* f " + c.value}, 1000)...)
+		h.Expect("xtrim s "+c.trim, c.removed)
+	}
+}
+
 func TestEvents(t *testing.T) {
 	h := enginetest.New(t)
 	var events []string

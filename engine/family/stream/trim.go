@@ -1,12 +1,17 @@
 package stream
 
 import (
+	"cmp"
+
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/arg"
 )
 
-// defaultTrimLimit bounds the work of an approximate trim without a LIMIT, as in Redis.
-const defaultTrimLimit = 100 * blockEntries
+// These bound the work of an approximate trim without a LIMIT, as in Redis.
+const (
+	defaultTrimBlocks   = 100
+	maxDefaultTrimLimit = 1_000_000
+)
 
 const errNoStrategy engine.Error = "ERR syntax error, XTRIM must be called with a trimming strategy"
 
@@ -61,14 +66,15 @@ func parseNotNegative(text []byte, option string) (int64, error) {
 func (t *trimming) wanted() bool { return t.byLength || t.byID }
 
 // check ends the options.
-func (t *trimming) check() error {
+func (t *trimming) check(tx *engine.Tx) error {
 	switch {
 	case t.limit != 0 && !t.wanted():
 		return engine.Error("ERR syntax error, LIMIT cannot be used without specifying a trimming strategy")
 	case t.limited && !t.approximate:
 		return engine.Error("ERR syntax error, LIMIT cannot be used without the special ~ option")
 	case t.approximate && !t.limited:
-		t.limit = defaultTrimLimit
+		perBlock := cmp.Or(tx.Engine().StreamBlockEntries(), engine.DefaultStreamBlockEntries)
+		t.limit = defaultTrimBlocks * int64(min(perBlock, maxDefaultTrimLimit/defaultTrimBlocks))
 	}
 	return nil
 }
