@@ -125,7 +125,7 @@ func hincrbyfloat(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 	if !sum.Finite() {
 		return errInfiniteSum
 	}
-	text := sum.Append(tx.Scratch(2 * number.MaxFloatLength)[:0])
+	text := sum.Append(tx.Scratch(number.MaxExtendedLength)[:0])
 	h.update(args[2], text)
 	h.key.Notify(engine.EventHash, "hincrbyfloat")
 	out.Bulk(text)

@@ -1,9 +1,125 @@
 package set_test
 
 import (
+	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/brinkcache/brink/engine/enginetest"
 )
 
 func TestCommands(t *testing.T) { enginetest.Suite(t) }
+
+const (
+	integers = "%d"
+	words    = "member:%012d"
+)
+
+func fill(h *enginetest.Harness, format string, count int) (members []string) {
+	for i := range count {
+		members = append(members, fmt.Sprintf(format, i))
+		h.Load("sadd s " + members[i])
+	}
+	return members
+}
+
+func texts(t *testing.T, h *enginetest.Harness, line string) (members []string) {
+	for _, item := range h.Run(enginetest.Args(t, line)).Items {
+		members = append(members, item.Text)
+	}
+	return members
+}
+
+func TestEncodingsChangeAtTheirLimits(t *testing.T) {
+	for _, test := range []struct {
+		format              string
+		count               int
+		before, next, after string
+	}{
+		{integers, 512, "intset", "512", "hashtable"},
+		{integers, 511, "intset", "9223372036854775807", "intset"},
+		{integers, 127, "intset", "x", "listpack"},
+		{integers, 128, "intset", "x", "hashtable"},
+		{"m%d", 128, "listpack", "x", "hashtable"},
+		{words, 1, "listpack", strings.Repeat("x", 2000), "hashtable"},
+	} {
+		h := enginetest.New(t)
+		members := append(fill(h, test.format, test.count), test.next)
+		h.Expect("object encoding s", `"`+test.before+`"`)
+		h.Expect("sadd s "+test.next, "1")
+		h.Expect("object encoding s", `"`+test.after+`"`)
+		h.Expect("srem s "+strings.Join(members, " "), fmt.Sprint(len(members)))
+	}
+}
+
+func TestPopsAndSamplesAreDistinctMembers(t *testing.T) {
+	for _, format := range []string{integers, words} {
+		for _, count := range []int{50, 600} {
+			h := enginetest.New(t)
+			h.Do("del s") // The log starts here, so the copies see every member arrive.
+			members := fill(h, format, count)
+			slices.Sort(members)
+			var popped []string
+			for _, step := range []int{1, 3, count / 2, count} {
+				picked := texts(t, h, fmt.Sprint("srandmember s ", step))
+				slices.Sort(picked)
+				if want := min(step, count-len(popped)); len(slices.Compact(picked)) != want {
+					t.Errorf("SRANDMEMBER gave %v, want %d distinct members", picked, want)
+				}
+				popped = append(popped, texts(t, h, fmt.Sprint("spop s ", step))...)
+			}
+			if slices.Sort(popped); !slices.Equal(popped, members) {
+				t.Errorf("popped %v, want %v", popped, members)
+			}
+			h.Expect("exists s", "0")
+		}
+	}
+}
+
+func TestDifferenceWithManySmallSets(t *testing.T) {
+	h, line := enginetest.New(t), "sdiff s"
+	members := fill(h, integers, 100)
+	for _, member := range members[:40] {
+		h.Load("sadd k" + member + " absent " + member)
+		line += " k" + member
+	}
+	if got := texts(t, h, line); !slices.Equal(got, members[40:]) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestEvents(t *testing.T) {
+	h := enginetest.New(t)
+	h.ExpectEvents("sadd s a b c", "sadd:s")
+	h.ExpectEvents("sadd s a", "")
+	h.ExpectEvents("sunionstore t s", "sunionstore:t")
+	h.ExpectEvents("smove s t a", "srem:s")
+	h.ExpectEvents("sdiffstore t s t", "del:t")
+	h.ExpectEvents("srem s b", "srem:s")
+	h.ExpectEvents("smove s t c", "srem:s del:s sadd:t")
+	h.ExpectEvents("spop t", "spop:t del:t")
+}
+
+var hotCommands = []string{"sadd s member:000000000005", "sismember s member:000000000005", "sscan s 0 count 10", "srandmember s"}
+
+func TestHotCommandsAllocateNothing(t *testing.T) {
+	for _, count := range []int{10, 1000} {
+		for _, format := range []string{integers, words} {
+			h := enginetest.New(t)
+			fill(h, format, count)
+			h.ExpectNoAllocations("smembers s", "sismember s 5", "spop s")
+			h.ExpectNoAllocations(hotCommands...)
+		}
+	}
+}
+
+func BenchmarkSet(b *testing.B) {
+	for _, count := range []int{10, 1_000_000} {
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			h := enginetest.New(b)
+			fill(h, words, count)
+			h.Benchmark(b, hotCommands...)
+		})
+	}
+}

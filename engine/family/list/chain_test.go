@@ -1,0 +1,110 @@
+package list
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/brinkcache/brink/engine"
+)
+
+// withList runs body on a list that starts missing.
+func withList(t *testing.T, body func(*engine.Tx, list)) {
+	e := engine.New(engine.Config{Clock: time.Now, Spaces: 1, Families: []engine.Family{Family()}})
+	t.Cleanup(e.Close)
+	_ = e.NewClient(nil).Do((*engine.Plan).AllSpaces, func(tx *engine.Tx) error {
+		body(tx, listOf(tx.Open([]byte("l"))))
+		return nil
+	})
+}
+
+func compare(t *testing.T, l list, model [][]byte) {
+	t.Helper()
+	if l.length != len(model) || !slices.EqualFunc(slices.Collect(All(l.key)), model, bytes.Equal) {
+		t.Fatalf("the list of %d differs from the model of %d", l.length, len(model))
+	}
+	next := len(model) - 1
+	l.walk(right, l.length, func(index int, element []byte) bool {
+		if index != next || !bytes.Equal(element, model[index]) {
+			t.Fatalf("walking back gave index %d for %d, or the wrong element", index, next)
+		}
+		next--
+		return true
+	})
+	if next != -1 {
+		t.Fatalf("walking back stopped at %d", next)
+	}
+	if c := l.chain; c != nil {
+		held := 0
+		for _, ch := range c.buffer {
+			held += cap(ch.data)
+		}
+		if c.bytes != held || held != bytesOf(c.chunks) {
+			t.Fatalf("the chain counts %d bytes, holds %d and uses %d", c.bytes, held, bytesOf(c.chunks))
+		}
+	}
+}
+
+func randomSplice(random *rand.Rand, l *list, model [][]byte) [][]byte {
+	few := func() int { return random.IntN([]int{2, 2, 2, 4, 300}[random.IntN(5)]) }
+	drop := min(few(), len(model))
+	first := []int{0, len(model) - drop, random.IntN(len(model) - drop + 1)}[random.IntN(3)]
+	elements := make([][]byte, few())
+	for i := range elements {
+		elements[i] = strconv.AppendInt(nil, random.Int64N(1000), 10)[1:]
+		if random.IntN(60) == 0 {
+			elements[i] = bytes.Repeat([]byte{byte(i)}, []int{200, 1500, maxChunkBytes - 4}[random.IntN(3)]+random.IntN(8))
+		}
+	}
+	l.splice(first, first+drop, elements)
+	return slices.Replace(model, first, first+drop, elements...)
+}
+
+func TestSplicesAgreeWithSlice(t *testing.T) {
+	for seed := range uint64(8) {
+		withList(t, func(tx *engine.Tx, l list) {
+			random := rand.New(rand.NewPCG(seed, 0))
+			var model [][]byte
+			for range 800 {
+				model = randomSplice(random, &l, model)
+				mark, undone := tx.Savepoint(), slices.Clone(model)
+				for range random.IntN(6) {
+					undone = randomSplice(random, &l, undone)
+				}
+				compare(t, l, undone)
+				tx.Rollback(mark)
+				l = listOf(l.key)
+				compare(t, l, model)
+			}
+		})
+	}
+}
+
+func TestChainStaysCompact(t *testing.T) {
+	const count, size = 20_000, 20
+	element := [][]byte{make([]byte, size)}
+	withList(t, func(_ *engine.Tx, l list) {
+		expectCompact := func(after string, slack float64) {
+			if perElement := float64(l.chain.Size()) / float64(l.length); perElement > slack*size {
+				t.Errorf("after %s, an element of %d bytes takes %.1f", after, size, perElement)
+			}
+		}
+		for range count {
+			l.push(left, element)
+		}
+		expectCompact("pushes", 1.2)
+		for range 5 * count {
+			l.push(right, element)
+			l.drop(left, 1)
+		}
+		expectCompact("use as a queue", 1.2)
+		for l.length > count/10 {
+			index := l.length * 7919 % (l.length - 13)
+			l.splice(index, index+1, nil)
+		}
+		expectCompact("removals throughout", 1.9)
+	})
+}
