@@ -3,6 +3,7 @@ package arg
 import (
 	"math"
 	"strconv"
+	"strings"
 
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/glob"
@@ -10,14 +11,17 @@ import (
 
 const errCursor engine.Error = "ERR invalid cursor"
 
-// Cursor reads the cursor of SCAN and its kin.
+// Cursor reads the cursor of SCAN and its kin. Like C's strtoul, it allows spaces and a plus in front.
 func Cursor(arg []byte) (uint64, error) {
-	cursor, err := strconv.ParseUint(string(arg), 10, 64)
+	cursor, err := strconv.ParseUint(strings.TrimPrefix(strings.TrimLeft(string(arg), " "), "+"), 10, 64)
 	if err != nil {
 		return 0, errCursor
 	}
 	return cursor, nil
 }
+
+// anyName is the pattern of a scan without MATCH.
+var anyName = []byte("*")
 
 // ScanOptions are the options of SCAN and its kin.
 type ScanOptions struct {
@@ -32,7 +36,7 @@ type ScanOptions struct {
 // Scan reads the options after the cursor, for a scan of a collection of the
 // given type, or with TypeNone of the keys.
 func Scan(args [][]byte, of engine.Type) (ScanOptions, error) {
-	options := ScanOptions{Pattern: []byte("*"), Count: 10}
+	options := ScanOptions{Pattern: anyName, Count: 10}
 	for i := 0; i < len(args); i++ {
 		hasValue := i+1 < len(args)
 		switch name := args[i]; {

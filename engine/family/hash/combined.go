@@ -1,8 +1,6 @@
 package hash
 
 import (
-	"slices"
-
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/arg"
 )
@@ -172,9 +170,9 @@ func hsetex(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 }
 
 func (h hash) setAsRequested(r *request, deadline int64) {
-	if r.untimed {
-		for pair := range slices.Chunk(r.fields, 2) {
-			h.update(pair[0], pair[1])
+	if r.untimed || r.timed() {
+		for i := 0; i < len(r.fields); i += 2 {
+			h.update(r.fields[i], r.fields[i+1])
 		}
 	} else {
 		h.set(r.fields)
@@ -182,8 +180,8 @@ func (h hash) setAsRequested(r *request, deadline int64) {
 	if h.key.Notify(engine.EventHash, "hset"); !r.timed() {
 		return
 	}
-	for pair := range slices.Chunk(r.fields, 2) {
-		h.expire(pair[0], deadline, arg.Conditions{})
+	for i := 0; i < len(r.fields); i += 2 {
+		h.expire(r.fields[i], deadline, arg.Conditions{})
 	}
 	if h.key.Notify(engine.EventHash, "hexpire"); h.key.Tx().Passed(deadline) {
 		h.key.NotifyRemoval(engine.EventHash, "hexpired")

@@ -146,7 +146,7 @@ func smembers(v View, _ [][]byte, out engine.Reply) {
 }
 
 func replyMembers(v View, out engine.Reply) {
-	for member := range v.names.All() {
+	for member := range v.All() {
 		out.Bulk(member)
 	}
 }

@@ -45,12 +45,12 @@ func (v View) Contains(member []byte) bool {
 }
 
 // All visits the members.
-func (v View) All() iter.Seq[[]byte] { return v.each }
-
-func (v View) each(yield func([]byte) bool) {
-	for member := range v.names.All() {
-		if !yield(member) {
-			return
+func (v View) All() iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for member := range v.names.All() {
+			if !yield(member) {
+				return
+			}
 		}
 	}
 }

@@ -24,6 +24,13 @@ func fill(h *enginetest.Harness, format string, count int) (members []string) {
 	return members
 }
 
+// newRecorded starts the log at once, so that the harness's replica sees what fill adds.
+func newRecorded(t *testing.T) *enginetest.Harness {
+	h := enginetest.New(t)
+	h.Expect("scard s", "0")
+	return h
+}
+
 func texts(t *testing.T, h *enginetest.Harness, line string) (members []string) {
 	for _, item := range h.Run(enginetest.Args(t, line)).Items {
 		members = append(members, item.Text)
@@ -44,7 +51,7 @@ func TestEncodingsChangeAtTheirLimits(t *testing.T) {
 		{"m%d", 128, "listpack", "x", "hashtable"},
 		{words, 1, "listpack", strings.Repeat("x", 2000), "hashtable"},
 	} {
-		h := enginetest.New(t)
+		h := newRecorded(t)
 		members := append(fill(h, test.format, test.count), test.next)
 		h.Expect("object encoding s", `"`+test.before+`"`)
 		h.Expect("sadd s "+test.next, "1")
@@ -56,8 +63,7 @@ func TestEncodingsChangeAtTheirLimits(t *testing.T) {
 func TestPopsAndSamplesAreDistinctMembers(t *testing.T) {
 	for _, format := range []string{integers, words} {
 		for _, count := range []int{50, 600} {
-			h := enginetest.New(t)
-			h.Do("del s") // The log starts here, so the copies see every member arrive.
+			h := newRecorded(t)
 			members := fill(h, format, count)
 			slices.Sort(members)
 			var popped []string

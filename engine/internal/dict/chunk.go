@@ -1,7 +1,6 @@
 package dict
 
 import (
-	"iter"
 	"slices"
 	"unsafe"
 )
@@ -25,24 +24,21 @@ func refTo(chunk uint32, offset int) Ref { return Ref((chunk+1)<<offsetBits | ui
 
 func (r Ref) chunk() uint32 { return uint32(r>>offsetBits) - 1 }
 
+func (r Ref) offset() int { return int(r%(1<<offsetBits)) * grain }
+
 func (d *Dict) record(ref Ref) record {
-	return d.chunks.items[ref.chunk()].bytes[ref%(1<<offsetBits)*grain:]
+	return d.chunks.items[ref.chunk()].bytes[ref.offset():]
 }
 
 // Full reports whether the Dict is near the 16 GiB that refs can address, not
 // counting outsized records. Nothing more should be added then.
 func (d *Dict) Full() bool { return len(d.chunks.items)-len(d.chunks.vacant) > maxChunks-spareChunks }
 
-func (c *chunk) live(number uint32) iter.Seq[Ref] {
-	return func(yield func(Ref) bool) {
-		for offset := 0; offset < len(c.bytes); {
-			r := record(c.bytes[offset:])
-			if !r.is(dead) && !yield(refTo(number, offset)) {
-				return
-			}
-			offset += r.size()
-		}
+func (c *chunk) skipDead(offset int) int {
+	for offset < len(c.bytes) && record(c.bytes[offset:]).is(dead) {
+		offset += record(c.bytes[offset:]).size()
 	}
+	return offset
 }
 
 // allocate makes room for a record. It leaves refs as they are, and views readable.
@@ -98,11 +94,12 @@ func (d *Dict) evacuate(number uint32) {
 	if number == d.newest {
 		d.newest = d.chunks.add(chunk{})
 	}
-	for ref := range old.live(number) {
-		r := d.record(ref)
+	for offset := old.skipDead(0); offset < len(old.bytes); {
+		r := record(old.bytes[offset:])
 		moved, to := d.allocate(r.size())
 		copy(to, r)
-		d.repoint(d.Hash(uint32(moved)), ref, moved)
+		d.repoint(d.Hash(uint32(moved)), refTo(number, offset), moved)
+		offset = old.skipDead(offset + r.size())
 	}
 	d.chunks.remove(number)
 }

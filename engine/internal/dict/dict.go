@@ -145,14 +145,25 @@ func (d *Dict) forget(ref Ref) {
 // All visits the records, roughly in the order they were written. The loop must not write.
 func (d *Dict) All() iter.Seq[Ref] {
 	return func(yield func(Ref) bool) {
-		for number := range d.chunks.items {
-			for ref := range d.chunks.items[number].live(uint32(number)) {
-				if !yield(ref) {
-					return
-				}
-			}
+		for ref := d.Next(0); ref != 0 && yield(ref); {
+			ref = d.Next(ref)
 		}
 	}
+}
+
+// Next returns the record that All visits after another, or after zero the first. The last is followed by zero.
+func (d *Dict) Next(after Ref) Ref {
+	number, offset := uint32(0), 0
+	if after != 0 {
+		number, offset = after.chunk(), after.offset()+d.record(after).size()
+	}
+	for ; int(number) < len(d.chunks.items); number, offset = number+1, 0 {
+		c := &d.chunks.items[number]
+		if offset = c.skipDead(offset); offset < len(c.bytes) {
+			return refTo(number, offset)
+		}
+	}
+	return 0
 }
 
 // Scan visits about count records from a cursor on, and returns the next

@@ -58,7 +58,9 @@ func (v *View) packedAt(at int) (name, value []byte, next int) {
 }
 
 // All visits the names and their values.
-func (v View) All() iter.Seq2[[]byte, []byte] { return v.each }
+func (v View) All() iter.Seq2[[]byte, []byte] {
+	return func(yield func(name, value []byte) bool) { v.each(yield) }
+}
 
 func (v View) each(yield func(name, value []byte) bool) {
 	if v.dict != nil {
@@ -88,14 +90,19 @@ func (v View) each(yield func(name, value []byte) bool) {
 // Sample visits the picks that a request asks for.
 func (v View) Sample(request sample.Request, visit func(name, value []byte)) {
 	if d := v.dict; d != nil {
-		sample.Pick(request, d.Len(), d.Random, d.All(), func(ref dict.Ref) { visit(d.At(ref)) })
+		var walked dict.Ref
+		next := func() dict.Ref {
+			walked = d.Next(walked)
+			return walked
+		}
+		sample.Pick(request, d.Len(), d.Random, next, func(ref dict.Ref) { visit(d.At(ref)) })
 		return
 	}
 	if v.Sorted() {
 		sample.Ranks(request, v.Len(), func(rank int) { visit(v.integerAt(rank), nil) })
 		return
 	}
-	offsets := make([]uint16, 0, maxPackedFields)
+	offsets := make([]uint16, 0, maxPackedMembers)
 	for at := 0; at < len(v.packed); at = v.packed.Skip(at, v.stride) {
 		offsets = append(offsets, uint16(at))
 	}

@@ -3,7 +3,6 @@
 package sample
 
 import (
-	"iter"
 	"math"
 	"math/rand/v2"
 
@@ -72,8 +71,8 @@ func (r Request) BeginPick(out engine.Reply) {
 }
 
 // Pick visits the picks from a collection of length elements, each known by a
-// T. draw returns any element with equal probability, and all visits each once.
-func Pick[T comparable](r Request, length int, draw func() T, all iter.Seq[T], visit func(T)) {
+// T. draw returns any element with equal probability, and next each in turn.
+func Pick[T comparable](r Request, length int, draw, next func() T, visit func(T)) {
 	wanted := r.Size(length)
 	switch {
 	case r.Count < 0 || wanted <= 1:
@@ -81,12 +80,11 @@ func Pick[T comparable](r Request, length int, draw func() T, all iter.Seq[T], v
 			visit(draw())
 		}
 	case wanted > length/walkRatio:
-		for element := range all {
-			if rand.IntN(length) < wanted {
+		for ; wanted > 0; length-- {
+			if element := next(); rand.IntN(length) < wanted {
 				visit(element)
 				wanted--
 			}
-			length--
 		}
 	default:
 		for picked := map[T]struct{}{}; len(picked) < wanted; {
@@ -103,8 +101,10 @@ const walkRatio = 8
 
 // Ranks is Pick for a collection whose elements are known by their rank.
 func Ranks(r Request, length int, visit func(rank int)) {
-	Pick(r, length, func() int { return rand.IntN(length) }, func(yield func(int) bool) {
-		for rank := 0; rank < length && yield(rank); rank++ {
-		}
-	}, visit)
+	rank := -1
+	next := func() int {
+		rank++
+		return rank
+	}
+	Pick(r, length, func() int { return rand.IntN(length) }, next, visit)
 }
