@@ -173,9 +173,7 @@ func xadd(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 		s.setDedupState(state)
 		s.remember(id, a.producer, a.token)
 	}
-	if a.trim.wanted() {
-		a.trim.apply(s)
-	}
+	a.trim.apply(s)
 	out.Bulk(text)
 	return nil
 }

@@ -36,14 +36,6 @@ const (
 	firstNames = 3
 )
 
-// newBlock returns a block with the room that the one before it needed.
-func newBlock(previous *block) block {
-	if previous == nil || previous.added == 1 {
-		return block{}
-	}
-	return block{data: slices.Grow([]byte(nil), len(previous.data)), starts: make([]uint16, 0, previous.added)}
-}
-
 func (b *block) size() int {
 	return int(unsafe.Sizeof(*b)+unsafe.Sizeof(ID{})) + cap(b.data) + 2*cap(b.starts)
 }
@@ -54,11 +46,17 @@ func (b *block) takes(textBytes, maxEntries int) bool {
 	return (maxEntries == 0 || int(b.added) < maxEntries) && len(b.data)+textBytes < blockBytes
 }
 
-// seal gives back the room that a full block has not used.
-func (b *block) seal() {
-	if cap(b.data)-len(b.data) > len(b.data)/8 {
-		b.data = slices.Clone(b.data)
+// seal moves a full block to memory of its exact size, and returns an empty
+// block in the memory that it left. So a growing stream makes no garbage.
+func (b *block) seal() (next block) {
+	if b.added == 1 && cap(b.data)-len(b.data) <= len(b.data)/8 {
+		return next // One large entry, not worth copying.
 	}
+	if cap(b.data) <= 2*blockBytes {
+		next = block{data: b.data[:0], starts: b.starts[:0]}
+	}
+	b.data, b.starts = slices.Clone(b.data), slices.Clone(b.starts)
+	return next
 }
 
 func (b *block) add(base, id ID, fields [][]byte) {
@@ -110,9 +108,13 @@ func cutUvarint(data []byte) (n uint64, rest []byte) {
 	}
 }
 
-// id returns entry i's ID, and the bytes that follow it.
-func (b *block) id(base ID, i int) (ID, []byte) { return b.idAt(base, b.starts[i]) }
+// id returns entry i's ID.
+func (b *block) id(base ID, i int) ID {
+	id, _ := b.idAt(base, b.starts[i])
+	return id
+}
 
+// idAt returns the ID of the entry at an offset, and the bytes that follow it.
 func (b *block) idAt(base ID, offset uint16) (ID, []byte) {
 	millis, rest := cutUvarint(b.data[offset:])
 	sequence, rest := cutUvarint(rest)
@@ -129,7 +131,7 @@ func (b *block) search(base, id ID) (index int, found bool) {
 		return 0, false
 	}
 	for middle := high - 1; low < high; middle = (low + high) / 2 { // The last first: a range often passes it.
-		switch at, _ := b.id(base, middle); {
+		switch at := b.id(base, middle); {
 		case at == id:
 			return middle, true
 		case at.Less(id):
@@ -162,20 +164,34 @@ type Entry struct {
 	names, values []byte
 }
 
-func (b *block) entry(base ID, i int) Entry {
-	id, rest := b.id(base, i)
+// A position is where an entry is. Unlike an Entry, it is passed in registers.
+type position struct {
+	block  *block
+	base   ID
+	offset uint16
+}
+
+func (p position) id() ID {
+	id, _ := p.block.idAt(p.base, p.offset)
+	return id
+}
+
+func (e *Entry) load(p position) {
+	id, rest := p.block.idAt(p.base, p.offset)
 	shared, values := cutUvarint(rest)
+	names := values
 	if shared != 0 {
-		pairs, names := cutUvarint(b.data[shared:])
-		return Entry{id, int(pairs), names, values}
+		names = p.block.data[shared:]
 	}
-	pairs, names := cutUvarint(values)
-	values = names
-	for range pairs {
-		length, rest := cutUvarint(values)
-		values = rest[length:]
+	pairs, names := cutUvarint(names)
+	if shared == 0 {
+		values = names
+		for range pairs {
+			length, rest := cutUvarint(values)
+			values = rest[length:]
+		}
 	}
-	return Entry{id, int(pairs), names, values}
+	e.ID, e.pairs, e.names, e.values = id, int(pairs), names, values
 }
 
 // Len returns the number of fields.

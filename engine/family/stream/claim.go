@@ -69,7 +69,7 @@ func (c *claim) write(out *replier) {
 	out.Array(len(c.claimed))
 	for _, id := range c.claimed {
 		r := c.find(id)
-		out.entry(r.entry(r.base, r.first))
+		out.entry(r.at(r.first))
 	}
 }
 

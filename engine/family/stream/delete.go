@@ -32,15 +32,10 @@ func xtrim(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 		return err
 	}
 	s, err := open(tx, args[1])
-	switch {
-	case err != nil:
-		return err
-	case s.missing():
-		out.Int(0)
-	default:
+	if err == nil {
 		out.Int(t.apply(s))
 	}
-	return nil
+	return err
 }
 
 func xdel(tx *engine.Tx, args [][]byte, out engine.Reply) error {

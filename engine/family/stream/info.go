@@ -86,8 +86,8 @@ func (out *replier) streamHeader(s *stream, more int) {
 
 func (out *replier) endEntry(s *stream, order direction) {
 	end := s.choose(everything, order, 1)
-	for e := range end.all {
-		out.entry(e)
+	for p := range end.all {
+		out.entry(p)
 		return
 	}
 	out.Null()

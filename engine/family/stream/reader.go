@@ -42,7 +42,8 @@ func (r Reader) After(id ID) iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
 		for run := range r.s.runs(after(id), oldestFirst) {
 			for i := run.first; i < run.end; i++ {
-				if !yield(run.entry(run.base, i)) {
+				var e Entry
+				if e.load(run.at(i)); !yield(e) {
 					return
 				}
 			}
@@ -58,6 +59,8 @@ type run struct {
 }
 
 func (r run) len() int { return r.end - r.first }
+
+func (r *run) at(i int) position { return position{r.block, r.base, r.starts[i]} }
 
 type direction bool
 
@@ -100,7 +103,7 @@ func (s *stream) cutRun(in interval, order direction) (r run, rest interval, mor
 	if r.len() == 0 || r.end < len(r.starts) {
 		return r, in, false
 	}
-	last, _ := r.id(r.base, r.end-1)
+	last := r.id(r.base, r.end-1)
 	return r, interval{after(last).low, in.high}, last.Less(in.high) && last.Less(s.last)
 }
 
@@ -119,7 +122,7 @@ func (s *stream) has(id ID) bool { return s.find(id).len() > 0 }
 
 func (s *stream) firstID() (id ID) {
 	if base, b := s.blocks.first(); b != nil {
-		id, _ = b.id(base, 0)
+		id = b.id(base, 0)
 	}
 	return id
 }
@@ -127,7 +130,7 @@ func (s *stream) firstID() (id ID) {
 // topID returns the ID of the newest entry, or zero if there is none.
 func (s *stream) topID() (id ID) {
 	if base, b := s.blocks.last(); b != nil {
-		id, _ = b.id(base, len(b.starts)-1)
+		id = b.id(base, len(b.starts)-1)
 	}
 	return id
 }
@@ -156,10 +159,10 @@ func (s *stream) choose(in interval, order direction, limit int) selection {
 }
 
 // all iterates over the selected entries.
-func (sel *selection) all(yield func(Entry) bool) {
+func (sel *selection) all(yield func(position) bool) {
 	r, rest := sel.head, sel.rest
 	for range sel.count {
-		if r.len() == 0 {
+		if r.first == r.end {
 			r, rest, _ = sel.stream.cutRun(rest, sel.order)
 		}
 		i := r.first
@@ -169,7 +172,7 @@ func (sel *selection) all(yield func(Entry) bool) {
 		} else {
 			r.first++
 		}
-		if !yield(r.entry(r.base, i)) {
+		if !yield(r.at(i)) {
 			return
 		}
 	}

@@ -157,15 +157,16 @@ func (sh *share) awaitIdle(minIdle int64) {
 func (sh *share) takeFresh(d delivery, noAck bool) {
 	p, first := sh.group.progress, sh.firstID()
 	batch := make([]ID, 0, idsPerEffect)
-	for e := range sh.fresh.all {
-		if p = sh.advanced(p, e.ID, first); noAck {
+	for entry := range sh.fresh.all {
+		id := entry.id()
+		if p = sh.advanced(p, id, first); noAck {
 			continue
 		}
 		if len(batch) == idsPerEffect {
 			sh.deliver(sh.group, d, batch...)
 			batch = batch[:0]
 		}
-		batch = append(batch, e.ID)
+		batch = append(batch, id)
 	}
 	if !noAck {
 		sh.deliver(sh.group, d, batch...)
@@ -174,27 +175,27 @@ func (sh *share) takeFresh(d delivery, noAck bool) {
 }
 
 func (sh *share) write(out *replier, claims bool) {
-	write := func(e Entry, idle, deliveries int64) {
+	write := func(p position, idle, deliveries int64) {
 		if !claims || sh.history() {
-			out.entry(e)
+			out.entry(p)
 			return
 		}
 		out.Array(4)
-		out.entryParts(&e)
+		out.entryParts(p)
 		out.Int(idle)
 		out.Int(deliveries)
 	}
 	out.Array(len(sh.again) + sh.fresh.count)
 	for _, again := range sh.again {
 		if r := sh.find(again.id); r.len() > 0 {
-			write(r.entry(r.base, r.first), again.idle(sh.tx.NowMilli()), again.count)
+			write(r.at(r.first), again.idle(sh.tx.NowMilli()), again.count)
 			continue
 		}
 		out.Array(2)
 		out.id(again.id)
 		out.NullArray()
 	}
-	for e := range sh.fresh.all {
-		write(e, 0, 0)
+	for p := range sh.fresh.all {
+		write(p, 0, 0)
 	}
 }

@@ -21,13 +21,15 @@ func (out *replier) ids(ids []ID) {
 	}
 }
 
-func (out *replier) entry(e Entry) {
+func (out *replier) entry(p position) {
 	out.Array(2)
-	out.entryParts(&e)
+	out.entryParts(p)
 }
 
 // entryParts writes an entry's ID and its fields, as two values.
-func (out *replier) entryParts(e *Entry) {
+func (out *replier) entryParts(p position) {
+	var e Entry
+	e.load(p)
 	out.id(e.ID)
 	out.Array(2 * e.pairs)
 	for range e.pairs {
@@ -38,8 +40,8 @@ func (out *replier) entryParts(e *Entry) {
 
 func (out *replier) entries(sel selection) {
 	out.Array(sel.count)
-	for e := range sel.all {
-		out.entry(e)
+	for p := range sel.all {
+		out.entry(p)
 	}
 }
 

@@ -134,12 +134,14 @@ func (s store) add(id ID, entry [][]byte) {
 		tail.add(base, id, fields)
 		s.bytes += tail.size()
 	} else {
+		var fresh block
 		if tail != nil {
 			s.bytes -= tail.size()
-			tail.seal()
+			if vacated := tail.seal(); !s.key.Undoable() { // A saved block may still be in that memory.
+				fresh = vacated
+			}
 			s.bytes += tail.size()
 		}
-		fresh := newBlock(tail)
 		fresh.add(id, id, fields)
 		s.saveBlock(id, nil, 0)
 		s.putBlock(id, fresh)
@@ -187,8 +189,8 @@ func (s store) delete(id ID) bool {
 
 // trimRun removes a run's entries as a trim does.
 func (s store) trimRun(r run) {
-	first, _ := r.id(r.base, r.first)
-	last, _ := r.id(r.base, r.end-1)
+	first := r.id(r.base, r.first)
+	last := r.id(r.base, r.end-1)
 	s.cut(r)
 	if s.trimmed = later(s.trimmed, last); s.key.Changed() {
 		s.key.Record(effectTrim, first.text(s.tx), last.text(s.tx))

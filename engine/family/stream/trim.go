@@ -92,12 +92,15 @@ func (t *trimming) excess(s *stream, r run) run {
 
 // whole reports whether all of a block is past the threshold. As in Redis, its deleted entries count.
 func (t *trimming) whole(excess run) bool {
-	newest, _ := excess.idAt(excess.base, excess.newest)
-	return excess.len() == len(excess.starts) && (t.byLength || newest.Less(t.minID))
+	newest := position{excess.block, excess.base, excess.newest}
+	return excess.len() == len(excess.starts) && (t.byLength || newest.id().Less(t.minID))
 }
 
 // apply trims the stream, and returns how many entries went.
 func (t *trimming) apply(s store) int64 {
+	if s.missing() || !t.wanted() {
+		return 0
+	}
 	before := s.length
 	for base, b := s.blocks.first(); b != nil; base, b = s.blocks.lowest(after(base)) {
 		r := t.excess(s.stream, run{b, base, 0, len(b.starts)})
@@ -125,7 +128,7 @@ func (t *trimming) trimSingly(s store, r run) (more bool) {
 	readByAll := s.readByAll()
 	for left := len(r.starts); left > 0; left-- {
 		r.end = r.first + 1
-		id, _ := r.id(r.base, r.first)
+		id := r.id(r.base, r.first)
 		switch {
 		case t.excess(s.stream, r).len() == 0, t.references == onlyAcked && readByAll.Less(id):
 			return false
