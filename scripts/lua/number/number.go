@@ -12,6 +12,8 @@ import (
 const (
 	// digits is the precision of the text form.
 	digits = 14
+	// MaxText is room enough for the text form of any number.
+	MaxText = 24
 	// PlainBelow bounds the integers that print as plain digits.
 	PlainBelow = 1e14
 	// ExactDigits is the most decimal digits that always fit a float64 exactly.

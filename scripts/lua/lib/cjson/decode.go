@@ -1,0 +1,163 @@
+package cjson
+
+import "github.com/brinkcache/brink/scripts/lua"
+
+// A decoder reads one document, which ends at its first zero byte.
+type decoder struct {
+	*settings
+	s       *lua.State
+	tables  *lua.TableBuilder
+	text    []byte
+	at      int
+	depth   int
+	scratch []byte // For strings with escapes.
+}
+
+func decode(s *lua.State, c *settings) int {
+	checkOneArg(s)
+	d := decoder{settings: c, s: s, text: s.CheckBytes(1), tables: s.TableBuilder(), scratch: s.Buffer()}
+	defer d.tables.Release()
+	if len(d.text) >= 2 && (d.text[0] == 0 || d.text[1] == 0) {
+		s.Errorf("JSON parser does not support UTF-16 or UTF-32")
+	}
+	v := d.value("value")
+	if d.peek() != 0 {
+		d.unexpected("the end")
+	}
+	s.ReleaseBuffer(d.scratch)
+	return s.Return(v)
+}
+
+func (d *decoder) byteAt(at int) byte {
+	if at < len(d.text) {
+		return d.text[at]
+	}
+	return 0
+}
+
+// peek skips white space and returns the first byte of the next token.
+func (d *decoder) peek() byte {
+	if c := d.byteAt(d.at); c > ' ' {
+		return c
+	}
+	return d.skipSpace()
+}
+
+func (d *decoder) skipSpace() byte {
+	for ; ; d.at++ {
+		c := d.byteAt(d.at)
+		if c != ' ' && c != '\n' && c != '\t' && c != '\r' {
+			return c
+		}
+		d.s.Charge(1)
+	}
+}
+
+func (d *decoder) skip(punctuation byte) bool {
+	if d.peek() != punctuation {
+		return false
+	}
+	d.at++
+	return true
+}
+
+func (d *decoder) fail(expected, found string, at int) {
+	d.s.Errorf("Expected %s but found %s at character %d", expected, found, at+1)
+}
+
+// unexpected fails at the next token, under its name if it is well formed.
+func (d *decoder) unexpected(expected string) {
+	found, ok := map[byte]string{
+		'{': "T_OBJ_BEGIN", '}': "T_OBJ_END", '[': "T_ARR_BEGIN", ']': "T_ARR_END", ':': "T_COLON", ',': "T_COMMA", 0: "T_END",
+	}[d.peek()]
+	start := d.at
+	if !ok {
+		found = map[lua.Type]string{
+			lua.TypeString: "T_STRING", lua.TypeNumber: "T_NUMBER", lua.TypeBoolean: "T_BOOLEAN", lua.TypeUserdata: "T_NULL",
+		}[d.value(expected).Type()]
+	}
+	d.fail(expected, found, start)
+}
+
+func (d *decoder) value(expected string) lua.Value {
+	d.s.Charge(valueFuel)
+	switch c := d.peek(); {
+	case c == '"':
+		return d.s.NewBytes(d.string(expected))
+	case c == '-' || isDigit(c):
+		return d.number(expected)
+	case c == '{':
+		return d.object()
+	case c == '[':
+		return d.array()
+	case d.word("true"):
+		return lua.True
+	case d.word("false"):
+		return lua.False
+	case d.word("null"):
+		return null()
+	case c == '}' || c == ']' || c == ':' || c == ',' || c == 0:
+		d.unexpected(expected)
+	case d.decodeInvalid == off || !d.atInvalidNumber():
+		d.fail(expected, "invalid token", d.at)
+	}
+	return d.number(expected)
+}
+
+func (d *decoder) word(word string) bool {
+	end := d.at + len(word)
+	if end > len(d.text) || string(d.text[d.at:end]) != word {
+		return false
+	}
+	d.at = end
+	return true
+}
+
+// descend steps over an opening bracket.
+func (d *decoder) descend() (mark int) {
+	d.at++
+	if d.depth++; d.depth > min(d.decodeDepth, maxNesting) {
+		d.s.Errorf("Found too many nested data structures (%d) at character %d", d.depth, d.at)
+	}
+	return d.tables.Open()
+}
+
+// array = "[" [ value { "," value } ] "]"
+func (d *decoder) array() lua.Value {
+	mark := d.descend()
+	for first := true; !d.skip(']'); first = false {
+		if !first && !d.skip(',') {
+			d.unexpected("comma or array end")
+		}
+		d.tables.Add(d.value("value"))
+	}
+	d.depth--
+	t := d.tables.Array(mark)
+	if d.markArrays == on {
+		meta := d.s.NewTable(0, 1)
+		d.s.SetField(meta, arrayMarker, lua.True)
+		d.s.SetRawMetatable(t, meta)
+	}
+	return t
+}
+
+// object = "{" [ string ":" value { "," string ":" value } ] "}"
+func (d *decoder) object() lua.Value {
+	mark := d.descend()
+	for first := true; !d.skip('}'); first = false {
+		if !first && !d.skip(',') {
+			d.unexpected("comma or object end")
+		}
+		const expected = "object key string"
+		if d.peek() != '"' {
+			d.unexpected(expected)
+		}
+		d.tables.Add(d.s.NewKey(d.string(expected)))
+		if !d.skip(':') {
+			d.unexpected("colon")
+		}
+		d.tables.Add(d.value("value"))
+	}
+	d.depth--
+	return d.tables.Record(mark)
+}
