@@ -100,7 +100,7 @@ func (r *request) deadline(tx *engine.Tx) (int64, error) {
 func (h hash) replyThen(fields [][]byte, out engine.Reply, change func(field []byte) bool) (changed bool) {
 	out.Array(len(fields))
 	for _, field := range fields {
-		replyValue(view(h.key), field, out)
+		replyValue(h.fields(), field, out)
 		changed = change(field) || changed
 	}
 	return changed
@@ -136,7 +136,7 @@ func hgetex(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 			h.key.Notify(engine.EventHash, "hpersist")
 		}
 	default:
-		hmget(view(h.key), r.fields, out)
+		hmget(h.fields(), r.fields, out)
 	}
 	return nil
 }

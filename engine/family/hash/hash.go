@@ -12,7 +12,7 @@ import (
 func Family() engine.Family {
 	return engine.Family{
 		Name:     "hash",
-		Kind:     engine.Kind{Type: engine.TypeHash, Export: export, Encoding: func(k *engine.Key) string { return view(k).Encoding() }},
+		Kind:     engine.Kind{Type: engine.TypeHash, Export: export, Encoding: func(k *engine.Key) string { return fieldsOf(k).Encoding() }},
 		Commands: slices.Concat(readCommands, writeCommands, expiryCommands, combinedCommands),
 	}
 }
@@ -36,7 +36,7 @@ func Field(k *engine.Key, field []byte) (value []byte, found bool) {
 	if k.Type() != engine.TypeHash {
 		return nil, false
 	}
-	return view(k).Get(field)
+	return fieldsOf(k).Get(field)
 }
 
 // A hash is a key that is missing or holds one. Its writes record their effects.
@@ -55,13 +55,13 @@ func openToGrow(tx *engine.Tx, name []byte) (hash, error) {
 	return h, h.fields().Room()
 }
 
-func (h hash) fields() names.Map { return names.Map{Key: h.key, Type: engine.TypeHash} }
+func (h hash) fields() names.Map { return fieldsOf(h.key) }
 
-func view(k *engine.Key) names.View { return hash{k}.fields().View() }
+func fieldsOf(k *engine.Key) names.Map { return names.Map{Key: k, Type: engine.TypeHash} }
 
-func (h hash) get(field []byte) ([]byte, bool) { return view(h.key).Get(field) }
+func (h hash) get(field []byte) ([]byte, bool) { return h.fields().Get(field) }
 
-func (h hash) deadline(field []byte) (int64, bool) { return view(h.key).Deadline(field) }
+func (h hash) deadline(field []byte) (int64, bool) { return h.fields().Deadline(field) }
 
 // set writes fields, each followed by its value, and returns how many are new. They lose their deadlines.
 func (h hash) set(pairs [][]byte) (added int) {
@@ -112,8 +112,8 @@ func (h hash) recordDeadline(field []byte, deadline int64) {
 }
 
 func export(k *engine.Key, emit engine.Emit) {
-	view(k).Export(effectSet, emit)
-	for field, deadline := range view(k).Deadlines {
+	fieldsOf(k).Export(effectSet, emit)
+	for field, deadline := range fieldsOf(k).Deadlines {
 		emit(effectDeadline, k.Tx().FormatInt(deadline), field)
 	}
 }

@@ -19,63 +19,63 @@ var readCommands = []engine.Spec{
 }
 
 // reading makes the handler of a read that can fail only on the key's type.
-func reading(reply func(v names.View, fields [][]byte, out engine.Reply)) engine.Handler {
+func reading(reply func(m names.Map, fields [][]byte, out engine.Reply)) engine.Handler {
 	return func(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 		h, err := open(tx, args[1])
 		if err == nil {
-			reply(view(h.key), args[2:], out)
+			reply(h.fields(), args[2:], out)
 		}
 		return err
 	}
 }
 
-func replyValue(v names.View, field []byte, out engine.Reply) {
-	if value, found := v.Get(field); found {
+func replyValue(m names.Map, field []byte, out engine.Reply) {
+	if value, found := m.Get(field); found {
 		out.Bulk(value)
 	} else {
 		out.Null()
 	}
 }
 
-func hget(v names.View, fields [][]byte, out engine.Reply) { replyValue(v, fields[0], out) }
+func hget(m names.Map, fields [][]byte, out engine.Reply) { replyValue(m, fields[0], out) }
 
-func hmget(v names.View, fields [][]byte, out engine.Reply) {
+func hmget(m names.Map, fields [][]byte, out engine.Reply) {
 	out.Array(len(fields))
 	for _, field := range fields {
-		replyValue(v, field, out)
+		replyValue(m, field, out)
 	}
 }
 
-func hexists(v names.View, fields [][]byte, out engine.Reply) {
-	_, found := v.Get(fields[0])
+func hexists(m names.Map, fields [][]byte, out engine.Reply) {
+	_, found := m.Get(fields[0])
 	out.Int(engine.OneIf(found))
 }
 
-func hstrlen(v names.View, fields [][]byte, out engine.Reply) {
-	value, _ := v.Get(fields[0])
+func hstrlen(m names.Map, fields [][]byte, out engine.Reply) {
+	value, _ := m.Get(fields[0])
 	out.Int(int64(len(value)))
 }
 
-func hlen(v names.View, _ [][]byte, out engine.Reply) { out.Int(int64(v.Len())) }
+func hlen(m names.Map, _ [][]byte, out engine.Reply) { out.Int(int64(m.Len())) }
 
-func hgetall(v names.View, _ [][]byte, out engine.Reply) {
-	out.Map(v.Len())
-	for field, value := range v.All() {
+func hgetall(m names.Map, _ [][]byte, out engine.Reply) {
+	out.Map(m.Len())
+	for field, value := range m.All() {
 		out.Bulk(field)
 		out.Bulk(value)
 	}
 }
 
-func hkeys(v names.View, _ [][]byte, out engine.Reply) {
-	out.Array(v.Len())
-	for field := range v.All() {
+func hkeys(m names.Map, _ [][]byte, out engine.Reply) {
+	out.Array(m.Len())
+	for field := range m.All() {
 		out.Bulk(field)
 	}
 }
 
-func hvals(v names.View, _ [][]byte, out engine.Reply) {
-	out.Array(v.Len())
-	for _, value := range v.All() {
+func hvals(m names.Map, _ [][]byte, out engine.Reply) {
+	out.Array(m.Len())
+	for _, value := range m.All() {
 		out.Bulk(value)
 	}
 }

@@ -28,12 +28,12 @@ const (
 	effectRemove = "srem"
 )
 
-// A View reads a set. It, and the members that it gives, last until the next
+// A View reads a set. The members that it gives last until the next
 // write to the key or the end of the handler.
-type View struct{ names names.View }
+type View struct{ names names.Map }
 
 // Read returns a View of a key that is missing or holds a set.
-func Read(k *engine.Key) View { return View{set{k}.members().View()} }
+func Read(k *engine.Key) View { return View{set{k}.members()} }
 
 // Len returns the number of members.
 func (v View) Len() int { return v.names.Len() }

@@ -23,15 +23,15 @@ func Random(t engine.Type) engine.Handler {
 		if err != nil {
 			return err
 		}
-		v := Map{k, t}.View()
+		m := Map{k, t}
 		if counted {
-			if err := request.Begin(k, v.Len(), out); err != nil {
+			if err := request.Begin(k, m.Len(), out); err != nil {
 				return err
 			}
 		} else if !k.Exists() {
 			out.Null()
 		}
-		v.Sample(request, func(name, value []byte) {
+		m.Sample(request, func(name, value []byte) {
 			request.BeginPick(out)
 			if out.Bulk(name); request.Paired {
 				out.Bulk(value)
@@ -58,28 +58,28 @@ func Scan(t engine.Type) engine.Handler {
 		}
 		options, err := arg.Scan(args[3:], t)
 		if err == nil {
-			Map{k, t}.View().replyScan(tx, cursor, &options, out)
+			Map{k, t}.replyScan(tx, cursor, &options, out)
 		}
 		return err
 	}
 }
 
-func (v View) replyScan(tx *engine.Tx, cursor uint64, options *arg.ScanOptions, out engine.Reply) {
+func (m Map) replyScan(tx *engine.Tx, cursor uint64, options *arg.ScanOptions, out engine.Reply) {
 	const usualStrings = 96
 	found := tx.Views(usualStrings)
 	keep := func(name, value []byte) bool {
 		if options.Matches(name) {
-			if found = append(found, name); v.stride > 1 && !options.NamesOnly {
+			if found = append(found, name); m.hasValues() && !options.NamesOnly {
 				found = append(found, value)
 			}
 		}
 		return true
 	}
-	if v.dict != nil {
-		cursor = v.dict.Scan(cursor, options.Count, func(ref dict.Ref) { keep(v.dict.At(ref)) })
+	if d := m.dict(); d != nil {
+		cursor = d.Scan(cursor, options.Count, func(ref dict.Ref) { keep(d.At(ref)) })
 	} else {
 		cursor = 0
-		v.each(keep)
+		m.each(keep)
 	}
 	arg.ReplyScan(tx, out, cursor, len(found))
 	for _, s := range found {

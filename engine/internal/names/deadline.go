@@ -30,22 +30,23 @@ func (l large) Expire(k *engine.Key, now int64) {
 }
 
 // Deadline returns a name's deadline, and whether the name is present.
-func (v View) Deadline(name []byte) (deadline int64, present bool) {
-	if v.dict == nil {
-		_, present = v.Get(name)
-	} else if ref := v.dict.Find(name); ref != 0 {
-		return v.dict.Deadline(ref), true
+func (m Map) Deadline(name []byte) (deadline int64, present bool) {
+	if d := m.dict(); d == nil {
+		_, present = m.Get(name)
+	} else if ref := d.Find(name); ref != 0 {
+		return d.Deadline(ref), true
 	}
 	return engine.NoDeadline, present
 }
 
 // Deadlines visits the names that have one.
-func (v View) Deadlines(yield func(name []byte, deadline int64) bool) {
-	if v.dict == nil || (large{v.dict}).NextDeadline() == engine.NoDeadline {
+func (m Map) Deadlines(yield func(name []byte, deadline int64) bool) {
+	d := m.dict()
+	if d == nil || (large{d}).NextDeadline() == engine.NoDeadline {
 		return
 	}
-	for ref := range v.dict.All() {
-		if deadline := v.dict.Deadline(ref); deadline != engine.NoDeadline && !yield(v.dict.Name(ref), deadline) {
+	for ref := range d.All() {
+		if deadline := d.Deadline(ref); deadline != engine.NoDeadline && !yield(d.Name(ref), deadline) {
 			return
 		}
 	}

@@ -109,9 +109,8 @@ func (m Map) removeInteger(s integers, name []byte) bool {
 
 // spellIntegers moves a set of integers to a form that takes any name.
 func (m Map) spellIntegers() {
-	v := m.View()
 	members := make([][]byte, 0, maxPackedMembers)
-	for member := range v.All() {
+	for member := range m.All() {
 		members = append(members, member)
 	}
 	size := packed.Size(members...)
@@ -119,7 +118,7 @@ func (m Map) spellIntegers() {
 		m.box()
 		return
 	}
-	room := m.Key.Splice(m.Type, 0, len(v.packed), size)
+	room := m.Key.Splice(m.Type, 0, len(m.Key.Bytes()), size)
 	for _, member := range members {
 		room = packed.Put(room, member)
 	}

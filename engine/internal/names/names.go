@@ -22,7 +22,8 @@ const (
 
 const errFull engine.Error = "OOM this key holds as much as one key can; spread its contents over more keys"
 
-// A Map is the names in a key that is missing, or is of the Map's type.
+// A Map is the names in a key that is missing, or is of the Map's type. What it
+// returns lasts until the next write to the key, or the end of the handler.
 type Map struct {
 	Key  *engine.Key
 	Type engine.Type
@@ -33,20 +34,10 @@ func (m Map) dict() *dict.Dict {
 	return object.Dict
 }
 
-// View returns the contents, for reading until the next write.
-func (m Map) View() View {
-	if p := m.Key.Bytes(); p != nil {
-		return View{packed: p, stride: m.stride(), tx: m.Key.Tx()}
-	}
-	return View{dict: m.dict(), stride: m.stride()}
-}
+func (m Map) hasValues() bool { return m.Type == engine.TypeHash }
 
-func (m Map) stride() int {
-	if m.Type == engine.TypeHash {
-		return 2
-	}
-	return 1
-}
+// stride returns how many packed strings a name takes.
+func (m Map) stride() int { return 1 + int(engine.OneIf(m.hasValues())) }
 
 // Room fails if nothing more may be added.
 func (m Map) Room() error {
@@ -59,7 +50,7 @@ func (m Map) Room() error {
 // Put adds a name, or replaces its value, and reports whether it is new.
 // A present name loses its deadline unless keepDeadline is set.
 func (m Map) Put(name, value []byte, keepDeadline bool) (added bool) {
-	if m.Type == engine.TypeSet && (!m.Key.Exists() || holdsIntegers(m.Key.Bytes())) {
+	if !m.hasValues() && (!m.Key.Exists() || m.Sorted()) {
 		if added, fitted := m.putInteger(name); fitted {
 			return added
 		}
@@ -75,7 +66,7 @@ func (m Map) Put(name, value []byte, keepDeadline bool) (added bool) {
 		d = m.box()
 	}
 	ref := d.Add(name, value)
-	if ref != 0 && m.Type == engine.TypeSet {
+	if ref != 0 && !m.hasValues() {
 		return false
 	}
 	if m.Key.Undoable() {
@@ -90,10 +81,10 @@ func (m Map) Put(name, value []byte, keepDeadline bool) (added bool) {
 }
 
 func (m Map) putPacked(name, value []byte) (added, fitted bool) {
-	p, isHash := packed.Strings(m.Key.Bytes()), m.Type == engine.TypeHash
+	p := packed.Strings(m.Key.Bytes())
 	at, rank := p.Find(name, m.stride())
 	if at >= 0 {
-		if !isHash {
+		if !m.hasValues() {
 			return false, true
 		}
 		at = p.Skip(at, 1)
@@ -104,13 +95,13 @@ func (m Map) putPacked(name, value []byte) (added, fitted bool) {
 		return false, fitted
 	}
 	size, most := packed.Size(name), maxPackedMembers
-	if isHash {
+	if m.hasValues() {
 		size, most = size+packed.Size(value), maxPackedFields
 	}
 	if rank >= most || len(p)+size > engine.MaxPacked {
 		return false, false
 	}
-	if room := packed.Put(m.Key.Splice(m.Type, len(p), 0, size), name); isHash {
+	if room := packed.Put(m.Key.Splice(m.Type, len(p), 0, size), name); m.hasValues() {
 		packed.Put(room, value)
 	}
 	return true, true
@@ -119,7 +110,7 @@ func (m Map) putPacked(name, value []byte) (added, fitted bool) {
 // box moves the packed names to a dict.
 func (m Map) box() *dict.Dict {
 	d := dict.New()
-	for name, value := range m.View().All() {
+	for name, value := range m.All() {
 		d.Add(name, value)
 	}
 	m.Key.Box(m.Type, large{d})
