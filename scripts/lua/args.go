@@ -3,21 +3,25 @@ package lua
 import (
 	"math"
 
+	"github.com/brinkcache/brink/scripts/lua/core"
 	"github.com/brinkcache/brink/scripts/lua/heap"
 )
+
+// maxHostSlots is Lua 5.1's bound on the stack of one library function.
+const maxHostSlots = 8000
 
 // NumArgs returns the number of arguments of the running Function.
 func (s *State) NumArgs() int { return s.frame.args }
 
 // Arg returns argument i, counted from 1, or Nil if there are fewer.
 func (s *State) Arg(i int) Value {
-	if uint(i-1) >= uint(s.frame.args) {
+	if i < 1 || i > s.frame.args {
 		return Nil
 	}
 	return s.heap.Load(s.argAddr(i))
 }
 
-func (s *State) argAddr(i int) uint32 { return s.frame.base + uint32(i-1)*heap.Word }
+func (s *State) argAddr(i int) uint32 { return s.frame.fp + core.FrameArgs + uint32(i-1)*heap.Word }
 
 // CheckAny returns argument i, which may be nil but must be present.
 func (s *State) CheckAny(i int) Value {
@@ -113,5 +117,5 @@ func (s *State) Return(values ...Value) int {
 
 // CanPush reports whether a Function may push n more values. Lua 5.1 allows 8,000 in all.
 func (s *State) CanPush(n int) bool {
-	return n <= maxHostSlots-int(s.top-s.frame.base)/heap.Word
+	return n <= maxHostSlots-int(s.top-s.argAddr(1))/heap.Word
 }

@@ -1,6 +1,9 @@
 package lua
 
-import "github.com/brinkcache/brink/scripts/lua/heap"
+import (
+	"github.com/brinkcache/brink/scripts/lua/core"
+	"github.com/brinkcache/brink/scripts/lua/heap"
+)
 
 // A Function is a Lua function written in Go. Its results are the last values that it pushed,
 // and it returns their number. It is shared by all workers, so it keeps its state in the State.
@@ -37,7 +40,7 @@ func (s *State) Upvalue(i int) Value { return s.heap.Load(heap.UpvalueAddr(s.cal
 // SetUpvalue changes upvalue i of the running closure.
 func (s *State) SetUpvalue(i int, v Value) { s.heap.Store(heap.UpvalueAddr(s.callee(), i-1), v) }
 
-func (s *State) callee() Value { return s.heap.Load(s.frame.base - heap.Word) }
+func (s *State) callee() Value { return s.heap.Load(s.frame.fp + core.FrameFunction) }
 
 // newHandle makes an object with a Go half. Handles are numbered after the libraries' functions.
 func (s *State) newHandle(tag uint32, h handle, upvalues ...Value) Value {

@@ -31,6 +31,9 @@ const (
 	TypeUserdata = heap.TypeUserdata
 )
 
+// maxKeptBuffer is the largest scratch buffer that an idle worker holds on to.
+const maxKeptBuffer = 64 << 10
+
 // Number returns f as a value.
 func Number(f float64) Value { return heap.Number(f) }
 

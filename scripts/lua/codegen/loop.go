@@ -1,0 +1,130 @@
+package codegen
+
+import (
+	"github.com/brinkcache/brink/scripts/lua/core"
+	"github.com/brinkcache/brink/scripts/lua/heap"
+	"github.com/brinkcache/brink/scripts/lua/resolve"
+	"github.com/brinkcache/brink/scripts/lua/syntax"
+	"github.com/brinkcache/brink/wasm"
+)
+
+// loop writes a loop whose every turn starts by paying for itself. Body sets up the next turn.
+func (g *generator) loop(body func(again wasm.Label)) {
+	defer g.scope()()
+	fr, outerExit, outerFuel := g.frame, g.exit, g.frame.fuel
+	top := g.slotAddr(fr.top)
+	fr.heat++
+	g.Block(func(exit wasm.Label) {
+		g.exit, fr.fuel = exit, nodeFuel
+		g.Loop(func(again wasm.Label) {
+			start := g.Mark()
+			body(again)
+			g.Insert(start, func() {
+				g.If(g.Spend(fr.fuel).Lt(0), func() { g.Do(g.Run(core.HostTick, top)) })
+			})
+		})
+	})
+	fr.heat--
+	g.exit, fr.fuel = outerExit, outerFuel
+}
+
+func (g *generator) numericFor(s *syntax.NumericFor) {
+	values := g.values([]syntax.Expr{s.Start, s.Limit, s.Step}, 3)
+	check := func(i int, what string) wasm.Var {
+		return g.Let(g.checkNumber(values[i], Site{Line: s.Line, Rejection: "'for' " + what + " must be a number"}))
+	}
+	counter, limit, step := check(0, "initial value"), check(1, "limit"), check(2, "step").Expr
+	if values[0].typ != resolve.Integer || values[2].typ != resolve.Integer {
+		g.Set(counter, counter.Sub(step).Add(step)) // Lua 5.1 steps back before the first turn, which may round.
+	}
+	var more wasm.Expr
+	if n, ok := s.Step.(*syntax.Number); !ok {
+		sign := g.Let(step.Gt(0).Select(wasm.Const(f64, 1), -1))
+		more = counter.Mul(sign).Le(g.Let(limit.Mul(sign)))
+	} else if step = values[2].Expr; n.Value > 0 {
+		more = counter.Le(limit)
+	} else {
+		more = counter.Ge(limit)
+	}
+	g.If(more, func() {
+		g.loop(func(again wasm.Label) {
+			g.declare(s.Var, value{Expr: counter.Expr, typ: resolve.Number})
+			g.stmts(s.Body)
+			g.Set(counter, counter.Add(step))
+			g.BrIf(again, more)
+		})
+	})
+}
+
+func (g *generator) genericFor(s *syntax.GenericFor) {
+	if call, ok := s.Values[0].(*syntax.Call); ok && len(s.Values) == 1 && len(call.Args) == 1 {
+		if name := g.CalledName(call); (name == "ipairs" || name == "pairs") && g.loopFastPath() {
+			g.traversal(s, call, name == "ipairs")
+			return
+		}
+	}
+	state := g.frame.top
+	for _, v := range g.values(s.Values, 3) {
+		g.push(v)
+	}
+	site := Site{Line: s.Line}
+	g.loop(func(again wasm.Label) {
+		end := g.scope()
+		frame := g.rise()
+		g.take(core.HeaderSlots + 2)
+		for i := range 3 {
+			g.setSlot(frame+1+i, g.slot(state+i))
+		}
+		first, count := g.LetBoth(g.Run(core.Call, 2, g.fp, g.siteAt(frame, site)))
+		g.BrIf(g.exit, first.Eq(heap.Nil))
+		g.setSlot(state+2, first.Expr)
+		values := g.results(frame, first, count, len(s.Names))
+		end()
+		g.turn(s, again, values...)
+	})
+}
+
+func (g *generator) loopFastPath() bool {
+	g.frame.heat++
+	defer func() { g.frame.heat-- }()
+	return g.fastPath()
+}
+
+// turn runs the body of a generic loop with the given values.
+func (g *generator) turn(s *syntax.GenericFor, again wasm.Label, values ...value) {
+	for i, name := range s.Names {
+		if i == len(values) {
+			values = append(values, constant(heap.Nil))
+		}
+		g.declare(name, values[i])
+	}
+	g.stmts(s.Body)
+	g.Br(again)
+}
+
+// traversal is a loop over ipairs(t) or pairs(t), with no calls.
+func (g *generator) traversal(s *syntax.GenericFor, call *syntax.Call, inOrder bool) {
+	table := g.expr(call.Args[0])
+	if table.typ != resolve.Table {
+		g.If(core.IsNot(table.boxed(), heap.TagTable), func() {
+			g.Do(g.Run(core.HostReject, table.boxed(), g.fp, g.site(g.argumentSite(call, 1, heap.TypeTable))))
+			g.Unreachable()
+		})
+	}
+	g.push(table)
+	t, cursor := g.Header(table.boxed().Low()), g.Let(core.I32(0))
+	g.loop(func(again wasm.Label) {
+		key, element := g.Local(i64), g.Local(i64)
+		if inOrder {
+			g.Set(key, core.FromInt(cursor.Add(1)))
+			g.IfElse(cursor.LtU(t.Load(i32, heap.TableExtent)),
+				func() { g.Set(element, core.Element(t, cursor.Expr).Load(i64, 0)) },
+				func() { g.Set(element, g.Run(core.RawGet, t, key)) })
+			g.BrIf(g.exit, element.Eq(heap.Nil))
+			g.Set(cursor, cursor.Add(1))
+		} else {
+			g.Step(t, cursor, key, element, g.exit)
+		}
+		g.turn(s, again, value{Expr: key.Expr, typ: resolve.Any}, value{Expr: element.Expr, typ: resolve.Any})
+	})
+}

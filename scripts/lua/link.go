@@ -1,0 +1,99 @@
+package lua
+
+import (
+	"fmt"
+	"sort"
+
+	"github.com/brinkcache/brink/scripts/lua/codegen"
+	"github.com/brinkcache/brink/wasm"
+)
+
+// A worker cannot unlink code, so it is replaced once it holds too much.
+const (
+	// maxInstances bounds the scripts linked into one worker.
+	maxInstances = 4096
+	// maxDeadCode is the released code that a worker may pin, unless it has even more that is live.
+	maxDeadCode = 2 << 20
+)
+
+// An instance is a chunk that has been linked into a worker.
+type instance struct {
+	*chunk
+	firstCode uint32 // The main function's index in the function table.
+}
+
+// linker is a worker's record of its instances.
+type linker struct {
+	instances []instance // In the order of the function table.
+	scripts   map[*Script]uint32
+	loaded    map[loadedKey]uint32 // Chunks from loadstring.
+	last      *Script
+	lastCode  uint32
+
+	releasesSeen       uint64
+	liveCode, deadCode int
+}
+
+// mainCode returns the index of a script's main function, and links the script if it is new to the worker.
+func (s *State) mainCode(script *Script) uint32 {
+	if script != s.last {
+		code, ok := s.scripts[script]
+		if !ok {
+			code = s.linkScript(script)
+		}
+		s.last, s.lastCode = script, code
+	}
+	return s.lastCode
+}
+
+func (s *State) linkScript(script *Script) uint32 {
+	script.mu.RLock()
+	defer script.mu.RUnlock()
+	code := s.link(&script.chunk, script.code)
+	s.scripts[script] = code
+	s.liveCode += script.Size()
+	return code
+}
+
+// link instantiates a chunk, whose machine code it compiles if there is none.
+func (s *State) link(c *chunk, code *wasm.Code) uint32 {
+	check := func(err error) {
+		if err != nil {
+			s.broken = true
+			s.Stop(fmt.Errorf("link %s: %w", c.name, err))
+		}
+	}
+	if code == nil {
+		var err error
+		code, err = s.runtime.wasm.Compile(c.binary)
+		check(err)
+		defer code.Close()
+	}
+	linked, err := s.sandbox.Link(code)
+	check(err)
+	entry := linked.Entry(codegen.LinkExport)
+	check(entry.Call())
+	s.instances = append(s.instances, instance{c, uint32(entry.Stack[0])})
+	return uint32(entry.Stack[0])
+}
+
+// chunkOf returns the chunk that a compiled function comes from.
+func (s *State) chunkOf(fn Value) *chunk {
+	code := s.heap.Code(fn)
+	return s.instances[sort.Search(len(s.instances), func(i int) bool { return s.instances[i].firstCode > code })-1].chunk
+}
+
+// pinsTooMuch reports whether the worker should be replaced for the sake of the code linked into it.
+func (s *State) pinsTooMuch() bool {
+	if releases := s.runtime.releases.Load(); releases != s.releasesSeen {
+		s.releasesSeen = releases
+		for script := range s.scripts {
+			if script.released.Load() {
+				delete(s.scripts, script)
+				s.liveCode -= script.Size()
+				s.deadCode += script.Size()
+			}
+		}
+	}
+	return s.deadCode > max(maxDeadCode, s.liveCode) || len(s.instances) > maxInstances
+}

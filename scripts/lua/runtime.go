@@ -1,0 +1,120 @@
+package lua
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/brinkcache/brink/scripts/lua/codegen"
+	"github.com/brinkcache/brink/scripts/lua/core"
+	"github.com/brinkcache/brink/scripts/lua/resolve"
+	"github.com/brinkcache/brink/wasm"
+)
+
+// defaultWorkers is well above the number of cores, because a worker that waits
+// for a lock must not keep other scripts from running. Workers are made on demand.
+const defaultWorkers = 64
+
+// Config describes a Runtime.
+type Config struct {
+	// Libraries are added to the built-in ones: the base library, coroutine, math and table.insert.
+	// The library named "string" is also the __index of strings. A function that has the name of
+	// one of Lua's or LuaBitOp's must behave like it, as compiled code may do its work in line.
+	Libraries []Library
+	// Variables names the globals that each run sets with SetVariable, such as KEYS and ARGV.
+	Variables []string
+	// Tag, if set, is asked once about each string literal when it is compiled. State.Tag repeats
+	// its answer at no cost. It must be safe for concurrent use.
+	Tag func(literal []byte) uint16
+	// Caught, if set, converts each error value that pcall is about to return.
+	Caught func(s *State, err Value) Value
+	// Workers bounds the runs in progress; 0 picks a default.
+	Workers int
+	// StressCollector collects at the first chance after every allocation. It is for tests.
+	StressCollector bool
+}
+
+// A Runtime compiles scripts against one set of globals and runs them. It is safe for concurrent use.
+type Runtime struct {
+	config    Config
+	globals   *globals
+	wasm      *wasm.Runtime[*State]
+	shared    *wasm.Code
+	fastPaths func(*resolve.Program) int
+	releases  atomic.Uint64 // Of scripts.
+
+	mu       sync.Mutex
+	returned sync.Cond
+	idle     []*State
+	busy     int
+}
+
+// NewRuntime builds the globals and compiles the shared module.
+func NewRuntime(config Config) (*Runtime, error) { return newRuntime(config, hostRoutines()) }
+
+func newRuntime(config Config, routines []hostRoutine) (*Runtime, error) {
+	if config.Workers == 0 {
+		config.Workers = defaultWorkers
+	}
+	r := &Runtime{config: config, globals: newGlobals(config), fastPaths: codegen.FastPaths}
+	r.returned.L = &r.mu
+	var funcs []wasm.HostFunc[*State]
+	for _, h := range routines {
+		funcs = append(funcs, wasm.HostFunc[*State]{Name: h.Name, Signature: h.Signature, Call: h.call})
+	}
+	var err error
+	if r.wasm, err = wasm.NewRuntime(funcs); err != nil {
+		return nil, fmt.Errorf("start the script sandbox: %w", err)
+	}
+	if r.shared, err = r.wasm.Compile(core.Build(&r.globals.Environment).Encode()); err != nil {
+		return nil, errors.Join(fmt.Errorf("compile the Lua run time: %w", err), r.Close())
+	}
+	return r, nil
+}
+
+// Close frees the runtime. No run may be in progress.
+func (r *Runtime) Close() error { return r.wasm.Close() }
+
+// Acquire takes a worker from the pool, and waits if all are busy.
+func (r *Runtime) Acquire() (*State, error) {
+	r.mu.Lock()
+	for r.busy == r.config.Workers {
+		r.returned.Wait()
+	}
+	r.busy++
+	if last := len(r.idle) - 1; last >= 0 {
+		s := r.idle[last]
+		r.idle[last], r.idle = nil, r.idle[:last]
+		r.mu.Unlock()
+		return s, nil
+	}
+	r.mu.Unlock()
+	s, err := r.newState()
+	if err != nil {
+		r.put(nil)
+		return nil, fmt.Errorf("start a script worker: %w", err)
+	}
+	return s, nil
+}
+
+// Release returns the worker to the pool, or frees it if it has come to hold too much.
+func (s *State) Release() {
+	if s.worthKeeping() {
+		s.runtime.put(s)
+		return
+	}
+	s.sandbox.Close()
+	s.runtime.put(nil)
+}
+
+// put gives back a place in the pool, with the worker that had it if that is still there.
+func (r *Runtime) put(s *State) {
+	r.mu.Lock()
+	if s != nil {
+		r.idle = append(r.idle, s)
+	}
+	r.busy--
+	r.mu.Unlock()
+	r.returned.Signal()
+}

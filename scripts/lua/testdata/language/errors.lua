@@ -1,0 +1,67 @@
+local up, t = nil, {a = {}}
+fails(function() local x return x.y end, "attempt to index local 'x' (a nil value)")
+fails(function() return up[1] end, "attempt to index upvalue 'up' (a nil value)")
+fails(function() t.a.b.c = 1 end, "attempt to index field 'b' (a nil value)")
+fails(function() return t[1][2] end, "attempt to index field '?' (a nil value)")
+fails(function() return math.pi.x end, "attempt to index field 'pi' (a number value)")
+fails(function() local s = "x" s.y = 1 end, "attempt to index local 's' (a string value)")
+fails(function() t.f() end, "attempt to call field 'f' (a nil value)")
+fails(function() return t:m() end, "attempt to call method 'm' (a nil value)")
+fails(function() math() end, "attempt to call global 'math' (a table value)")
+fails(function() for _ in 5 do end end, "attempt to call a number value")
+fails(function() return 1 + t end, "attempt to perform arithmetic on upvalue 't' (a table value)")
+fails(function() local s = "x" return s * up end, "attempt to perform arithmetic on local 's' (a string value)")
+fails(function() return -{} end, "attempt to perform arithmetic on a table value")
+fails(function() return "a" .. t.x .. "b" end, "attempt to concatenate field 'x' (a nil value)")
+fails(function() return up .. t end, "attempt to concatenate upvalue 'up' (a nil value)")
+fails(function() return #up end, "attempt to get length of upvalue 'up' (a nil value)")
+fails(function() return 1 < "2" end, "attempt to compare number with string")
+fails(function() return up > 1 end, "attempt to compare number with nil")
+fails(function() return true <= false end, "attempt to compare two boolean values")
+fails(function() t[nil] = 1 end, "table index is nil")
+fails(function() return {[0 / 0] = 1} end, "table index is NaN")
+fails(function() for _ = t, 1 do end end, "'for' initial value must be a number")
+fails(function() for _ = 1, up do end end, "'for' limit must be a number")
+fails(function() for _ = 1, 2, "x" do end end, "'for' step must be a number")
+
+fails(function() return math.floor(t) end, "bad argument #1 to 'floor' (number expected, got table)")
+fails(function() local f = math.max f(1, up) end, "bad argument #2 to 'f' (number expected, got nil)")
+fails(function() math.floor() end, "bad argument #1 to 'floor' (number expected, got no value)")
+fails(function() for _ in ipairs(up) do end end, "bad argument #1 to 'ipairs' (table expected, got nil)")
+fails(function() local o = {m = math.floor} o:m() end, "calling 'm' on bad self (number expected, got table)")
+fails(function() tonumber() end, "bad argument #1 to 'tonumber' (value expected)")
+fails(function() select(0) end, "bad argument #1 to 'select' (index out of range)")
+fails(function() table.insert(t) end, "wrong number of arguments to 'insert'")
+fails(function() unpack(t, 1, 1e6) end, "too many results to unpack")
+fails(function() math.random(0) end, "bad argument #1 to 'random' (interval is empty)")
+fails(function() assert(false) end, "assertion failed!")
+fails(function() assert(nil, "why") end, "why")
+fails(function() return error("in a tail call") end, "in a tail call")
+fails(function() error(42) end, "42")
+fails(function() local function f() return 1 + f() end f() end, "stack overflow")
+eq(list(assert(1, 2, 3)), "1 2 3")
+
+eq(list(pcall(error)), "false nil")
+eq(list(pcall(error, "plain", 0)), "false plain")
+eq(select(2, pcall(error, t)), t)
+eq(list(pcall(nil)), "false attempt to call a nil value")
+eq(list(pcall(math.floor)), "false bad argument #1 to '?' (number expected, got no value)")
+eq(list(pcall(next, t, "absent")), "false invalid key to 'next'")
+eq(list(pcall(pcall, function(...) return ... end, 1, nil)), "true true 1 nil")
+
+local function fail(level, ...) error("bad", level) end
+local function caller(level) fail(level) end
+local function tail(level) return fail(level) end
+eq(list(select(2, pcall(caller, 1)), select(2, pcall(caller, 2)), (select(2, pcall(caller, 3)))), "user_script:52: bad user_script:53: bad bad")
+eq(list(pcall(function() tail(2) end)), "false bad")
+
+eq(list(xpcall(function() return 1, 2 end, error)), "true 1 2")
+eq(list(xpcall(function() error({7}) end, function(e) return e[1], 8 end)), "false 7")
+eq(list(xpcall(error, error)), "false error in error handling")
+
+local kept
+pcall(function() local n = {4} kept = function() return n[1] end n = {7} error("leave") end)
+eq(kept(), 7)
+
+local function nest() local ok, e = pcall(nest) error(e, 0) end
+eq(list(pcall(nest)), "false C stack overflow")

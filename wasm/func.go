@@ -1,0 +1,198 @@
+package wasm
+
+// A Func is a function whose body is being written. Each method appends a statement.
+type Func struct {
+	Callee
+	module *Module
+	locals []Type
+	body   []byte
+	depth  int // Of open blocks.
+}
+
+// A Label is the target of a branch: the end of a block, or the start of a loop.
+type Label int
+
+func (f *Func) emit(parts ...string) {
+	for _, part := range parts {
+		f.body = append(f.body, part...)
+	}
+}
+
+func local(t Type, i int) Var {
+	index := uleb(i)
+	return Var{Expr{t, op(opLocalGet) + index}, op(opLocalSet) + index}
+}
+
+// Param returns parameter i, counted from 0.
+func (f *Func) Param(i int) Var { return local(f.sig.Params[i], i) }
+
+// Local declares a local variable.
+func (f *Func) Local(t Type) Var {
+	f.locals = append(f.locals, t)
+	return local(t, len(f.sig.Params)+len(f.locals)-1)
+}
+
+// Let evaluates an Expr or a Var now, into a new local.
+func (f *Func) Let(x Operand) Var {
+	v := f.Local(exprOf(x).typ)
+	f.Set(v, x)
+	return v
+}
+
+// Set assigns to a variable.
+func (f *Func) Set(v Var, x Operand) { f.emit(Const(v.typ, x).code, v.set) }
+
+// LetBoth evaluates a call that has two results, the second an i32, into new locals.
+func (f *Func) LetBoth(call Expr) (first, second Var) {
+	first, second = f.Local(call.typ), f.Local(I32)
+	f.SetBoth(first, second, call)
+	return first, second
+}
+
+// SetBoth assigns the two results of a call.
+func (f *Func) SetBoth(first, second Var, call Expr) { f.emit(call.code, second.set, first.set) }
+
+// Do evaluates x for its effect, and drops its value if it has one.
+func (f *Func) Do(x Expr) {
+	f.emit(x.code)
+	if x.typ != 0 {
+		f.emit(op(opDrop))
+	}
+}
+
+// Store writes x, as type t, at addr + offset.
+func (f *Func) Store(t Type, addr Operand, offset int, x Operand) {
+	f.emit(Const(I32, addr).code, Const(t, x).code, store.on(t), memArg(offset))
+}
+
+// Store8 writes the low byte of an i32 at addr + offset.
+func (f *Func) Store8(addr Operand, offset int, x Operand) {
+	f.emit(Const(I32, addr).code, Const(I32, x).code, op(opStore8), memArg(offset))
+}
+
+// Store16 writes the low 16 bits of an i32 at addr + offset.
+func (f *Func) Store16(addr Operand, offset int, x Operand) {
+	f.emit(Const(I32, addr).code, Const(I32, x).code, op(opStore16), memArg(offset))
+}
+
+// Copy copies size bytes; the ranges may overlap.
+func (f *Func) Copy(dst, src, size Operand) {
+	f.emit(Const(I32, dst).code, Const(I32, src).code, Const(I32, size).code, op(opPrefix, opMemoryCopy, 0, 0))
+}
+
+func (f *Func) nest(opcode byte, body func(Label)) {
+	f.emit(op(opcode, emptyBlock))
+	f.depth++
+	body(Label(f.depth))
+	f.depth--
+	f.emit(op(opEnd))
+}
+
+// Block writes body; a branch to its label leaves it.
+func (f *Func) Block(body func(exit Label)) { f.nest(opBlock, body) }
+
+// Loop writes body, which runs once; a branch to its label starts it again.
+func (f *Func) Loop(body func(again Label)) { f.nest(opLoop, body) }
+
+// While repeats body as long as cond is not zero.
+func (f *Func) While(cond Expr, body func()) {
+	f.If(cond, func() {
+		f.Loop(func(again Label) {
+			body()
+			f.BrIf(again, cond)
+		})
+	})
+}
+
+// If runs then if cond is not zero.
+func (f *Func) If(cond Expr, then func()) {
+	f.emit(cond.must(I32).code)
+	f.nest(opIf, func(Label) { then() })
+}
+
+// IfElse runs then if cond is not zero, and otherwise if it is.
+func (f *Func) IfElse(cond Expr, then, otherwise func()) {
+	f.If(cond, func() {
+		then()
+		f.emit(op(opElse))
+		otherwise()
+	})
+}
+
+// Br branches to l.
+func (f *Func) Br(l Label) { f.emit(op(opBr), uleb(f.depth-int(l))) }
+
+// BrIf branches to l if cond is not zero.
+func (f *Func) BrIf(l Label, cond Expr) {
+	f.emit(cond.must(I32).code, op(opBrIf), uleb(f.depth-int(l)))
+}
+
+// Return returns the given results.
+func (f *Func) Return(results ...Operand) {
+	f.emit(Params(f.sig.Results...).arguments(results), op(opReturn))
+}
+
+// ReturnIf returns the given results if cond is not zero.
+func (f *Func) ReturnIf(cond Expr, results ...Operand) { f.If(cond, func() { f.Return(results...) }) }
+
+// ReturnAll returns all the results of a call.
+func (f *Func) ReturnAll(call Expr) { f.emit(call.code, op(opReturn)) }
+
+// Unreachable marks a point that control never reaches.
+func (f *Func) Unreachable() { f.emit(op(opUnreachable)) }
+
+// TailCall replaces the running function by a call of c.
+func (f *Func) TailCall(c Callee, args ...Operand) {
+	f.emit(c.sig.arguments(args), op(opReturnCall), uleb(c.index))
+}
+
+// CallIndirect returns a call of the function at the given index of the table.
+func (f *Func) CallIndirect(sig Signature, index Expr, args ...Operand) Expr {
+	return sig.result(f.indirect(opCallIndirect, sig, index, args))
+}
+
+// TailCallIndirect replaces the running function by the one at the given index of the table.
+func (f *Func) TailCallIndirect(sig Signature, index Expr, args ...Operand) {
+	f.emit(f.indirect(opReturnCallIndirect, sig, index, args))
+}
+
+func (f *Func) indirect(opcode byte, sig Signature, index Expr, args []Operand) string {
+	return sig.arguments(args) + index.code + op(opcode) + uleb(f.module.typeIndex(sig)) + op(0)
+}
+
+// AppendToTable adds funcs to the end of the function table, and sets first to the index of the first.
+func (f *Func) AppendToTable(funcs []Callee, first Var) {
+	const passive = 1
+	m := f.module
+	m.segments = append(m.segments, segment{op(passive, kindFunc), funcs})
+	count := Const(I32, len(funcs)).code
+	f.emit(op(opRefNull, funcRef), count, op(opPrefix, opTableGrow, 0), first.set)
+	f.emit(first.code, Const(I32, 0).code, count, op(opPrefix, opTableInit), uleb(len(m.segments)-1), op(0))
+}
+
+// Mark returns the current position in the body, for Insert.
+func (f *Func) Mark() int { return len(f.body) }
+
+// Insert puts the statements that write writes at a mark made in the block that is now open.
+func (f *Func) Insert(mark int, write func()) {
+	rest := string(f.body[mark:])
+	f.body = f.body[:mark]
+	write()
+	f.emit(rest)
+}
+
+// encode returns the locals and the code, with each called function given its final index.
+func (f *Func) encode(final []string) string {
+	out := []byte(uleb(len(f.locals)))
+	for _, t := range f.locals {
+		out = append(out, 1, byte(t))
+	}
+	for in := range instructions(f.body) {
+		if opcode := in[0]; opcode == opCall || opcode == opReturnCall {
+			out = append(append(out, opcode), final[in.unsigned(0)]...)
+		} else {
+			out = append(out, in...)
+		}
+	}
+	return string(append(out, opEnd))
+}
