@@ -8,8 +8,9 @@ import (
 
 func export(k *engine.Key, emit engine.Emit) {
 	s := storeAt(k)
+	s.emitHeader(emit, header{epoch: s.epoch}) // Or the first entry would draw an epoch of its own.
 	s.exportEntries(emit)
-	s.emitHeader(emit)
+	s.emitHeader(emit, s.header)
 	for _, g := range inNameOrder(s.groups) {
 		s.emitGroup(emit, g)
 		for _, c := range inNameOrder(g.consumers) {
@@ -40,9 +41,9 @@ func (s store) exportEntries(emit engine.Emit) {
 	}
 }
 
-func (s store) emitHeader(emit engine.Emit) {
+func (s store) emitHeader(emit engine.Emit, h header) {
 	tx := s.tx
-	s.emit(emit, effectHeader, tx.FormatInt(int64(s.epoch)), s.last.text(tx), s.maxDeleted.text(tx), s.trimmed.text(tx), tx.FormatInt(s.added))
+	s.emit(emit, effectHeader, tx.FormatInt(int64(h.epoch)), h.last.text(tx), h.maxDeleted.text(tx), h.trimmed.text(tx), tx.FormatInt(h.added))
 }
 
 func (s store) emitGroup(emit engine.Emit, g *group) {

@@ -85,7 +85,7 @@ func (s store) withHeader(h header) store {
 	}
 	save(s.key, &s.header)
 	if s.header = h; s.key.Changed() {
-		s.emitHeader(s.key.Record)
+		s.emitHeader(s.key.Record, h)
 	}
 	return s
 }
