@@ -8,6 +8,10 @@ func (k *Key) NotifyRemoval(class EventClass, name string) {
 	}
 }
 
+// Supersede is Delete for a key that is about to get another value. If it
+// existed, that write does not raise the event of a new key.
+func (k *Key) Supersede() { k.superseded = k.Delete() }
+
 // An exported piece ends at either bound, so that replaying it is a short write.
 const (
 	pieceElements = 128

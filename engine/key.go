@@ -22,10 +22,11 @@ type Key struct {
 	ref    slab.Ref
 	entry  entry // nil if there is none
 
-	changed  bool // observers must hear of it at commit
-	written  bool // the store's figures need settling, even after a rollback
-	savedFor int  // the savepoint for which the undo log has this key's image
-	sameHash *Key
+	changed    bool // observers must hear of it at commit
+	written    bool // the store's figures need settling, even after a rollback
+	superseded bool // its next value does not make it new
+	savedFor   int  // the savepoint for which the undo log has this key's image
+	sameHash   *Key
 }
 
 // Open returns the handle on a key of the current space, whose shard the

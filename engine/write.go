@@ -161,9 +161,10 @@ func (k *Key) reshape(flags byte, deadline int64, at, drop, insert int) []byte {
 	}
 	k.entry.setHeader(flags|layout, len(k.name), size, deadline)
 	s.count(k.entry, +1)
-	if created {
+	if created && !k.superseded {
 		k.Notify(EventNew, "new")
 	}
+	k.superseded = false
 	return k.entry[start+at : start+at+insert : start+at+insert]
 }
 

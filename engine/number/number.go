@@ -33,11 +33,40 @@ func ParseInt(text []byte) (int64, bool) {
 
 // ParseFloat reads a decimal number or an infinity. It refuses spaces, NaN, and values out of range.
 func ParseFloat(text []byte) (float64, bool) {
-	if n, ok := ParseInt(text); ok {
-		return float64(n), true
+	if value, ok := parseShort(text); ok {
+		return value, true
 	}
 	value, err := Strtod(text)
 	return value, err == nil && !math.IsNaN(value) && !bytes.ContainsAny(text, "xX")
+}
+
+// parseShort reads the usual number: digits, perhaps with a minus sign and a
+// point. Only exact digits are divided, so that the result is rounded once.
+func parseShort(text []byte) (float64, bool) {
+	const maxLength, maxExact = 19, 1 << 53
+	sign := 1.0
+	if len(text) > 0 && text[0] == '-' {
+		sign, text = -1, text[1:]
+	}
+	if len(text) == 0 || len(text) > maxLength {
+		return 0, false
+	}
+	var digits uint64
+	point := 0
+	for i, c := range text {
+		switch {
+		case c-'0' <= 9:
+			digits = digits*10 + uint64(c-'0')
+		case c == '.' && point == 0 && i > 0:
+			point = i
+		default:
+			return 0, false
+		}
+	}
+	if point == 0 {
+		return sign * float64(digits), true
+	}
+	return sign * float64(digits) / math.Pow10(len(text)-1-point), digits <= maxExact
 }
 
 // Strtod reads the whole of text as C's strtod does, but takes no leading

@@ -67,8 +67,8 @@ type FewEntries [8]Entry
 
 // Add does what ZADD does with valid options, and returns its reply.
 func Add(tx *engine.Tx, key []byte, options AddOptions, entries []Entry) (int64, error) {
-	s, err := openToGrow(tx, key)
-	if err != nil {
+	var s Set
+	if err := s.openToGrow(tx, key); err != nil {
 		return 0, err
 	}
 	var added, changed int64
@@ -135,8 +135,8 @@ func addWith(tx *engine.Tx, args [][]byte, options AddOptions, out engine.Reply)
 }
 
 func incrementScore(tx *engine.Tx, key []byte, options AddOptions, by Entry, out engine.Reply) error {
-	s, err := openToGrow(tx, key)
-	if err != nil {
+	var s Set
+	if err := s.openToGrow(tx, key); err != nil {
 		return err
 	}
 	p, score := s.find(by.Member), by.Score

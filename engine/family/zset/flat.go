@@ -77,10 +77,8 @@ func (f flat) item(at int) (member []byte, score float64, next int) {
 	if at++; head>>codeBits == 0 {
 		at++
 	}
-	width := int(head & floatCode)
-	if width == floatCode {
-		return f[at+8 : next], math.Float64frombits(binary.LittleEndian.Uint64(f[at:])), next
-	}
+	code := head & floatCode
+	width := int(code + (code+1)>>codeBits) // 8 for floatCode
 	var word uint64
 	if at+8 <= len(f) {
 		word = binary.LittleEndian.Uint64(f[at:])
@@ -89,8 +87,16 @@ func (f flat) item(at int) (member []byte, score float64, next int) {
 			word |= uint64(b) << (8 * i)
 		}
 	}
-	unused := uint(64 - 8*width)
-	return f[at+width : next], float64(int64(word<<unused) >> unused), next
+	return f[at+width : next], decodeScore(code, word), next
+}
+
+// decodeScore reads the score that a word starts with.
+func decodeScore(code byte, word uint64) float64 {
+	if code == floatCode {
+		return math.Float64frombits(word)
+	}
+	unused := 64 - 8*code
+	return float64(int64(word<<unused) >> unused)
 }
 
 // find returns the offset, rank and score of a member. For a missing one, it
@@ -121,12 +127,27 @@ func (f flat) find(member []byte) (at, rank int, score float64) {
 
 // seek returns the offset and rank of the first item that lies beyond a cut.
 func (f flat) seek(c *cut) (at, rank int) {
-	for at = firstItem; at < len(f); rank++ {
+	at, rank = f.skipBelow(c)
+	for ; at < len(f); rank++ {
 		member, score, next := f.item(at)
 		if !c.follows(member, score) {
 			break
 		}
 		at = next
+	}
+	return at, rank
+}
+
+// skipBelow is the quick part of seek: it passes the usual items, for as long
+// as their scores alone put them before the cut.
+func (f flat) skipBelow(c *cut) (at, rank int) {
+	limit := c.Score
+	for at = firstItem; c.by != byMember && at+1+8 <= len(f); rank++ {
+		head := f[at]
+		if head>>codeBits == 0 || decodeScore(head&floatCode, binary.LittleEndian.Uint64(f[at+1:])) >= limit {
+			break
+		}
+		at += int(head >> codeBits)
 	}
 	return at, rank
 }

@@ -1,6 +1,8 @@
 package zset
 
 import (
+	"math/rand/v2"
+
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/arg"
 	"github.com/brinkcache/brink/engine/internal/sample"
@@ -105,14 +107,15 @@ func zrem(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 		}
 	}
 	if removed > 0 {
-		s.notifyRemoval("zrem")
+		s.key.NotifyRemoval(engine.EventSortedSet, "zrem")
 	}
 	out.Int(removed)
 	return nil
 }
 
 func zrandmember(tx *engine.Tx, args [][]byte, out engine.Reply) (err error) {
-	request, counted := sample.Request{Count: 1}, len(args) > 2
+	var request sample.Request
+	counted := len(args) > 2
 	if counted {
 		if request, err = sample.Parse(args[2:], "withscores"); err != nil {
 			return err
@@ -123,11 +126,19 @@ func zrandmember(tx *engine.Tx, args [][]byte, out engine.Reply) (err error) {
 	case err != nil:
 		return err
 	case counted:
-		if err := request.Begin(s.key, s.Len(), out); err != nil {
-			return err
-		}
+		return replySample(s, request, out)
 	case s.Len() == 0:
 		out.Null()
+	default:
+		rank, list := rand.IntN(s.Len()), listing{out: out}
+		s.Walk(rank, rank+1, forward, list.add)
+	}
+	return nil
+}
+
+func replySample(s Set, request sample.Request, out engine.Reply) error {
+	if err := request.Begin(s.key, s.Len(), out); err != nil {
+		return err
 	}
 	list := newListing(out, request.Paired)
 	sample.Ranks(request, s.Len(), func(rank int) { s.Walk(rank, rank+1, forward, list.add) })

@@ -28,7 +28,7 @@ func (s *Set) pop(count int, reverse bool, list listing) {
 	}
 	s.Walk(first, first+count, reverse, list.add)
 	s.removeRanks(first, first+count)
-	s.notifyRemoval(event)
+	s.key.NotifyRemoval(engine.EventSortedSet, event)
 }
 
 func zpop(reverse bool) engine.Handler {

@@ -79,7 +79,7 @@ func (sel *selection) read(tx *engine.Tx, d dialect, args [][]byte) (err error) 
 	if err := b.read(d.by, low, high); err != nil {
 		return err
 	}
-	if sel.set, err = Open(tx, args[0]); err != nil {
+	if err := sel.set.open(tx, args[0]); err != nil {
 		return err
 	}
 	sel.reverse = d.reverse
@@ -131,21 +131,22 @@ func zrangestore(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 }
 
 // openRange reads a key and two bounds, and returns the ranks between them.
-func openRange(tx *engine.Tx, by criterion, args [][]byte) (s Set, first, end int, err error) {
+func (s *Set) openRange(tx *engine.Tx, by criterion, args [][]byte) (first, end int, err error) {
 	var b bounds
-	if err = b.read(by, args[2], args[3]); err != nil {
-		return s, 0, 0, err
+	if err := b.read(by, args[2], args[3]); err != nil {
+		return 0, 0, err
 	}
-	if s, err = Open(tx, args[1]); err != nil {
-		return s, 0, 0, err
+	if err := s.open(tx, args[1]); err != nil {
+		return 0, 0, err
 	}
 	first, end = s.ranks(&b, forward)
-	return s, first, end, nil
+	return first, end, nil
 }
 
 func zcount(by criterion) engine.Handler {
 	return func(tx *engine.Tx, args [][]byte, out engine.Reply) error {
-		_, first, end, err := openRange(tx, by, args)
+		var s Set
+		first, end, err := s.openRange(tx, by, args)
 		if err == nil {
 			out.Int(int64(end - first))
 		}
@@ -155,13 +156,14 @@ func zcount(by criterion) engine.Handler {
 
 func zremrange(by criterion) engine.Handler {
 	return func(tx *engine.Tx, args [][]byte, out engine.Reply) error {
-		s, first, end, err := openRange(tx, by, args)
+		var s Set
+		first, end, err := s.openRange(tx, by, args)
 		if err != nil {
 			return err
 		}
 		if first < end {
 			s.removeRanks(first, end)
-			s.notifyRemoval(tx.Command().Name)
+			s.key.NotifyRemoval(engine.EventSortedSet, tx.Command().Name)
 		}
 		out.Int(int64(end - first))
 		return nil

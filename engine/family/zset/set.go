@@ -1,6 +1,8 @@
 package zset
 
 import (
+	"math"
+
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/internal/dict"
 )
@@ -14,23 +16,35 @@ type Set struct {
 }
 
 // Open returns the set at a key, or engine.ErrWrongType.
-func Open(tx *engine.Tx, name []byte) (Set, error) {
+func Open(tx *engine.Tx, name []byte) (s Set, err error) {
+	err = s.open(tx, name) // In place, once this is inlined: a Set is too large for registers.
+	return s, err
+}
+
+func (s *Set) open(tx *engine.Tx, name []byte) error {
 	k, err := tx.OpenAs(name, engine.TypeSortedSet)
-	if err != nil {
-		return Set{}, err
+	if err == nil {
+		s.load(k)
 	}
-	return Of(k), nil
+	return err
 }
 
 // Of returns the set at a key that is missing or holds a sorted set.
-func Of(k *engine.Key) Set {
+func Of(k *engine.Key) (s Set) {
+	s.load(k)
+	return s
+}
+
+func (s *Set) load(k *engine.Key) {
+	s.key = k
 	switch object := k.Object().(type) {
-	case *tree:
-		return Set{key: k, tree: object}
+	case nil:
+		s.flat = k.Bytes()
 	case *buffer:
-		return Set{key: k, flat: object.flat}
+		s.flat = object.flat
+	case *tree:
+		s.tree = object
 	}
-	return Set{key: k, flat: k.Bytes()}
 }
 
 // Len returns the number of members.
@@ -76,7 +90,12 @@ func (s *Set) Score(member []byte) (score float64, found bool) {
 
 // seek returns how many members lie before a cut.
 func (s *Set) seek(c *cut) int {
-	if s.tree != nil {
+	switch {
+	case c.by == byScore && !c.after && math.IsInf(c.Score, -1):
+		return 0
+	case c.by == byScore && c.after && math.IsInf(c.Score, +1):
+		return s.Len()
+	case s.tree != nil:
 		return s.tree.seek(c)
 	}
 	_, rank := s.flat.seek(c)

@@ -12,13 +12,13 @@ import (
 
 const errFull engine.Error = "OOM this sorted set holds as much as one can"
 
-// openToGrow is Open for a command that may add members.
-func openToGrow(tx *engine.Tx, name []byte) (Set, error) {
-	s, err := Open(tx, name)
+// openToGrow is open for a command that may add members.
+func (s *Set) openToGrow(tx *engine.Tx, name []byte) error {
+	err := s.open(tx, name)
 	if s.tree != nil && s.tree.members.Full() {
-		return s, errFull
+		return errFull
 	}
-	return s, err
+	return err
 }
 
 // stored turns -0 into 0, so that a score does not depend on the set's form.
@@ -188,26 +188,18 @@ func Store(k *engine.Key, entries []Entry, event string) {
 	slices.SortFunc(entries, compareEntries)
 	if len(entries) > maxFlatMembers || slices.ContainsFunc(entries, func(e Entry) bool { return len(e.Member) > maxFlatMemberSize }) {
 		t := treeOf(entries)
-		k.Delete()
+		k.Supersede()
 		k.Box(engine.TypeSortedSet, t)
 	} else {
 		items := k.Tx().Scratch(firstItem + len(entries)*maxItemSize)[:firstItem]
 		for _, e := range entries {
 			items = appendItem(items, e.Member, e.Score)
 		}
-		k.Delete()
+		k.Supersede()
 		(&Set{key: k}).splice(0, 0, items, len(entries))
 	}
 	if k.Changed() {
 		export(k, k.Record)
 	}
 	k.Notify(engine.EventSortedSet, event)
-}
-
-// notifyRemoval raises the events of a command that has removed members.
-func (s *Set) notifyRemoval(event string) {
-	s.key.Notify(engine.EventSortedSet, event)
-	if s.Len() == 0 {
-		s.key.Notify(engine.EventGeneric, "del")
-	}
 }

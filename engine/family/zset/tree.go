@@ -4,26 +4,28 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+	"sort"
 	"unsafe"
 
 	"github.com/brinkcache/brink/engine/internal/dict"
 )
 
 const (
-	// leafSize refs fill four cache lines.
-	leafSize = 64
 	// maxKids keeps short the sums of counts that every descent makes.
 	maxKids = 32
+	// cachedMembers are few enough to stay in the processor's cache while in use.
+	cachedMembers = 4096
 )
 
 // A tree is a large set: its members, and a counted B+tree of their refs.
 //
-// A leaf holds nothing but refs, so order costs about six bytes a member.
+// A leaf holds no scores, so order costs about nine bytes a member.
 // Searches turn a cut into a rank, and every change is made by rank.
 type tree struct {
 	members   *dict.Dict // the values are the scores
 	root      node
 	nodeBytes int
+	touched   byte // keeps loads that only warm the cache from being optimised away
 }
 
 // A node is a leaf or a branch. It lies inside its parent, so that a search
@@ -32,17 +34,14 @@ type node struct {
 	score float64  // of the first member under it
 	first dict.Ref // that member's ref
 	count uint32
-	leaf  *[leafSize]dict.Ref
+	leaf  *leaf
 	kids  []node
 }
 
-const (
-	leafBytes   = leafSize * 4
-	branchBytes = maxKids * int(unsafe.Sizeof(node{}))
-)
+const branchBytes = maxKids * int(unsafe.Sizeof(node{}))
 
 func newTree() *tree {
-	t := &tree{root: node{leaf: new([leafSize]dict.Ref)}, nodeBytes: leafBytes}
+	t := &tree{root: node{leaf: new(leaf)}, nodeBytes: leafBytes}
 	t.members = dict.NewFollowed(t.follow)
 	return t
 }
@@ -57,12 +56,17 @@ func (t *tree) entry(ref dict.Ref) (member []byte, score float64) {
 	return member, math.Float64frombits(binary.LittleEndian.Uint64(value))
 }
 
+func (t *tree) score(ref dict.Ref) float64 {
+	_, score := t.entry(ref)
+	return score
+}
+
 func scoreValue(score float64) (value [8]byte) {
 	binary.LittleEndian.PutUint64(value[:], math.Float64bits(score))
 	return value
 }
 
-func (n *node) refs() []dict.Ref { return n.leaf[:n.count] }
+func (n *node) refs() []dict.Ref { return n.leaf.refs[:n.count] }
 
 // kidAt returns the index of the kid that holds a rank, and the rank within it.
 // The rank after the last belongs to the last kid.
@@ -91,27 +95,34 @@ func (t *tree) at(rank int) dict.Ref {
 		i, rank = n.kidAt(rank)
 		n = &n.kids[i]
 	}
-	return n.leaf[rank]
+	return n.leaf.refs[rank]
 }
 
 // leafFor returns the last leaf that starts before a cut, or the first leaf, and the rank at which it starts.
-func (t *tree) leafFor(c *cut) (refs []dict.Ref, start int) {
-	n := &t.root
-	for n.leaf == nil {
-		low, high := 1, len(n.kids)
-		for low < high {
-			if middle := (low + high) / 2; t.startsBefore(&n.kids[middle], c) {
-				low = middle + 1
-			} else {
-				high = middle
+func (t *tree) leafFor(c *cut) (n *node, start int) {
+	limit := c.Score
+	if c.by == byMember {
+		limit = math.Inf(-1)
+	}
+	for n = &t.root; n.leaf == nil; {
+		// A plain scan beats a binary search here: its loads overlap, and the counts need adding anyway.
+		kids := n.kids
+		for len(kids) > 1 && kids[1].score < limit {
+			start, kids = start+int(kids[0].count), kids[1:]
+		}
+		if len(kids) > 1 && (kids[1].score == limit || c.by == byMember) {
+			for range sort.Search(len(kids)-1, func(i int) bool { return !t.startsBefore(&kids[i+1], c) }) {
+				start, kids = start+int(kids[0].count), kids[1:]
 			}
 		}
-		for i := range n.kids[:low-1] {
-			start += int(n.kids[i].count)
-		}
-		n = &n.kids[low-1]
+		n = &kids[0]
 	}
-	return n.refs(), start
+	// All of the leaf's cache lines are then on their way together.
+	const refsPerLine = 16
+	for i := refsPerLine / 2; i < leafSize; i += refsPerLine {
+		t.touched += byte(n.leaf.refs[i])
+	}
+	return n, start
 }
 
 func (t *tree) startsBefore(n *node, c *cut) bool {
@@ -123,13 +134,14 @@ func (t *tree) startsBefore(n *node, c *cut) bool {
 
 // seek returns how many members lie before a cut.
 func (t *tree) seek(c *cut) int {
-	if t.len() == 0 || !t.startsBefore(&t.root, c) {
-		return 0
-	}
-	refs, start := t.leafFor(c)
-	low, high := 1, len(refs)
-	if start+high == t.len() && c.follows(t.entry(refs[high-1])) { // Logs grow at their end.
+	n, start := t.leafFor(c)
+	refs := n.refs()
+	low, high := 0, len(refs)
+	if start+high == t.len() && high > 0 && c.follows(t.entry(refs[high-1])) { // Logs grow at their end.
 		return t.len()
+	}
+	if c.by != byMember {
+		low, high = n.leaf.candidates(high, c.Score)
 	}
 	for low < high {
 		if middle := (low + high) / 2; c.follows(t.entry(refs[middle])) {
@@ -141,18 +153,25 @@ func (t *tree) seek(c *cut) int {
 	return start + low
 }
 
+// preload brings members into the processor's cache, all at once.
+func (t *tree) preload(refs []dict.Ref) {
+	if t.len() > cachedMembers {
+		t.touched += t.members.Touch(refs)
+	}
+}
+
 // rankOf returns the rank of the member that is in the tree under ref.
 func (t *tree) rankOf(ref dict.Ref) int {
 	member, score := t.entry(ref)
-	refs, start := t.leafFor(&cut{Entry: Entry{member, score}, after: true})
-	return start + slices.Index(refs, ref)
+	n, start := t.leafFor(&cut{Entry: Entry{member, score}, after: true})
+	return start + slices.Index(n.refs(), ref)
 }
 
 // eachRun visits, leaf by leaf, the refs of the ranks from first up to end.
 // It reports whether visit always returned true.
 func (n *node) eachRun(first, end int, reverse bool, visit func(refs []dict.Ref) bool) bool {
 	if n.leaf != nil {
-		return visit(n.leaf[first:end])
+		return visit(n.leaf.refs[first:end])
 	}
 	for first < end {
 		rank := first
@@ -176,6 +195,7 @@ func (n *node) eachRun(first, end int, reverse bool, visit func(refs []dict.Ref)
 
 func (t *tree) walk(first, end int, reverse bool, visit Visitor) {
 	t.root.eachRun(first, end, reverse, func(refs []dict.Ref) bool {
+		t.preload(refs)
 		for i := range refs {
 			if reverse {
 				i = len(refs) - 1 - i

@@ -55,7 +55,7 @@ func (t *tree) follow(from, to dict.Ref) {
 			n.first = to
 		}
 		if n.leaf != nil {
-			n.leaf[rank] = to
+			n.leaf.refs[rank] = to
 			return
 		}
 		var i int
@@ -107,17 +107,20 @@ func (t *tree) linkInLeaf(n *node, rank int, ref dict.Ref, atEnd bool) (sibling 
 		if atEnd {
 			keep = leafSize
 		}
-		sibling.leaf = new([leafSize]dict.Ref)
+		sibling.leaf = new(leaf)
 		t.nodeBytes += leafBytes
-		n.count, sibling.count = uint32(keep), uint32(copy(sibling.leaf[:], n.leaf[keep:]))
+		n.count, sibling.count = uint32(keep), uint32(copy(sibling.leaf.refs[:], n.leaf.refs[keep:]))
 		if rank >= keep {
 			target, rank = &sibling, rank-keep
 		}
 	}
-	copy(target.leaf[rank+1:], target.leaf[rank:target.count])
-	target.leaf[rank] = ref
+	l := target.leaf
+	l.shift(rank+1, rank, int(target.count))
+	l.refs[rank], l.hints[rank] = ref, l.hint(t.score(ref))
 	target.count++
 	if split {
+		t.calibrate(n)
+		t.calibrate(&sibling)
 		t.noteFirst(&sibling)
 	}
 	if rank == 0 {
@@ -140,8 +143,7 @@ func (t *tree) noteFirst(n *node) {
 	if n.leaf == nil {
 		n.score, n.first = n.kids[0].score, n.kids[0].first
 	} else {
-		n.first = n.leaf[0]
-		_, n.score = t.entry(n.first)
+		n.score, n.first = t.score(n.leaf.refs[0]), n.leaf.refs[0]
 	}
 }
 
@@ -153,13 +155,13 @@ func (t *tree) unlink(first, end int) {
 		t.nodeBytes -= branchBytes
 	}
 	if t.root.count == 0 && t.root.leaf == nil {
-		t.root, t.nodeBytes = node{leaf: new([leafSize]dict.Ref)}, leafBytes
+		t.root, t.nodeBytes = node{leaf: new(leaf)}, leafBytes
 	}
 }
 
 func (t *tree) unlinkUnder(n *node, first, end int) {
 	if n.leaf != nil {
-		copy(n.leaf[first:], n.refs()[end:])
+		n.leaf.shift(first, end, int(n.count))
 	} else {
 		t.unlinkFromKids(n, first, end)
 	}
@@ -190,7 +192,8 @@ func (t *tree) unlinkFromKids(n *node, first, end int) {
 func (t *tree) mergeIfSparse(n *node, i int) {
 	switch left, right := &n.kids[i-1], &n.kids[i]; {
 	case left.leaf != nil && left.count+right.count <= leafSize*3/4:
-		left.count += uint32(copy(left.leaf[left.count:], right.refs()))
+		left.count += uint32(copy(left.leaf.refs[left.count:], right.refs()))
+		t.calibrate(left)
 	case left.leaf == nil && len(left.kids)+len(right.kids) <= maxKids*3/4:
 		left.kids, left.count = append(left.kids, right.kids...), left.count+right.count
 	default:

@@ -34,29 +34,21 @@ const (
 	effectAdd         = "zadd"
 	effectRemove      = "zrem"
 	effectRemoveRanks = "zremrangebyrank"
-
-	// An exported effect ends with the member that reaches either bound.
-	exportMembers = 128
-	exportBytes   = 64 << 10
 )
 
 func export(k *engine.Key, emit engine.Emit) {
-	s := Of(k)
-	members := min(s.Len(), exportMembers)
-	args, scores, size := make([][]byte, 0, 2*members), make([]byte, 0, members*number.MaxFloatLength), 0
-	s.Walk(0, s.Len(), false, func(member []byte, score float64) bool {
-		start := len(scores)
-		scores = number.AppendFloat(scores, score)
-		args, size = append(args, scores[start:], member), size+len(member)
-		if len(args) == cap(args) || size >= exportBytes {
-			emit(effectAdd, args...)
-			args, scores, size = args[:0], scores[:0], 0
+	const scoresPerBlock = 64
+	s, pieces := Of(k), engine.Pieces{Command: effectAdd, Emit: emit}
+	var text []byte
+	s.Walk(0, s.Len(), forward, func(member []byte, score float64) bool {
+		if cap(text)-len(text) < number.MaxFloatLength {
+			text = make([]byte, 0, min(s.Len(), scoresPerBlock)*number.MaxFloatLength)
 		}
+		text = number.AppendFloat(text[len(text):], score)
+		pieces.Add(text, member)
 		return true
 	})
-	if len(args) > 0 {
-		emit(effectAdd, args...)
-	}
+	pieces.Flush()
 }
 
 func encoding(k *engine.Key) string {
