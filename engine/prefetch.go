@@ -24,7 +24,7 @@ func (c *Client) Prefetch(calls []Call) {
 		}
 		c.tx.engine.locate(call)
 		shard, bit := &space.shards[call.slot.shard()], uint64(1)<<call.slot.shard()
-		if tried&bit == 0 && shard.keys.Load() >= minPrefetchKeys && shard.mu.TryLock() {
+		if tried&bit == 0 && shard.worthPrefetching(call.Spec) && shard.mu.TryLock() {
 			locked |= bit
 		}
 		if tried |= bit; locked&bit != 0 {
@@ -52,7 +52,7 @@ func (c *Client) Prefetch(calls []Call) {
 			touched += uint32(e[0]) + uint32(e[min(len(e)-1, cacheLine)])
 		}
 	}
-	c.touched = touched
+	c.touched = touched + prefetchMembers(calls, &stores, &refs)
 	for ; locked != 0; locked &= locked - 1 {
 		space.shards[bits.TrailingZeros64(locked)%shardCount].mu.Unlock()
 	}

@@ -82,6 +82,20 @@ func (w *Writer) Bool(value bool) {
 }
 
 func (w *Writer) Bulk(value []byte) {
+	// Ranges are mostly short strings, for which three appends cost more than the copy.
+	const framing = len("$99\r\n\r\n")
+	if n, at := len(value), len(w.Buffer); n < 100 && n+framing <= cap(w.Buffer)-at {
+		room, start := w.Buffer[at:at+n+framing], len("$9\r\n")
+		room[0], room[1] = '$', '0'+byte(n)
+		if n >= 10 {
+			room[1], room[2] = '0'+byte(n/10), '0'+byte(n%10)
+			start++
+		}
+		room[start-2], room[start-1], room[start+n], room[start+n+1] = '\r', '\n', '\r', '\n'
+		w.Buffer = w.Buffer[:at+start+n+len("\r\n")]
+		copy(room[start:], value)
+		return
+	}
 	w.header('$', int64(len(value)))
 	w.Buffer = append(append(w.Buffer, value...), '\r', '\n')
 }

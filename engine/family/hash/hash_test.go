@@ -2,12 +2,15 @@ package hash_test
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/enginetest"
+	"github.com/brinkcache/brink/engine/resp"
 )
 
 func TestCommands(t *testing.T) { enginetest.Suite(t) }
@@ -85,6 +88,46 @@ func TestScanReturnsEveryField(t *testing.T) {
 			t.Fatalf("field %d came with %q", i, got)
 		}
 	}
+}
+
+func TestPrefetchChangesNoReply(t *testing.T) {
+	h := enginetest.New(t)
+	fill(h, "{a}large", 30_000)
+	h.Load("hset {a}small f v", "rpush {a}list "+strings.Repeat("x ", 500))
+	replies := map[string]string{
+		"hget {a}large field:000000029999": `"29999"`,
+		"hget {a}large none":               "nil$",
+		"hlen {a}large":                    "30000",
+		"hget {a}small f":                  `"v"`,
+		"hget {a}none f":                   "nil$",
+		"hget {a}list f":                   "-" + string(engine.ErrWrongType),
+	}
+	lines := slices.Collect(maps.Keys(replies))
+	var calls []engine.Call
+	for _, line := range lines {
+		calls = append(calls, *h.Call(line))
+	}
+	h.Client.Prefetch(calls)
+	for i, line := range lines {
+		var out resp.Writer
+		h.Client.Run(&calls[i], &out)
+		if got := enginetest.Decode(t, out.Buffer).String(); got != replies[line] {
+			t.Errorf("%s got %s, want %s", line, got, replies[line])
+		}
+	}
+}
+
+func TestShortFieldsKeepTheirOrder(t *testing.T) {
+	h := enginetest.New(t)
+	h.Expect("hlen h", "0")
+	fill(h, "h", 512)
+	h.Expect("hset h field:000000000000 "+strings.Repeat("v", 64), "0")
+	h.Expect("object encoding h", `"listpack"`)
+	if fields := h.Run(enginetest.Args(t, "hkeys h")).Items; !slices.IsSortedFunc(fields, func(a, b enginetest.Value) int { return strings.Compare(a.Text, b.Text) }) {
+		t.Errorf("the fields came as %v", fields)
+	}
+	h.Expect("hset h one more", "1")
+	h.Expect("object encoding h", `"hashtable"`)
 }
 
 func TestHugeRandomReplyIsRefused(t *testing.T) {

@@ -6,10 +6,10 @@ import (
 )
 
 var readCommands = []engine.Spec{
-	{Name: "hget", Usage: "key field", Arity: 3, Flags: reads, Keys: engine.OneKey, Run: reading(hget)},
-	{Name: "hmget", Usage: "key field [field ...]", Arity: -3, Flags: reads, Keys: engine.OneKey, Run: reading(hmget)},
-	{Name: "hexists", Usage: "key field", Arity: 3, Flags: reads, Keys: engine.OneKey, Run: reading(hexists)},
-	{Name: "hstrlen", Usage: "key field", Arity: 3, Flags: reads, Keys: engine.OneKey, Run: reading(hstrlen)},
+	{Name: "hget", Usage: "key field", Arity: 3, Flags: reads, Keys: engine.OneKey, Member: 2, Run: reading(hget)},
+	{Name: "hmget", Usage: "key field [field ...]", Arity: -3, Flags: reads, Keys: engine.OneKey, Member: 2, Run: reading(hmget)},
+	{Name: "hexists", Usage: "key field", Arity: 3, Flags: reads, Keys: engine.OneKey, Member: 2, Run: reading(hexists)},
+	{Name: "hstrlen", Usage: "key field", Arity: 3, Flags: reads, Keys: engine.OneKey, Member: 2, Run: reading(hstrlen)},
 	{Name: "hlen", Usage: "key", Arity: 2, Flags: reads, Keys: engine.OneKey, Run: reading(hlen)},
 	{Name: "hgetall", Usage: "key", Arity: 2, Flags: engine.ReadOnly, Keys: engine.OneKey, Run: reading(hgetall)},
 	{Name: "hkeys", Usage: "key", Arity: 2, Flags: engine.ReadOnly, Keys: engine.OneKey, Run: reading(hkeys)},

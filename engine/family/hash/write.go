@@ -7,12 +7,12 @@ import (
 )
 
 var writeCommands = []engine.Spec{
-	{Name: "hset", Usage: "key field value [field value ...]", Arity: -4, Flags: grows, Keys: engine.OneKey, Run: hset},
-	{Name: "hmset", Usage: "key field value [field value ...]", Arity: -4, Flags: grows, Keys: engine.OneKey, Run: hmset},
-	{Name: "hsetnx", Usage: "key field value", Arity: 4, Flags: grows, Keys: engine.OneKey, Run: hsetnx},
-	{Name: "hdel", Usage: "key field [field ...]", Arity: -3, Flags: writes, Keys: engine.OneKey, Run: hdel},
-	{Name: "hincrby", Usage: "key field increment", Arity: 4, Flags: grows, Keys: engine.OneKey, Run: hincrby},
-	{Name: "hincrbyfloat", Usage: "key field increment", Arity: 4, Flags: grows, Keys: engine.OneKey, Run: hincrbyfloat},
+	{Name: "hset", Usage: "key field value [field value ...]", Arity: -4, Flags: grows, Keys: engine.OneKey, Member: 2, Run: hset},
+	{Name: "hmset", Usage: "key field value [field value ...]", Arity: -4, Flags: grows, Keys: engine.OneKey, Member: 2, Run: hmset},
+	{Name: "hsetnx", Usage: "key field value", Arity: 4, Flags: grows, Keys: engine.OneKey, Member: 2, Run: hsetnx},
+	{Name: "hdel", Usage: "key field [field ...]", Arity: -3, Flags: writes, Keys: engine.OneKey, Member: 2, Run: hdel},
+	{Name: "hincrby", Usage: "key field increment", Arity: 4, Flags: grows, Keys: engine.OneKey, Member: 2, Run: hincrby},
+	{Name: "hincrbyfloat", Usage: "key field increment", Arity: 4, Flags: grows, Keys: engine.OneKey, Member: 2, Run: hincrbyfloat},
 }
 
 const (

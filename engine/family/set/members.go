@@ -13,13 +13,13 @@ const (
 )
 
 var memberCommands = []engine.Spec{
-	{Name: "sadd", Usage: "key member [member ...]", Arity: -3, Flags: writes | engine.DenyOOM, Keys: engine.OneKey, Run: sadd},
-	{Name: "srem", Usage: "key member [member ...]", Arity: -3, Flags: writes, Keys: engine.OneKey, Run: srem},
+	{Name: "sadd", Usage: "key member [member ...]", Arity: -3, Flags: writes | engine.DenyOOM, Keys: engine.OneKey, Member: 2, Run: sadd},
+	{Name: "srem", Usage: "key member [member ...]", Arity: -3, Flags: writes, Keys: engine.OneKey, Member: 2, Run: srem},
 	{Name: "smove", Usage: "source destination member", Arity: 4, Flags: writes, Keys: engine.TwoKeys, Run: smove},
 	{Name: "spop", Usage: "key [count]", Arity: -2, Flags: writes, Keys: engine.OneKey, Run: spop},
 	{Name: "scard", Usage: "key", Arity: 2, Flags: reads, Keys: engine.OneKey, Run: reading(scard)},
-	{Name: "sismember", Usage: "key member", Arity: 3, Flags: reads, Keys: engine.OneKey, Run: reading(sismember)},
-	{Name: "smismember", Usage: "key member [member ...]", Arity: -3, Flags: reads, Keys: engine.OneKey, Run: reading(smismember)},
+	{Name: "sismember", Usage: "key member", Arity: 3, Flags: reads, Keys: engine.OneKey, Member: 2, Run: reading(sismember)},
+	{Name: "smismember", Usage: "key member [member ...]", Arity: -3, Flags: reads, Keys: engine.OneKey, Member: 2, Run: reading(smismember)},
 	{Name: "smembers", Usage: "key", Arity: 2, Flags: engine.ReadOnly, Keys: engine.OneKey, Run: reading(smembers)},
 	{Name: "srandmember", Usage: "key [count]", Arity: -2, Flags: engine.ReadOnly, Keys: engine.OneKey, Run: names.Random(engine.TypeSet)},
 	{Name: "sscan", Usage: "key cursor [MATCH pattern] [COUNT count]", Arity: -3, Flags: engine.ReadOnly, Keys: engine.OneKey, Run: names.Scan(engine.TypeSet)},

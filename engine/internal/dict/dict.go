@@ -46,10 +46,10 @@ func (d *Dict) Size() int {
 }
 
 // Hash implements table.Owner.
-func (d *Dict) Hash(ref uint32) uint64 { return maphash.Bytes(d.seed, d.Name(Ref(ref))) }
+func (d *Dict) Hash(ref uint32) uint64 { return d.HashOf(d.Name(Ref(ref))) }
 
 // Find returns the record with a name, or zero.
-func (d *Dict) Find(name []byte) Ref { return d.find(maphash.Bytes(d.seed, name), name) }
+func (d *Dict) Find(name []byte) Ref { return d.find(d.HashOf(name), name) }
 
 func (d *Dict) find(hash uint64, name []byte) Ref {
 	return Ref(d.index.Find(hash, func(ref uint32) bool { return string(d.Name(Ref(ref))) == string(name) }))
@@ -84,7 +84,7 @@ func (d *Dict) At(ref Ref) (name, value []byte) {
 // Add adds a name without a deadline, unless it is present. Then it changes
 // nothing, and returns the present record.
 func (d *Dict) Add(name, value []byte) (present Ref) {
-	hash := maphash.Bytes(d.seed, name)
+	hash := d.HashOf(name)
 	if present = d.find(hash, name); present == 0 {
 		ref, _ := d.create(name, value, 0)
 		d.index.Insert(hash, uint32(ref), d)
@@ -104,7 +104,7 @@ func (d *Dict) SetValue(ref Ref, value []byte) Ref {
 		to.setTimer(r.timer())
 	}
 	d.dropOutsized(r)
-	return d.supersede(maphash.Bytes(d.seed, name), ref, moved)
+	return d.supersede(d.HashOf(name), ref, moved)
 }
 
 // supersede puts a new record in the place of an old one, and returns where it ends up.

@@ -10,7 +10,13 @@ import (
 // large is the Object of a hash or a set.
 type large struct{ *dict.Dict }
 
-var _ engine.Expirer = large{}
+var (
+	_ engine.Expirer = large{}
+	_ engine.Indexed = large{}
+)
+
+// Members implements engine.Indexed.
+func (l large) Members() *dict.Dict { return l.Dict }
 
 // NextDeadline implements engine.Expirer.
 func (l large) NextDeadline() int64 {

@@ -109,16 +109,15 @@ func (m Map) removeInteger(s integers, name []byte) bool {
 
 // spellIntegers moves a set of integers to a form that takes any name.
 func (m Map) spellIntegers() {
+	if m.Len() >= maxPackedMembers {
+		m.box()
+		return
+	}
 	members := make([][]byte, 0, maxPackedMembers)
 	for member := range m.All() {
 		members = append(members, member)
 	}
-	size := packed.Size(members...)
-	if len(members) >= maxPackedMembers || size > engine.MaxPacked {
-		m.box()
-		return
-	}
-	room := m.Key.Splice(m.Type, 0, len(m.Key.Bytes()), size)
+	room := m.Key.Splice(m.Type, 0, len(m.Key.Bytes()), packed.Size(members...))
 	for _, member := range members {
 		room = packed.Put(room, member)
 	}

@@ -20,6 +20,18 @@ const (
 	maxPackedMembers = 128
 )
 
+// Short strings may go beyond engine.MaxPacked, because a dict's index would
+// be large beside them. A write moves the packed bytes, so there is still a bound.
+const (
+	maxShort       = 64
+	maxPackedShort = 16 << 10
+)
+
+// packable reports whether size bytes may stay packed, when they have just taken in these strings.
+func packable(size int, name, value []byte) bool {
+	return size <= engine.MaxPacked || size <= maxPackedShort && max(len(name), len(value)) <= maxShort
+}
+
 const errFull engine.Error = "OOM this key holds as much as one key can; spread its contents over more keys"
 
 // A Map is the names in a key that is missing, or is of the Map's type. What it
@@ -89,7 +101,7 @@ func (m Map) putPacked(name, value []byte) (added, fitted bool) {
 		}
 		at = p.Skip(at, 1)
 		drop, insert := p.Skip(at, 1)-at, packed.Size(value)
-		if fitted = len(p)-drop+insert <= engine.MaxPacked; fitted {
+		if fitted = packable(len(p)-drop+insert, name, value); fitted {
 			packed.Put(m.Key.Splice(m.Type, at, drop, insert), value)
 		}
 		return false, fitted
@@ -98,7 +110,7 @@ func (m Map) putPacked(name, value []byte) (added, fitted bool) {
 	if m.hasValues() {
 		size, most = size+packed.Size(value), maxPackedFields
 	}
-	if rank >= most || len(p)+size > engine.MaxPacked {
+	if rank >= most || !packable(len(p)+size, name, value) {
 		return false, false
 	}
 	if room := packed.Put(m.Key.Splice(m.Type, len(p), 0, size), name); m.hasValues() {

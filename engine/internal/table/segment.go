@@ -31,6 +31,13 @@ func (s *segment) after(i int) int {
 	return i + 1
 }
 
+func (s *segment) before(i int) int {
+	if i == 0 {
+		return len(s.buckets) - 1
+	}
+	return i - 1
+}
+
 func (s *segment) full() bool { return int(s.count) >= len(s.buckets)*maxLoadHalves/2 }
 
 func (s *segment) insert(hash uint64, ref uint32) {

@@ -222,16 +222,20 @@ func (t *Table) Scan(cursor uint32, owner Owner, visit func(ref uint32)) uint32 
 	}
 	i, n := s.home(cursor), uint64(len(s.buckets))
 	end += (uint64(i+1)*width + n - 1) / n // The first position whose home is past i.
+	// If nothing overflowed into the bucket, and the cursor is at its start, all of it is due.
+	whole := s.buckets[s.before(i)].passed == 0 && (cursor<<s.depth == 0 || s.home(cursor-1) != i)
+	due := func(ref uint32) bool {
+		position := positionOf(owner.Hash(ref))
+		return position >= cursor && uint64(position) < end
+	}
 	for range s.buckets {
 		b := &s.buckets[i]
 		for _, ref := range &b.refs {
-			if ref == 0 {
-				continue
-			}
-			if position := positionOf(owner.Hash(ref)); position >= cursor && uint64(position) < end {
+			if ref != 0 && (whole || due(ref)) {
 				visit(ref)
 			}
 		}
+		whole = false
 		if b.passed == 0 {
 			break
 		}

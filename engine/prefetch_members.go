@@ -1,0 +1,48 @@
+package engine
+
+import "github.com/brinkcache/brink/engine/internal/dict"
+
+// An Indexed Object finds its members through a dict, which Prefetch can warm.
+type Indexed interface {
+	Object
+	Members() *dict.Dict
+}
+
+// With fewer bytes in its shard, a collection fits in the cache anyway.
+const minPrefetchBytes = 512 << 10
+
+func (s *shard) worthPrefetching(spec *Spec) bool {
+	return s.keys.Load() >= minPrefetchKeys || spec.Member != 0 && s.bytes.Load() >= minPrefetchBytes
+}
+
+// prefetchMembers does for the members that calls name what Prefetch has done
+// for their keys, which are probably at refs.
+func prefetchMembers(calls []Call, stores *[PrefetchWindow]*store, refs *[PrefetchWindow]uint32) (touched uint32) {
+	var (
+		dicts  [PrefetchWindow]*dict.Dict
+		hashes [PrefetchWindow]uint64
+		count  int
+	)
+	for i := range calls {
+		call, s := &calls[i], stores[i]
+		if refs[i] == 0 || call.Spec.Member == 0 || !s.entry(refs[i]).boxed() {
+			continue
+		}
+		if object, ok := s.boxes[s.entry(refs[i]).box()].object.(Indexed); ok {
+			dicts[count] = object.Members()
+			hashes[count] = dicts[count].HashOf(call.Args[call.Spec.Member])
+			count++
+		}
+	}
+	for i, d := range dicts[:count] {
+		touched += d.TouchBucket(hashes[i])
+	}
+	var guesses [PrefetchWindow]dict.Ref
+	for i, d := range dicts[:count] {
+		guesses[i] = d.Guess(hashes[i])
+	}
+	for i, d := range dicts[:count] {
+		touched += d.TouchRecord(guesses[i])
+	}
+	return touched
+}
