@@ -8,8 +8,8 @@ import (
 )
 
 var addCommands = []engine.Spec{
-	{Name: "zadd", Usage: "key [NX|XX] [GT|LT] [CH] [INCR] score member [score member ...]", Arity: -4, Flags: grows | fast, Keys: engine.OneKey, Run: zadd},
-	{Name: "zincrby", Usage: "key increment member", Arity: 4, Flags: grows | fast, Keys: engine.OneKey, Run: zincrby},
+	{Name: "zadd", Usage: "key [NX|XX] [GT|LT] [CH] [INCR] score member [score member ...]", Arity: -4, Flags: grows | fast, Keys: engine.OneKey, Member: 3, Run: zadd},
+	{Name: "zincrby", Usage: "key increment member", Arity: 4, Flags: grows | fast, Keys: engine.OneKey, Member: 3, Run: zincrby},
 }
 
 const (

@@ -11,11 +11,11 @@ import (
 
 var memberCommands = []engine.Spec{
 	{Name: "zcard", Usage: "key", Arity: 2, Flags: reads | fast, Keys: engine.OneKey, Run: zcard},
-	{Name: "zscore", Usage: "key member", Arity: 3, Flags: reads | fast, Keys: engine.OneKey, Run: zscore},
-	{Name: "zmscore", Usage: "key member [member ...]", Arity: -3, Flags: reads | fast, Keys: engine.OneKey, Run: zmscore},
-	{Name: "zrank", Usage: "key member [WITHSCORE]", Arity: -3, Flags: reads | fast, Keys: engine.OneKey, Run: zrank(forward)},
-	{Name: "zrevrank", Usage: "key member [WITHSCORE]", Arity: -3, Flags: reads | fast, Keys: engine.OneKey, Run: zrank(backward)},
-	{Name: "zrem", Usage: "key member [member ...]", Arity: -3, Flags: removes | fast, Keys: engine.OneKey, Run: zrem},
+	{Name: "zscore", Usage: "key member", Arity: 3, Flags: reads | fast, Keys: engine.OneKey, Member: 2, Run: zscore},
+	{Name: "zmscore", Usage: "key member [member ...]", Arity: -3, Flags: reads | fast, Keys: engine.OneKey, Member: 2, Run: zmscore},
+	{Name: "zrank", Usage: "key member [WITHSCORE]", Arity: -3, Flags: reads | fast, Keys: engine.OneKey, Member: 2, Run: zrank(forward)},
+	{Name: "zrevrank", Usage: "key member [WITHSCORE]", Arity: -3, Flags: reads | fast, Keys: engine.OneKey, Member: 2, Run: zrank(backward)},
+	{Name: "zrem", Usage: "key member [member ...]", Arity: -3, Flags: removes | fast, Keys: engine.OneKey, Member: 2, Run: zrem},
 	{Name: "zrandmember", Usage: "key [count [WITHSCORES]]", Arity: -2, Flags: reads, Keys: engine.OneKey, Run: zrandmember},
 	{Name: "zscan", Usage: "key cursor [MATCH pattern] [COUNT count] [NOSCORES]", Arity: -3, Flags: reads, Keys: engine.OneKey, Run: zscan},
 }

@@ -46,6 +46,9 @@ func newTree() *tree {
 	return t
 }
 
+// Members implements engine.Indexed.
+func (t *tree) Members() *dict.Dict { return t.members }
+
 // Size implements engine.Object.
 func (t *tree) Size() int { return int(unsafe.Sizeof(*t)) + t.nodeBytes + t.members.Size() }
 
