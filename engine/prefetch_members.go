@@ -25,7 +25,7 @@ func prefetchMembers(calls []Call, stores *[PrefetchWindow]*store, refs *[Prefet
 	)
 	for i := range calls {
 		call, s := &calls[i], stores[i]
-		if refs[i] == 0 || call.Spec.Member == 0 || !s.entry(refs[i]).boxed() {
+		if refs[i] == 0 || call.Spec.Member == 0 || call.Spec.Member >= len(call.Args) || !s.entry(refs[i]).boxed() {
 			continue
 		}
 		if object, ok := s.boxes[s.entry(refs[i]).box()].object.(Indexed); ok {

@@ -26,7 +26,7 @@ type Spec struct {
 	// Keys says which arguments are keys.
 	Keys KeyRange
 	// Member, unless zero, is the argument that usually names a member of the
-	// only key. It is a hint for Prefetch, and must be within the arity.
+	// only key. It is a hint for Prefetch.
 	Member int
 	// FindKeys appends the positions of keys that Keys cannot describe. It runs
 	// before the handler, so it must bear any arguments of the right arity.

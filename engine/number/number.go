@@ -37,7 +37,7 @@ func ParseFloat(text []byte) (float64, bool) {
 		return value, true
 	}
 	value, err := Strtod(text)
-	return value, err == nil && !math.IsNaN(value) && !bytes.ContainsAny(text, "xX")
+	return value, err == nil && !math.IsNaN(value) && bytes.IndexByte(text, 'x') < 0 && bytes.IndexByte(text, 'X') < 0
 }
 
 // parseShort reads the usual number: digits, perhaps with a minus sign and a

@@ -29,7 +29,7 @@ func index(degrees, limit float64, level int) uint32 {
 // edge returns where a part starts. The conversion forbids a fused
 // multiply-add, which would round differently on some processors.
 func edge(index uint32, limit float64, level int) float64 {
-	return float64(float64(index)/float64(int(1)<<level)*(2*limit)) - limit
+	return float64(float64(uint64(index)<<(finest-level))*(2*limit/(1<<finest))) - limit
 }
 
 func cellAt(p point, level int) cell {
@@ -95,13 +95,21 @@ func pointOf(score float64) point {
 	if math.Abs(score) < 1<<63 {
 		hash = uint64(int64(score))
 	}
-	a := cell{gather(hash >> 1), gather(hash), finest}.area()
-	return point{(a.west + a.east) / 2, (a.south + a.north) / 2}.onMap()
+	return point{middle(gather(hash>>1), maxLon), middle(gather(hash), maxLat)}
 }
 
-func (p point) onMap() point {
-	return point{min(max(p.lon, -maxLon), maxLon), min(max(p.lat, -maxLat), maxLat)}
+func middle(index uint32, limit float64) float64 {
+	return clamp((edge(index, limit, finest)+edge(index+1, limit, finest))/2, limit)
 }
+
+func clamp(degrees, limit float64) float64 {
+	if math.Abs(degrees) > limit {
+		return math.Copysign(limit, degrees)
+	}
+	return degrees
+}
+
+func (p point) onMap() point { return point{clamp(p.lon, maxLon), clamp(p.lat, maxLat)} }
 
 const standardHashLength = 11
 

@@ -17,10 +17,10 @@ func Family() engine.Family {
 const grows = engine.Write | engine.DenyOOM
 
 var placeCommands = []engine.Spec{
-	{Name: "geoadd", Usage: "key [NX|XX] [CH] longitude latitude member [longitude latitude member ...]", Arity: -5, Flags: grows, Keys: engine.OneKey, Run: geoadd},
-	{Name: "geopos", Usage: "key [member ...]", Arity: -2, Flags: engine.ReadOnly, Keys: engine.OneKey, Run: geopos},
-	{Name: "geohash", Usage: "key [member ...]", Arity: -2, Flags: engine.ReadOnly, Keys: engine.OneKey, Run: geohash},
-	{Name: "geodist", Usage: "key member member [M|KM|FT|MI]", Arity: -4, Flags: engine.ReadOnly, Keys: engine.OneKey, Run: geodist},
+	{Name: "geoadd", Usage: "key [NX|XX] [CH] longitude latitude member [longitude latitude member ...]", Arity: -5, Flags: grows, Keys: engine.OneKey, Member: 4, Run: geoadd},
+	{Name: "geopos", Usage: "key [member ...]", Arity: -2, Flags: engine.ReadOnly, Keys: engine.OneKey, Member: 2, Run: geopos},
+	{Name: "geohash", Usage: "key [member ...]", Arity: -2, Flags: engine.ReadOnly, Keys: engine.OneKey, Member: 2, Run: geohash},
+	{Name: "geodist", Usage: "key member member [M|KM|FT|MI]", Arity: -4, Flags: engine.ReadOnly, Keys: engine.OneKey, Member: 2, Run: geodist},
 }
 
 func geoadd(tx *engine.Tx, args [][]byte, out engine.Reply) error {

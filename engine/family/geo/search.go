@@ -126,10 +126,7 @@ func (q *query) search(hits []hit) []hit {
 	satisfied := func() bool { return q.any && int64(found) == q.count }
 	for _, c := range q.shape.appendCover(new([len(neighbourhood)]cell)[:0]) {
 		low, high := c.scores()
-		q.places.Walk(q.places.CountBelow(low), q.places.Len(), false, func(member []byte, score float64) bool {
-			if score >= high {
-				return false
-			}
+		q.places.WalkScores(low, high, func(member []byte, score float64) bool {
 			if distance, inside := q.shape.locate(pointOf(score)); inside {
 				if len(hits) == cap(hits) && q.count > 0 && q.count <= int64(len(hits)/2) {
 					hits = q.best(hits) // Memory then depends on COUNT, not on how much the shape holds.
@@ -150,10 +147,13 @@ func (q *query) search(hits []hit) []hit {
 func (q *query) best(hits []hit) []hit {
 	if sign := int(q.order); q.order != unsorted {
 		slices.SortFunc(hits, func(a, b hit) int {
-			if a.distance == b.distance {
-				return a.serial - b.serial
+			switch {
+			case a.distance < b.distance:
+				return -sign
+			case a.distance > b.distance:
+				return sign
 			}
-			return sign * cmp.Compare(a.distance, b.distance)
+			return a.serial - b.serial
 		})
 	}
 	if q.count > 0 && q.count < int64(len(hits)) {

@@ -62,3 +62,11 @@ func TestTheCoverHoldsEveryPointOfAShape(t *testing.T) {
 		t.Fatalf("only %d points were inside", inside)
 	}
 }
+
+func TestSeriesAgreeWithPackageMath(t *testing.T) {
+	for x := 1e-12; x < 2*smallAngle; x *= 1.01 {
+		if worst := max(math.Abs(sin(-x)-math.Sin(-x)), math.Abs(asin(x)-math.Asin(x))); worst > x*5e-16 {
+			t.Fatalf("at %v they differ by %v", x, worst)
+		}
+	}
+}

@@ -106,17 +106,20 @@ var neighbourhood = [...]struct{ east, north int }{{0, 0}, {0, 1}, {0, -1}, {1, 
 func (s *shape) appendCover(cells []cell) []cell {
 	bounds, reach := s.extent()
 	center := s.center.onMap()
-	middle := cellAt(center, levelFor(reach, center.lat))
-	southWest, northEast := middle.moved(-1, -1).area(), middle.moved(1, 1).area()
-	if middle.level > 1 && (southWest.west > bounds.west || southWest.south > bounds.south ||
+	home := cellAt(center, levelFor(reach, center.lat))
+	southWest, northEast := home.moved(-1, -1).area(), home.moved(1, 1).area()
+	if home.level > 1 && (southWest.west > bounds.west || southWest.south > bounds.south ||
 		northEast.east < bounds.east || northEast.north < bounds.north) {
-		middle = cellAt(center, middle.level-1)
+		home = cellAt(center, home.level-1)
 	}
-	own := middle.area()
+	own := home.area()
 	for _, step := range neighbourhood {
 		needless := step.east < 0 && own.west < bounds.west || step.east > 0 && own.east > bounds.east ||
 			step.north < 0 && own.south < bounds.south || step.north > 0 && own.north > bounds.north
-		if c := middle.moved(step.east, step.north); (middle.level == 1 || !needless) && !slices.Contains(cells, c) {
+		if needless && home.level > 1 {
+			continue
+		}
+		if c := home.moved(step.east, step.north); !slices.Contains(cells, c) {
 			cells = append(cells, c)
 		}
 	}

@@ -81,7 +81,10 @@ func appendCoordinate(dst []byte, coordinate float64) []byte {
 	if rest > half || rest == half && decimals%2 == 1 {
 		decimals++
 	}
-	return bytes.TrimSuffix(bytes.TrimRight(appendFixed(dst, uint64(whole), decimals, scale), "0"), []byte("."))
+	if decimals == 0 {
+		return strconv.AppendUint(dst, uint64(whole), 10)
+	}
+	return bytes.TrimRight(appendFixed(dst, uint64(whole), decimals, scale), "0")
 }
 
 // A digitsReply can send a double with more digits than it needs, as Redis does for coordinates.

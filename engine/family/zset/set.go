@@ -102,9 +102,20 @@ func (s *Set) seek(c *cut) int {
 	return rank
 }
 
-// CountBelow returns how many members have less than a score.
-func (s *Set) CountBelow(score float64) int {
-	return s.seek(&cut{Entry: Entry{Score: score}, by: byScore})
+// WalkScores visits the members with the scores from low up to high.
+func (s *Set) WalkScores(low, high float64, visit Visitor) {
+	from, to := cut{Entry: Entry{Score: low}, by: byScore}, cut{Entry: Entry{Score: high}, by: byScore}
+	if s.tree != nil {
+		s.Walk(s.tree.seek(&from), s.tree.seek(&to), forward, visit)
+		return
+	}
+	for at, _ := s.flat.seek(&from); at < len(s.flat); {
+		member, score, next := s.flat.item(at)
+		if score >= high || !visit(member, score) {
+			return
+		}
+		at = next
+	}
 }
 
 // Walk visits the members with the ranks from first up to end, or in reverse

@@ -25,7 +25,7 @@ type tree struct {
 	members   *dict.Dict // the values are the scores
 	root      node
 	nodeBytes int
-	touched   byte // keeps loads that only warm the cache from being optimised away
+	touched   uint32 // keeps loads that only warm the cache from being optimised away
 }
 
 // A node is a leaf or a branch. It lies inside its parent, so that a search
@@ -123,7 +123,7 @@ func (t *tree) leafFor(c *cut) (n *node, start int) {
 	// All of the leaf's cache lines are then on their way together.
 	const refsPerLine = 16
 	for i := refsPerLine / 2; i < leafSize; i += refsPerLine {
-		t.touched += byte(n.leaf.refs[i])
+		t.touched += uint32(n.leaf.refs[i])
 	}
 	return n, start
 }
@@ -159,7 +159,11 @@ func (t *tree) seek(c *cut) int {
 // preload brings members into the processor's cache, all at once.
 func (t *tree) preload(refs []dict.Ref) {
 	if t.len() > cachedMembers {
-		t.touched += t.members.Touch(refs)
+		var touched uint32
+		for _, ref := range refs {
+			touched += t.members.TouchRecord(ref)
+		}
+		t.touched += touched
 	}
 }
 

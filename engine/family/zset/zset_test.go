@@ -85,3 +85,20 @@ func TestScanFindsWhatStaysWhileTheSetChanges(t *testing.T) {
 		}
 	}
 }
+
+func TestPrefetchedMembersGetTheSameReplies(t *testing.T) {
+	h := filled(t, 20_000) // large enough to be prefetched
+	var calls []engine.Call
+	for _, line := range []string{"zscore z member:0000007", "zscore z none", "geopos z", "zadd z 9 member:0000007", "zrank z member:0000007", "zscore none m"} {
+		calls = append(calls, *h.Call(line))
+	}
+	h.Client.Prefetch(calls)
+	var out resp.Writer
+	out.Array(len(calls))
+	for i := range calls {
+		h.Client.Run(&calls[i], &out)
+	}
+	if got, want := enginetest.Decode(t, out.Buffer).String(), `["7" nil$ [] 0 8 nil$]`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

@@ -36,12 +36,3 @@ func (d *Dict) RemoveAll(refs []Ref) {
 		}
 	}
 }
-
-// Touch loads records into the processor's cache. Its result means nothing, but
-// must be used for the loads to happen.
-func (d *Dict) Touch(refs []Ref) (sum byte) {
-	for _, ref := range refs {
-		sum += d.record(ref)[0]
-	}
-	return sum
-}
