@@ -60,6 +60,17 @@ func TestJanitorRemovesFieldsAsTheyFallDue(t *testing.T) {
 	}
 }
 
+func TestOnlyDueFieldsExpire(t *testing.T) {
+	h := enginetest.New(t)
+	h.Load("hsetex extended ex 1 fields 2 a 1 b 2", "hexpire extended 9 fields 1 b")
+	h.Load("hsetex joined ex 1 fields 2 a 1 b 2", "hset joined c 3")
+	h.Load("hsetex shortened ex 9 fields 2 a 1 b 2", "hexpire shortened 1 fields 2 a b")
+	h.Advance(2 * time.Second)
+	h.Expect("hkeys extended", `["b"]`)
+	h.Expect("hkeys joined", `["c"]`)
+	h.Expect("exists shortened", "0")
+}
+
 func TestRollbackRestoresExpiredFields(t *testing.T) {
 	h := enginetest.New(t)
 	h.Load("hsetex h px 5 fields 2 a 1 b 2")

@@ -11,6 +11,8 @@ type timers struct {
 	dict  *Dict
 	pages [][]timer
 	count int
+	// latest is at or after every deadline.
+	latest int64
 }
 
 type timer struct {
@@ -21,6 +23,11 @@ type timer struct {
 const timersPerPage = 512
 
 func (t *timers) at(place int) *timer { return &t.pages[place/timersPerPage][place%timersPerPage] }
+
+func (t *timers) set(place int, to timer) {
+	*t.at(place), t.latest = to, max(t.latest, to.deadline)
+	heap.Fix(t, place)
+}
 
 func (t *timers) size() int {
 	if t == nil {
@@ -78,8 +85,7 @@ func (d *Dict) SetDeadline(ref Ref, deadline int64) {
 	r := d.record(ref)
 	if r.is(timed) == (deadline != 0) {
 		if deadline != 0 {
-			d.timers.at(r.timer()).deadline = deadline
-			heap.Fix(d.timers, r.timer())
+			d.timers.set(r.timer(), timer{deadline, ref})
 		}
 		return
 	}
@@ -100,9 +106,13 @@ func (d *Dict) startTimer(ref Ref, r record, deadline int64) {
 	}
 	place := d.timers.count
 	d.timers.Push(nil)
-	*d.timers.at(place) = timer{deadline, ref}
 	r.setTimer(place)
-	heap.Fix(d.timers, place)
+	d.timers.set(place, timer{deadline, ref})
+}
+
+// AllDue reports whether every record is known to have a deadline before now.
+func (d *Dict) AllDue(now int64) bool {
+	return d.timers != nil && d.timers.count == d.Len() && d.timers.latest < now
 }
 
 // Earliest returns the record with the first deadline, and that deadline, or zeros.

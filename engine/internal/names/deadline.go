@@ -26,6 +26,10 @@ func (l large) NextDeadline() int64 {
 
 // Expire implements engine.Expirer. Only a hash's fields are given deadlines.
 func (l large) Expire(k *engine.Key, now int64) {
+	if l.AllDue(now) {
+		k.Tx().Count(engine.ExpiredMembers, l.Len())
+		k.Delete()
+	}
 	m := Map{k, engine.TypeHash}
 	for ref, deadline := l.Earliest(); ref != 0 && deadline < now && k.Exists(); ref, deadline = l.Earliest() {
 		k.Record("hdel", l.Name(ref))
