@@ -24,6 +24,16 @@ type Wait struct {
 	// Retry, if not nil, replaces the command's arguments when it is tried
 	// again: XREAD turns $ into an ID.
 	Retry [][]byte
+	// Otherwise, if not nil, writes the reply at the timeout, in place of NullArray.
+	Otherwise func(out Reply)
+}
+
+func (w *Wait) timeOut(out Reply) {
+	if w.Otherwise != nil {
+		w.Otherwise(out)
+	} else {
+		out.NullArray()
+	}
 }
 
 // MayBlock reports whether the command may wait. It may not in a MULTI or a script.
@@ -38,7 +48,7 @@ func (tx *Tx) Retrying() bool { return tx.serving != nil }
 func (tx *Tx) Block(wait Wait, out Reply) error {
 	switch {
 	case !tx.MayBlock():
-		out.NullArray()
+		wait.timeOut(out)
 		return nil
 	case tx.serving == nil:
 		tx.client.blocked = &Waiter{wait: wait}
@@ -128,12 +138,15 @@ func searchQueue(queue []*Waiter, arrival int64) (int, bool) {
 // Timeout returns how long the command may wait, or zero for ever.
 func (w *Waiter) Timeout() time.Duration { return w.wait.Timeout }
 
+// TimeOut writes the reply of a command that has not been served.
+func (w *Waiter) TimeOut(out Reply) { w.wait.timeOut(out) }
+
 // Served is closed once the command has run.
 func (w *Waiter) Served() <-chan struct{} { return w.served }
 
 // Finish ends the wait, on the client's own goroutine. If the command has run,
 // Finish writes its reply and returns true. Otherwise it never will, and the
-// caller replies: with NullArray, on a timeout.
+// caller replies: with TimeOut, or an error.
 func (w *Waiter) Finish(out Reply) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()

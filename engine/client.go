@@ -8,6 +8,8 @@ type Client struct {
 	Session any
 	// OnRead, if set, hears of each key that a read-only command names, under its lock.
 	OnRead func(k *Key)
+	// NoTouch keeps the client's commands, but for TOUCH, from counting as use of their keys.
+	NoTouch bool
 	// Sleeper, if set, stands for the client while it has a Waiter.
 	Sleeper Sleeper
 

@@ -47,8 +47,9 @@ type Engine struct {
 
 	streamBlockEntries atomic.Int64
 
-	events  atomic.Pointer[eventListener]
-	monitor atomic.Pointer[Monitor]
+	events   atomic.Pointer[eventListener]
+	monitor  atomic.Pointer[Monitor]
+	follower atomic.Pointer[Follower]
 }
 
 // New returns an empty engine. Keep its Janitor going, and Close at the end.

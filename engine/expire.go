@@ -9,6 +9,7 @@ func (k *Key) expireIfDue() {
 	if next == never || tx.replaying || next >= tx.NowMilli() {
 		return
 	}
+	tx.expired = true
 	if orNever(k.entry.deadline()) >= tx.NowMilli() {
 		k.Object().(Expirer).Expire(k, tx.NowMilli())
 		return

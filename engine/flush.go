@@ -41,7 +41,8 @@ func (tx *Tx) replaceStores(space *Space, stores [shardCount]*store, dropped boo
 		panic("engine: space replaced without its locks")
 	}
 	tx.unloadHandles()
-	before := len(tx.replaced)
+	before, flushed := len(tx.replaced), tx.flushed
+	tx.flushed = true
 	for i, next := range stores {
 		if shard := &space.shards[i]; shard.store != nil || next != nil {
 			tx.replaced = append(tx.replaced, replacedStore{space, shard, shard.store, dropped})
@@ -56,7 +57,7 @@ func (tx *Tx) replaceStores(space *Space, stores [shardCount]*store, dropped boo
 			}
 			r.shard.store = r.old
 		}
-		tx.replaced = tx.replaced[:before]
+		tx.replaced, tx.flushed = tx.replaced[:before], flushed
 	})
 }
 

@@ -33,7 +33,7 @@ type Key struct {
 // command must have locked. A key that is due is deleted first.
 func (tx *Tx) Open(name []byte) *Key {
 	k := tx.Peek(name)
-	if k.Exists() {
+	if k.Exists() && (!tx.client.NoTouch || tx.spec != nil && tx.spec.Name == "touch") {
 		k.entry.setUsage(tx.engine.seconds.Load())
 	}
 	if tx.spec != nil && tx.spec.Flags&ReadOnly != 0 {

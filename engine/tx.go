@@ -24,10 +24,11 @@ type Tx struct {
 	replaying bool
 	serving   *Waiter // whose command is being tried again
 
-	recording bool
-	effects   Effects
-	onCommit  []func(Position)
-	replaced  []replacedStore
+	recording        bool
+	effects          Effects
+	onCommit         []func(Position)
+	replaced         []replacedStore
+	flushed, expired bool // for the follower
 
 	scratch   []byte
 	views     [][]byte
@@ -171,6 +172,10 @@ func (tx *Tx) commit() {
 	if len(tx.replaced) > 0 {
 		tx.commitReplaced()
 	}
+	if follower := tx.engine.follower.Load(); follower != nil {
+		tx.tell(*follower)
+	}
+	tx.flushed, tx.expired = false, false
 	if len(tx.onCommit) > 0 {
 		for _, action := range tx.onCommit {
 			action(tx.client.needs)

@@ -38,8 +38,8 @@ func (c *Client) Unwatch() {
 	w.broken.Store(false)
 }
 
-// Watching reports whether the client watches any key.
-func (c *Client) Watching() bool { return len(c.watch.keys) > 0 }
+// Watched returns how many keys the client watches.
+func (c *Client) Watched() int { return len(c.watch.keys) }
 
 func (w *watch) plan(plan *Plan) {
 	for _, key := range w.keys {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/family"
+	"github.com/brinkcache/brink/runtime/admin"
 	"github.com/brinkcache/brink/runtime/respdoor"
 	"github.com/brinkcache/brink/runtime/session"
 	"github.com/brinkcache/brink/runtime/settings"
@@ -21,6 +22,7 @@ type Node struct {
 	log      *slog.Logger
 	engine   *engine.Engine
 	hub      *session.Hub
+	admin    *admin.Admin
 
 	resp      *respdoor.Server
 	respPorts listeners
@@ -72,6 +74,7 @@ func (n *Node) buildEngine() error {
 func (n *Node) buildSessions() error {
 	n.hub = session.NewHub(n.engine, n.settings, n.log)
 	n.resp = respdoor.NewServer(n.hub, n.log)
+	n.admin = admin.Register(admin.Node{Engine: n.engine, Hub: n.hub, Version: Version(), Traffic: n.resp.Traffic, Stop: n.stop})
 	return nil
 }
 
@@ -79,15 +82,19 @@ func (n *Node) serveRESP() (err error) {
 	if n.respPorts, err = n.listen("port", n.settings.Get().Port); err != nil {
 		return err
 	}
-	for _, listener := range n.respPorts {
-		n.resp.Serve(listener)
-	}
 	n.onClose(func() {
 		n.respPorts.close()
 		n.hub.Close()
 		n.resp.Wait()
 	})
-	return nil
+	err = n.settings.Change(func(s *settings.Settings) error {
+		s.Port = n.respPorts.port() // for INFO and CONFIG GET, if it was 0
+		return nil
+	})
+	for _, listener := range n.respPorts {
+		n.resp.Serve(listener)
+	}
+	return err
 }
 
 // Addr returns the host:port at which Redis clients reach the node.

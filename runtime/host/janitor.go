@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// janitorRest is the time between rounds of background work.
+	// janitorRest is the time between rounds of the engine's background work.
 	janitorRest = 100 * time.Millisecond
 	// janitorBreath is the sleep between the steps of a round. Unlike a yield,
 	// it lets a single core poll the network.
@@ -15,22 +15,31 @@ const (
 )
 
 func (n *Node) startJanitor() error {
-	ctx, stop := context.WithCancel(context.Background())
 	janitor := n.engine.NewJanitor()
+	n.repeat(janitorRest, func() time.Duration {
+		if janitor.Step() {
+			return janitorBreath
+		}
+		return janitorRest
+	})
+	n.repeat(time.Second, func() time.Duration {
+		n.hub.DropIdle()
+		n.admin.Sample()
+		return time.Second
+	})
+	return nil
+}
+
+// repeat runs a chore in the background until Close, after a first delay and then after each that it returns.
+func (n *Node) repeat(first time.Duration, chore func() time.Duration) {
+	ctx, stop := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() {
-		timer := time.NewTimer(janitorRest)
-		defer timer.Stop()
-		for {
+		for timer := time.NewTimer(first); ; timer.Reset(chore()) {
 			select {
 			case <-ctx.Done():
 				return
 			case <-timer.C:
-			}
-			if janitor.Step() {
-				timer.Reset(janitorBreath)
-			} else {
-				timer.Reset(janitorRest)
 			}
 		}
 	})
@@ -38,5 +47,4 @@ func (n *Node) startJanitor() error {
 		stop()
 		running.Wait()
 	})
-	return nil
 }

@@ -1,11 +1,6 @@
 package session
 
-import (
-	"sync/atomic"
-	"time"
-
-	"github.com/brinkcache/brink/engine"
-)
+import "github.com/brinkcache/brink/engine"
 
 // An Executor runs one session's commands, but for those flagged engine.Local.
 // An owner's runs them on its engine. An edge's forwards some.
@@ -49,10 +44,21 @@ type unanswered struct {
 // await finishes a command's reply, or with a Pending leaves that for later.
 func (s *Session) await(spec *engine.Spec, pending Pending) {
 	if pending == nil {
-		s.options.Door.EndReply()
+		s.endReply(spec)
 		return
 	}
 	s.unanswered = append(s.unanswered, unanswered{spec, pending})
+	if spec.Flags&engine.Blocking != 0 {
+		s.blocking.Store(blocked)
+	}
+}
+
+func (s *Session) endReply(spec *engine.Spec) {
+	s.commands++
+	if s.in(mutedOnce | cachingChosen) {
+		s.expireModes(spec)
+	}
+	s.options.Door.EndReply()
 }
 
 func (s *Session) follow(call *engine.Call) (taken bool) {
@@ -67,34 +73,40 @@ func (s *Session) follow(call *engine.Call) (taken bool) {
 	return pending != nil
 }
 
-// The orders of CLIENT UNBLOCK.
+// The values of Session.blocking. Nothing follows a command that may block, so
+// they concern the last unanswered one.
 const (
-	unblockWithTimeout = 1 + iota
+	notBlocked uint32 = iota
+	blocked
+	unblockWithTimeout // by CLIENT UNBLOCK
 	unblockWithError
 )
 
 func (s *Session) collectAnswers() {
-	order := s.unblock.Swap(0)
 	for len(s.unanswered) > 0 {
-		switch pending := s.unanswered[0].pending; {
-		case pending.Answer(&s.out):
-		case order == 0 || !s.blocked():
+		oldest, order := s.unanswered[0], s.blocking.Load()
+		switch {
+		case oldest.pending.Answer(&s.out):
+		case order <= blocked || !s.waitsForKey():
 			return
-		case pending.Cancel(&s.out):
+		case oldest.pending.Cancel(&s.out):
 		case order == unblockWithError:
-			s.unanswered[0].spec.AddFigures(engine.CommandFigures{Failed: 1})
+			oldest.spec.AddFigures(engine.CommandFigures{Failed: 1})
 			s.out.Error("UNBLOCKED client unblocked via CLIENT UNBLOCK")
 		default:
 			s.out.NullArray()
 		}
+		if s.waitsForKey() {
+			s.blocking.Store(notBlocked)
+		}
 		s.unanswered[0] = unanswered{}
 		s.unanswered = s.unanswered[1:]
-		s.options.Door.EndReply()
+		s.endReply(oldest.spec)
 	}
 }
 
-// blocked reports whether the oldest unanswered command waits for a key.
-func (s *Session) blocked() bool {
+// waitsForKey reports whether the oldest unanswered command is one that may block.
+func (s *Session) waitsForKey() bool {
 	return len(s.unanswered) > 0 && s.unanswered[0].spec.Flags&engine.Blocking != 0
 }
 
@@ -103,64 +115,4 @@ func (s *Session) Answered() bool { return len(s.unanswered) == 0 }
 
 // Owes reports whether replies are on their way that are worth waiting for
 // before closing. That of a command that waits for a key is not.
-func (s *Session) Owes() bool { return len(s.unanswered) > 0 && !s.blocked() }
-
-// Owner returns the executor that runs all of a session's commands on this node's engine.
-func Owner(s *Session) Executor { return owner{s} }
-
-type owner struct{ session *Session }
-
-func (o owner) Run(call *engine.Call, out engine.Reply) Pending {
-	if waiter := o.session.client.Run(call, out); waiter != nil {
-		return o.session.waitFor(waiter)
-	}
-	return nil
-}
-
-func (o owner) RunAll(calls []engine.Call, out engine.Reply) Pending {
-	o.session.client.RunAll(calls, out)
-	return nil
-}
-
-func (o owner) Follow(*engine.Call) Pending { return nil }
-func (o owner) Unwatch()                    { o.session.client.Unwatch() }
-func (o owner) Close()                      {}
-
-// A keyWait is the Pending of a command that waits for a key of this node.
-type keyWait struct {
-	waiter   *engine.Waiter
-	timer    *time.Timer // nil without a timeout
-	timedOut atomic.Bool
-}
-
-func (s *Session) waitFor(waiter *engine.Waiter) Pending {
-	w := &keyWait{waiter: waiter}
-	if timeout := waiter.Timeout(); timeout > 0 {
-		w.timer = time.AfterFunc(timeout, func() {
-			w.timedOut.Store(true)
-			s.Wake()
-		})
-	}
-	return w
-}
-
-func (w *keyWait) Answer(out engine.Reply) bool {
-	select {
-	case <-w.waiter.Served():
-	default:
-		if !w.timedOut.Load() {
-			return false
-		}
-	}
-	if !w.Cancel(out) {
-		out.NullArray()
-	}
-	return true
-}
-
-func (w *keyWait) Cancel(out engine.Reply) bool {
-	if w.timer != nil {
-		w.timer.Stop()
-	}
-	return w.waiter.Finish(out)
-}
+func (s *Session) Owes() bool { return len(s.unanswered) > 0 && !s.waitsForKey() }

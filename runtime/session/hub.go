@@ -1,17 +1,19 @@
 package session
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/pubsub"
 	"github.com/brinkcache/brink/runtime/settings"
+	"github.com/brinkcache/brink/runtime/tracking"
 )
 
 // A Hub is all of a node's sessions, and what they share. It is safe for concurrent use.
@@ -24,8 +26,14 @@ type Hub struct {
 	settings *settings.Live
 	log      *slog.Logger
 	started  time.Time
+	broker   *pubsub.Broker
+	tracking *tracking.Table
+	open     sync.WaitGroup
+	totals   totals
 
-	open sync.WaitGroup
+	// These are replaced under mu, and read without it.
+	pause    atomic.Pointer[pause]
+	monitors atomic.Pointer[[]*Session]
 
 	mu       sync.Mutex
 	sessions map[int64]*Session
@@ -36,11 +44,28 @@ type Hub struct {
 // NewHub registers the sessions' commands with an engine that has no client yet.
 func NewHub(e *engine.Engine, live *settings.Live, log *slog.Logger) *Hub {
 	h := &Hub{NewExecutor: Owner, engine: e, settings: live, log: log, started: time.Now(), sessions: map[int64]*Session{}}
-	for _, family := range []engine.Family{loginCommands(), transactionCommands()} {
+	h.broker, h.tracking = pubsub.NewBroker(), tracking.NewTable(e)
+	h.monitors.Store(new([]*Session))
+	for _, family := range []engine.Family{
+		loginCommands(), clientCommands(), trackingCommands(), transactionCommands(), subscriptionCommands(), h.broker.Family(),
+	} {
 		e.Register(family)
 	}
+	live.Follow(h.apply)
 	return h
 }
+
+func (h *Hub) apply(s *settings.Settings) {
+	h.tracking.Limit(s.MaxTrackedKeys)
+	notify := s.Notify
+	if !notify.Keyspace && !notify.Keyevent {
+		notify.Classes = 0
+	}
+	h.engine.Listen(notify.Classes, h.broker.Notifier(notify.Keyspace, notify.Keyevent))
+}
+
+// Broker returns the node's pub/sub broker.
+func (h *Hub) Broker() *pubsub.Broker { return h.broker }
 
 // Settings returns the node's settings.
 func (h *Hub) Settings() *settings.Live { return h.settings }
@@ -56,13 +81,16 @@ const (
 
 // Open starts a session in space 0. The door must Close it.
 func (h *Hub) Open(options Options) (*Session, error) {
-	s := &Session{hub: h, options: options, opened: h.Uptime(), out: output{options.Out, h}}
-	s.set(stranger, !options.Authenticated && h.settings.Get().Token != "")
+	s := &Session{hub: h, options: options, opened: h.Uptime(), out: output{options.Out, &h.totals}}
+	s.modes = s.initialModes()
 	s.client = h.engine.NewClient(s)
-	s.client.Sleeper = s
+	s.client.Sleeper = sleeper{s}
+	s.publish()
 	if err := h.add(s); err != nil {
+		h.totals.update(func(t *Totals) { t.Rejected++ })
 		return nil, err
 	}
+	h.totals.update(func(t *Totals) { t.Opened++ })
 	s.executor = h.NewExecutor(s)
 	return s, nil
 }
@@ -87,6 +115,7 @@ func (h *Hub) add(s *Session) error {
 func (h *Hub) remove(s *Session) {
 	if cause := context.Cause(s.ctx); !errors.Is(cause, context.Canceled) {
 		h.log.Warn("disconnected a client", "id", s.id, "address", s.options.Remote, "cause", cause)
+		h.totals.update(func(t *Totals) { t.countClosed(cause) })
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -94,13 +123,31 @@ func (h *Hub) remove(s *Session) {
 	h.open.Done()
 }
 
-// all returns the sessions, oldest first.
 func (h *Hub) all() []*Session {
 	h.mu.Lock()
-	all := slices.Collect(maps.Values(h.sessions))
-	h.mu.Unlock()
-	slices.SortFunc(all, func(a, b *Session) int { return cmp.Compare(a.id, b.id) })
-	return all
+	defer h.mu.Unlock()
+	return slices.Collect(maps.Values(h.sessions))
+}
+
+// find returns the session with an ID, or nil.
+func (h *Hub) find(id int64) *Session {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.sessions[id]
+}
+
+// loginTimeout keeps strangers from holding on to the places that maxclients allows.
+const loginTimeout = 30 * time.Second
+
+// DropIdle disconnects the clients that have been idle, or have not logged in,
+// for too long. Call it about once a second.
+func (h *Hub) DropIdle() {
+	timeout := h.settings.Get().IdleTimeout
+	for _, s := range h.all() {
+		if s.options.Expires && s.observe().overdue(timeout) {
+			s.Kill(context.Canceled)
+		}
+	}
 }
 
 // shutdownGrace is how long clients get to read the replies that they are owed.
@@ -117,6 +164,7 @@ func (h *Hub) Close() {
 	for _, s := range sessions {
 		s.End()
 	}
+	h.endPause(h.pause.Load())
 	impatience := time.AfterFunc(shutdownGrace, func() {
 		for _, s := range sessions {
 			s.Kill(ErrShuttingDown)

@@ -11,12 +11,16 @@ import (
 // RedisVersion is the version of Redis whose behaviour clients may count on.
 const RedisVersion = "7.4.0"
 
+// defaultUser is the one user that there is.
+const defaultUser = "default"
+
 func loginCommands() engine.Family {
 	const flags = own | engine.Fast | engine.NoAuth
 	return engine.Family{Name: "connection", Commands: []engine.Spec{
 		{Name: "auth", Usage: "[username] password", Arity: -2, Flags: flags, Run: handler((*Session).auth)},
 		{Name: "hello", Usage: "[protover [AUTH username password] [SETNAME name]]", Arity: -1, Flags: flags, Run: handler((*Session).hello)},
 		{Name: "quit", Arity: -1, Flags: flags, Run: handler((*Session).quit)},
+		{Name: "reset", Arity: 1, Flags: flags, Run: handler((*Session).reset)},
 	}}
 }
 
@@ -31,7 +35,7 @@ func (s *Session) Authenticated() bool { return !s.in(stranger) }
 
 func (s *Session) login(user, password []byte) error {
 	token := s.hub.settings.Get().Token
-	if token != "" && !SameToken(string(password), token) || string(user) != "default" {
+	if token != "" && !SameToken(string(password), token) || string(user) != defaultUser {
 		return engine.Error("WRONGPASS invalid username-password pair or user is disabled.")
 	}
 	s.set(stranger, false)
@@ -39,7 +43,7 @@ func (s *Session) login(user, password []byte) error {
 }
 
 func (s *Session) auth(_ *engine.Tx, args [][]byte, out engine.Reply) error {
-	user := []byte("default")
+	user := []byte(defaultUser)
 	switch {
 	case len(args) > 3:
 		return engine.ErrSyntax
@@ -68,18 +72,21 @@ func (s *Session) hello(_ *engine.Tx, args [][]byte, out engine.Reply) (err erro
 			return engine.Error("NOPROTO unsupported protocol version")
 		}
 	}
-	var credentials, name [][]byte
+	var credentials [][]byte
+	name := s.labels.name
 	for i := 2; i < len(args); i++ {
 		switch {
 		case arg.Is(args[i], "auth") && i+2 < len(args):
 			credentials, i = args[i+1:i+3], i+2
 		case arg.Is(args[i], "setname") && i+1 < len(args):
-			name, i = args[i+1:i+2], i+1
+			if err := checkLabel("Client names", args[i+1]); err != nil {
+				return err
+			}
+			name, i = string(args[i+1]), i+1
 		default:
 			return engine.Errorf("ERR Syntax error in HELLO option %s", engine.Quote(args[i]))
 		}
 	}
-	_ = name
 	if credentials != nil {
 		if err := s.login(credentials[0], credentials[1]); err != nil {
 			return err
@@ -88,7 +95,9 @@ func (s *Session) hello(_ *engine.Tx, args [][]byte, out engine.Reply) (err erro
 	if s.in(stranger) {
 		return errHelloNoAuth
 	}
+	s.labels.name = name
 	s.options.Door.SetProtocol(int(version))
+	s.updateListening()
 	s.greet(out)
 	return nil
 }
@@ -106,4 +115,22 @@ func (s *Session) greet(out engine.Reply) {
 func (s *Session) quit(_ *engine.Tx, _ [][]byte, out engine.Reply) error {
 	s.End()
 	return ok(out)
+}
+
+func (s *Session) reset(tx *engine.Tx, _ [][]byte, out engine.Reply) error {
+	s.discard()
+	s.stopPushes()
+	s.mute(muted|mutedOnce, false)
+	s.options.Door.SetProtocol(2)
+	tx.Select(0)
+	s.modes, s.labels.name, s.client.NoTouch = s.initialModes(), "", false
+	out.Status("RESET")
+	return nil
+}
+
+func (s *Session) initialModes() mode {
+	if !s.options.Authenticated && s.hub.settings.Get().Token != "" {
+		return stranger
+	}
+	return 0
 }

@@ -23,17 +23,21 @@ type queue struct {
 	spoiled bool // one was refused, so none may run
 }
 
-// argOverhead is what a queued argument occupies besides its bytes.
-const argOverhead = 32
+// argsSize returns about how many bytes a copy of args occupies.
+func argsSize(args [][]byte) (size int) {
+	const overhead = 32
+	for _, arg := range args {
+		size += len(arg) + overhead
+	}
+	return size
+}
 
 func runsDuringMulti(spec *engine.Spec) bool {
 	return spec.Name == "discard" || spec.Name == "quit" || spec.Name == "reset"
 }
 
 func (s *Session) enqueue(call *engine.Call) {
-	for _, arg := range call.Args {
-		s.queue.size += len(arg) + argOverhead
-	}
+	s.queue.size += argsSize(call.Args)
 	switch {
 	case call.Spec.Flags&engine.NoMulti != 0:
 		s.refuse(call.Spec, engine.Errorf("ERR Command '%s' not allowed inside a transaction", call.Spec.Name))
@@ -66,6 +70,7 @@ func (s *Session) exec(call *engine.Call) (pending Pending) {
 		pending = s.executor.RunAll(calls, &s.out)
 	}
 	call.Spec.AddFigures(figures)
+	s.hub.showMonitors(s.client, false, call.Spec, call.Args)
 	return pending
 }
 

@@ -15,6 +15,9 @@ type Push interface {
 	Size() int
 }
 
+// pushOverhead is what a waiting push occupies besides its text.
+const pushOverhead = 64
+
 // An outbox holds the pushes that a session has yet to write.
 type outbox struct {
 	mu      sync.Mutex
@@ -64,8 +67,8 @@ func (s *Session) writePushes(taken pushes) {
 	}
 }
 
-// output is where a session's replies go.
-type output struct {
-	engine.Reply
-	hub *Hub
+func (o *outbox) figures() (count, size int) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return len(o.waiting.all), o.size
 }

@@ -25,3 +25,18 @@ func texts(out engine.Reply, values ...string) {
 		out.BulkString(value)
 	}
 }
+
+// A flag is a word that a reply has only if its condition holds.
+type flag struct {
+	word  string
+	holds bool
+}
+
+func those(flags ...flag) (words []string) {
+	for _, f := range flags {
+		if f.holds {
+			words = append(words, f.word)
+		}
+	}
+	return words
+}

@@ -67,23 +67,40 @@ type Session struct {
 	// attention says that another goroutine has left something: a push, an answer or an order.
 	attention atomic.Bool
 	ending    atomic.Bool
-	unblock   atomic.Uint32
+	blocking  atomic.Uint32
 	outbox    outbox
 	needs     engine.Position // of the pushes written so far
 
-	modes      mode
-	unanswered []unanswered
-	queue      queue
+	modes         mode
+	unanswered    []unanswered
+	queue         queue
+	subscriptions subscriptions
+	cache         *nearCache // nil without CLIENT TRACKING
+	labels        labels
+	stopwatch     stopwatch
+	commands      int64
 
-	mu sync.Mutex
+	mu        sync.Mutex
+	published status
 }
 
-// A mode is a state in which commands do not simply run.
-type mode uint8
+// A mode is a state that a session can be in.
+type mode uint16
 
 const (
-	stranger mode = 1 << iota // has yet to log in
-	queueing                  // between MULTI and EXEC
+	stranger  mode = 1 << iota // has yet to log in
+	queueing                   // between MULTI and EXEC
+	listening                  // subscribed, in RESP2
+	monitoring
+	muted         // by CLIENT REPLY OFF
+	mutedOnce     // by CLIENT REPLY SKIP
+	cachingChosen // CLIENT CACHING applies to the next command or MULTI
+	paused        // its next command waits for the end of a CLIENT PAUSE
+	noEvict
+	noTouch
+
+	// In these, commands do not simply run.
+	restricted = stranger | queueing | listening | monitoring
 )
 
 func (s *Session) in(m mode) bool { return s.modes&m != 0 }
@@ -126,8 +143,15 @@ func (s *Session) Run(call *engine.Call) (taken bool) {
 	if s.attention.Load() && !s.attend() {
 		return false
 	}
+	if p := s.hub.pause.Load(); p != nil && p.holds(s, call) {
+		s.set(paused, true)
+		return false
+	}
 	if len(s.unanswered) > 0 {
 		return s.follow(call)
+	}
+	if call.Spec != s.stopwatch.running {
+		s.stopwatch.change(call.Spec, s.hub)
 	}
 	if s.isPlain(call) {
 		s.await(call.Spec, s.executor.Run(call, &s.out))
@@ -139,7 +163,7 @@ func (s *Session) Run(call *engine.Call) (taken bool) {
 
 // isPlain reports whether a command concerns the executor alone.
 func (s *Session) isPlain(call *engine.Call) bool {
-	return s.modes == 0 && call.Spec != nil && call.Spec.Flags&engine.Local == 0
+	return !s.in(restricted) && call.Spec != nil && call.Spec.Flags&engine.Local == 0
 }
 
 const errNoAuth engine.Error = "NOAUTH Authentication required."
@@ -151,6 +175,9 @@ func (s *Session) runSpecial(call *engine.Call) Pending {
 		s.refuse(s.hub.engine.Commands().Resolve(call.Args))
 	case s.in(stranger) && spec.Flags&engine.NoAuth == 0:
 		s.refuse(spec, errNoAuth)
+	case s.in(listening) && s.runListening(call):
+	case s.in(monitoring) && spec.Flags&engine.Local == 0:
+		s.refuse(spec, engine.Error("ERR a connection that runs MONITOR cannot use the keyspace until RESET"))
 	case spec.Name == "exec":
 		return s.exec(call)
 	case s.in(queueing) && !runsDuringMulti(spec):
@@ -185,7 +212,9 @@ func (s *Session) Flush() error {
 	if s.attention.Load() {
 		s.attend()
 	}
+	s.stopwatch.stop(s.hub)
 	s.client.PublishFigures()
+	s.publish()
 	if s.ctx.Err() != nil {
 		return context.Cause(s.ctx)
 	}
@@ -195,6 +224,7 @@ func (s *Session) Flush() error {
 // attend deals with what other goroutines have left, and reports whether the session takes more commands.
 func (s *Session) attend() bool {
 	s.attention.Store(false)
+	s.set(paused, s.in(paused) && s.hub.pause.Load() != nil)
 	// An answer that arrived before a push is written before it: the push may invalidate it.
 	pushes := s.outbox.take()
 	s.collectAnswers()
@@ -211,9 +241,6 @@ func (s *Session) Wake() {
 	s.attention.Store(true)
 	s.options.Door.Wake()
 }
-
-// Gone reports whether the client has hung up or is being sent away. Any goroutine may call it.
-func (s *Session) Gone() bool { return s.ending.Load() || s.options.Door.Gone() }
 
 // End makes the session take no more commands. Any goroutine may call it.
 func (s *Session) End() {
@@ -233,6 +260,7 @@ func (s *Session) Kill(cause error) {
 
 // Abort ends the session with a last error, for a door that cannot read the next request.
 func (s *Session) Abort(err error) {
+	s.mute(muted|mutedOnce, false)
 	s.out.Error(engine.Message(err))
 	s.options.Door.EndPush()
 	s.End()
@@ -244,7 +272,15 @@ func (s *Session) Close() {
 	for _, u := range s.unanswered {
 		u.pending.Cancel(engine.Discard)
 	}
+	s.stopPushes()
 	s.executor.Close()
 	s.client.Close()
 	s.hub.remove(s)
+}
+
+func (s *Session) stopPushes() {
+	s.unsubscribeAll()
+	s.stopTracking()
+	s.setMonitoring(false)
+	s.outbox.take()
 }

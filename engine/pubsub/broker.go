@@ -1,0 +1,157 @@
+// Package pubsub carries messages from publishers to subscribers, and has the
+// commands for it that need no session.
+package pubsub
+
+import (
+	"bytes"
+	"sync"
+
+	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/glob"
+)
+
+// A Kind is a way to subscribe. Each has names of its own.
+type Kind uint8
+
+// The kinds, as in SUBSCRIBE, PSUBSCRIBE and SSUBSCRIBE.
+const (
+	Channel Kind = iota
+	Pattern
+	Shard
+	Kinds
+)
+
+// A Subscriber receives messages. It must be comparable.
+type Subscriber interface {
+	// Deliver runs under the broker's lock and the publisher's, so it must not
+	// wait. The position must be released before anyone is told.
+	Deliver(message *Message, position engine.Position)
+}
+
+// A Message is shared by its receivers, so none may change it.
+type Message struct {
+	Kind Kind
+	// Pattern is the one that matched, if Kind is Pattern.
+	Pattern, Channel, Payload []byte
+}
+
+// Play writes the message as a push.
+func (m *Message) Play(out engine.Reply) {
+	switch m.Kind {
+	case Pattern:
+		out.Push(4)
+		out.BulkString("pmessage")
+		out.Bulk(m.Pattern)
+	case Shard:
+		out.Push(3)
+		out.BulkString("smessage")
+	default:
+		out.Push(3)
+		out.BulkString("message")
+	}
+	out.Bulk(m.Channel)
+	out.Bulk(m.Payload)
+}
+
+// Size returns about how many bytes the message occupies.
+func (m *Message) Size() int {
+	const overhead = 96
+	return overhead + len(m.Pattern) + len(m.Channel) + len(m.Payload)
+}
+
+// A Broker holds a node's subscriptions. It is safe for concurrent use, and its
+// one lock gives all subscribers the messages in the same order.
+type Broker struct {
+	mu     sync.Mutex
+	topics [Kinds]map[string]*topic
+}
+
+// A topic is a channel or pattern that has subscribers.
+type topic struct {
+	kind        Kind
+	name        []byte
+	subscribers map[Subscriber]struct{}
+}
+
+// NewBroker returns a broker without subscribers.
+func NewBroker() *Broker { return &Broker{topics: [Kinds]map[string]*topic{{}, {}, {}}} }
+
+// Subscribe adds a subscription, unless it exists.
+func (b *Broker) Subscribe(kind Kind, name string, subscriber Subscriber) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	t := b.topics[kind][name]
+	if t == nil {
+		t = &topic{kind: kind, name: []byte(name), subscribers: map[Subscriber]struct{}{}}
+		b.topics[kind][name] = t
+	}
+	t.subscribers[subscriber] = struct{}{}
+}
+
+// Unsubscribe ends a subscription, if it exists. Nothing is delivered for it once this returns.
+func (b *Broker) Unsubscribe(kind Kind, name string, subscriber Subscriber) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if t := b.topics[kind][name]; t != nil {
+		if delete(t.subscribers, subscriber); len(t.subscribers) == 0 {
+			delete(b.topics[kind], name)
+		}
+	}
+}
+
+// Count returns how many channels or patterns of a kind have subscribers.
+func (b *Broker) Count(kind Kind) int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.topics[kind])
+}
+
+// Publish delivers a message now, on a channel of the kind Channel or Shard.
+func (b *Broker) Publish(kind Kind, channel, payload []byte, position engine.Position) {
+	if p := b.address(kind, channel, payload); p.receivers > 0 {
+		p.deliver(position)
+	}
+}
+
+// A parcel is a copy of a message, with the topics that it goes to.
+type parcel struct {
+	broker           *Broker
+	topics           []*topic
+	receivers        int
+	channel, payload []byte
+}
+
+func (b *Broker) address(kind Kind, channel, payload []byte) parcel {
+	p := parcel{broker: b}
+	add := func(t *topic) { p.topics, p.receivers = append(p.topics, t), p.receivers+len(t.subscribers) }
+	b.mu.Lock()
+	if t := b.topics[kind][string(channel)]; t != nil {
+		add(t)
+	}
+	if kind == Channel {
+		for _, t := range b.topics[Pattern] {
+			if glob.Match(t.name, channel) {
+				add(t)
+			}
+		}
+	}
+	b.mu.Unlock()
+	if p.receivers > 0 {
+		p.channel, p.payload = bytes.Clone(channel), bytes.Clone(payload)
+	}
+	return p
+}
+
+func (p parcel) deliver(position engine.Position) {
+	p.broker.mu.Lock()
+	defer p.broker.mu.Unlock()
+	for _, t := range p.topics {
+		message := &Message{Kind: t.kind, Channel: p.channel, Payload: p.payload}
+		if t.kind == Pattern {
+			message.Pattern = t.name
+		}
+		for subscriber := range t.subscribers {
+			subscriber.Deliver(message, position)
+		}
+	}
+}

@@ -1,0 +1,27 @@
+//go:build unix
+
+package admin
+
+import (
+	"fmt"
+	"os"
+	"syscall"
+	"time"
+)
+
+func reportCPU(r *Report) {
+	var usage syscall.Rusage
+	if syscall.Getrusage(syscall.RUSAGE_SELF, &usage) == nil {
+		r.Add("used_cpu_sys", fmt.Sprintf("%.6f", time.Duration(usage.Stime.Nano()).Seconds()))
+		r.Add("used_cpu_user", fmt.Sprintf("%.6f", time.Duration(usage.Utime.Nano()).Seconds()))
+	}
+}
+
+// reportResident adds nothing on a system without /proc.
+func reportResident(r *Report) {
+	var mappedPages, residentPages int
+	statm, _ := os.ReadFile("/proc/self/statm")
+	if _, err := fmt.Sscan(string(statm), &mappedPages, &residentPages); err == nil {
+		r.AddBytes("used_memory_rss", residentPages*os.Getpagesize())
+	}
+}

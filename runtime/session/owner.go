@@ -1,0 +1,81 @@
+package session
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/brinkcache/brink/engine"
+)
+
+// Owner returns the executor that runs all of a session's commands on this node's engine.
+func Owner(s *Session) Executor { return owner{s} }
+
+type owner struct{ session *Session }
+
+func (o owner) Run(call *engine.Call, out engine.Reply) Pending {
+	if waiter := o.session.client.Run(call, out); waiter != nil {
+		return o.session.waitFor(waiter)
+	}
+	return nil
+}
+
+func (o owner) RunAll(calls []engine.Call, out engine.Reply) Pending {
+	o.session.client.RunAll(calls, out)
+	return nil
+}
+
+func (o owner) Follow(*engine.Call) Pending { return nil }
+func (o owner) Unwatch()                    { o.session.client.Unwatch() }
+func (o owner) Close()                      {}
+
+// A keyWait is the Pending of a command that waits for a key of this node.
+type keyWait struct {
+	waiter   *engine.Waiter
+	timer    *time.Timer // nil without a timeout
+	timedOut atomic.Bool
+}
+
+func (s *Session) waitFor(waiter *engine.Waiter) Pending {
+	w := &keyWait{waiter: waiter}
+	if timeout := waiter.Timeout(); timeout > 0 {
+		w.timer = time.AfterFunc(timeout, func() {
+			w.timedOut.Store(true)
+			s.Wake()
+		})
+	}
+	return w
+}
+
+func (w *keyWait) Answer(out engine.Reply) bool {
+	select {
+	case <-w.waiter.Served():
+	default:
+		if !w.timedOut.Load() {
+			return false
+		}
+	}
+	if !w.Cancel(out) {
+		w.waiter.TimeOut(out)
+	}
+	return true
+}
+
+func (w *keyWait) Cancel(out engine.Reply) bool {
+	if w.timer != nil {
+		w.timer.Stop()
+	}
+	return w.waiter.Finish(out)
+}
+
+// A sleeper is a session as engine.Sleeper.
+type sleeper struct{ session *Session }
+
+func (z sleeper) Gone() bool {
+	s := z.session
+	return s.blocking.Load() > blocked || s.Ending() || s.options.Door.Gone()
+}
+
+func (z sleeper) Wake() {
+	z.session.blocking.CompareAndSwap(blocked, notBlocked)
+	z.session.Wake()
+}
