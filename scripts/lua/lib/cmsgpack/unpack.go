@@ -28,7 +28,7 @@ type unpacker struct {
 func unpack(s *lua.State, limit, offset int) int {
 	data := s.CheckBytes(1)
 	if offset < 0 || limit < 0 {
-		s.Errorf("Invalid request to unpack with offset of %d and limit of %d.", offset, limit)
+		s.Errorf("Invalid request to unpack with offset of %d and limit of %d.", offset, len(data)) // As the original says.
 	} else if offset > len(data) {
 		s.Errorf("Start offset %d greater than input length %d.", offset, len(data))
 	}

@@ -118,7 +118,7 @@ func unpack(s *lua.State) int {
 					s.Errorf("format 'c0' needs a previous size")
 				}
 				s.Pop(1)
-				raw, count = take(int(number.Signed(length))), count-1
+				raw, count = take(int(number.Unsigned(length))), count-1
 			}
 			last = s.NewBytes(raw)
 		case terminated:
