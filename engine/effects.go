@@ -125,7 +125,7 @@ func (e *Engine) resolveEffect(effect *Effect) (*Spec, error) {
 	switch {
 	case effect.Space >= len(e.spaces):
 		return nil, fmt.Errorf("a change record is for space %d, but there are only %d", effect.Space, len(e.spaces))
-	case spec == nil || effect.Keyed && !(spec.oneKey && spec.Keys.First == 1 && spec.Flags&Write != 0):
+	case spec == nil || effect.Keyed && (!spec.oneKey || spec.Keys.First != 1 || spec.Flags&Write == 0):
 		return nil, fmt.Errorf("a change record has the unknown effect %s", Quote(effect.Args[0]))
 	}
 	return spec.Resolve(effect.Args)

@@ -19,8 +19,6 @@ const (
 const errScopeKeyspace Error = "ERR Script attempted a command that needs the whole keyspace, but a script runs on one slot. " +
 	"SCAN and KEYS work with a pattern that starts with a literal {tag}"
 
-const errScopeWidened Error = "ERR script-scope changed while the transaction was under way"
-
 type scope struct {
 	active bool
 	extent Scope
@@ -69,12 +67,8 @@ func (tx *Tx) Confine(extent Scope, keys [][]byte) error {
 	if len(s.slots) > 1 {
 		slices.Sort(s.slots)
 	}
-	if extent == ScopeNode {
-		if !tx.multi {
-			tx.newPlan().AllSpaces()
-		} else if slices.ContainsFunc(tx.held.shards, func(shards uint64) bool { return shards != allShards }) {
-			return errScopeWidened
-		}
+	if extent == ScopeNode && !tx.multi {
+		tx.newPlan().AllSpaces()
 	}
 	tx.lockScope()
 	s.active = true

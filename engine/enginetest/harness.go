@@ -38,10 +38,20 @@ type Harness struct {
 
 // New returns a harness that ends with the test. It records nothing until the first Do.
 func New(t testing.TB, extra ...engine.Family) *Harness {
+	return NewWith(t, func(e *engine.Engine) {
+		for _, family := range extra {
+			e.Register(family)
+		}
+	})
+}
+
+// NewWith is New, with a call of register on each of its engines, the main one first.
+func NewWith(t testing.TB, register func(*engine.Engine)) *Harness {
 	h := &Harness{t: t, Now: time.Unix(1_700_000_000, 0), RESP3: true}
 	newEngine := func() *engine.Engine {
-		e := engine.New(engine.Config{Clock: func() time.Time { return h.Now }, Spaces: Spaces, Families: append(family.All(), extra...)})
+		e := engine.New(engine.Config{Clock: func() time.Time { return h.Now }, Spaces: Spaces, Families: family.All()})
 		t.Cleanup(e.Close)
+		register(e)
 		return e
 	}
 	h.Engine = newEngine()
@@ -104,7 +114,8 @@ func (h *Harness) Run(args [][]byte) Value {
 	call := &engine.Call{Spec: spec, Args: args}
 	keys := h.keysOf(call)
 	var before string
-	if spec.Flags&engine.Write != 0 {
+	writesKeys := spec.Flags&(engine.Write|engine.NoScript) == engine.Write // Only those are ever rolled back.
+	if writesKeys {
 		before = describe(h.Client, keys)
 		h.checkRollback(call, keys, before)
 	}
@@ -112,7 +123,7 @@ func (h *Harness) Run(args [][]byte) Value {
 		out.NullArray()
 	}
 	reply := Decode(h.t, out.Buffer)
-	if spec.Flags&engine.Write != 0 {
+	if writesKeys {
 		after := describe(h.Client, keys)
 		if reply.Kind == '-' {
 			h.agree(args, "after its error", after, before)

@@ -14,6 +14,7 @@ import (
 	"github.com/brinkcache/brink/runtime/respdoor"
 	"github.com/brinkcache/brink/runtime/session"
 	"github.com/brinkcache/brink/runtime/settings"
+	"github.com/brinkcache/brink/scripts"
 )
 
 // A Node is a running Brink. Its methods are safe for concurrent use.
@@ -21,6 +22,7 @@ type Node struct {
 	settings *settings.Live
 	log      *slog.Logger
 	engine   *engine.Engine
+	scripts  *scripts.Service
 	hub      *session.Hub
 	admin    *admin.Admin
 
@@ -49,6 +51,7 @@ func Start(s settings.Settings, log *slog.Logger) (*Node, error) {
 	// engine's first client. The doors open last.
 	for _, step := range []func() error{
 		n.buildEngine,
+		n.buildScripts,
 		n.buildSessions,
 		n.startJanitor,
 		n.serveRESP,
@@ -68,6 +71,16 @@ func (n *Node) buildEngine() error {
 	n.engine = engine.New(engine.Config{Clock: time.Now, Spaces: n.settings.Get().Databases, Families: family.All()})
 	n.onClose(n.engine.Close)
 	n.settings.Follow(func(s *settings.Settings) { n.engine.SetStreamBlockEntries(s.StreamBlockEntries) })
+	return nil
+}
+
+func (n *Node) buildScripts() (err error) {
+	s := n.settings.Get()
+	limits := scripts.Limits{Timeout: s.ScriptTimeout, Memory: s.ScriptMemory, WholeNode: s.ScriptScope == engine.ScopeNode}
+	if n.scripts, err = scripts.New(n.engine, limits, n.log); err != nil {
+		return err
+	}
+	n.onClose(func() { _ = n.scripts.Close() })
 	return nil
 }
 

@@ -83,19 +83,34 @@ func (r *Runtime) Acquire() (*State, error) {
 		r.returned.Wait()
 	}
 	r.busy++
-	if last := len(r.idle) - 1; last >= 0 {
-		s := r.idle[last]
-		r.idle[last], r.idle = nil, r.idle[:last]
-		r.mu.Unlock()
+	s := r.takeIdle()
+	r.mu.Unlock()
+	if s != nil {
 		return s, nil
 	}
-	r.mu.Unlock()
 	s, err := r.newState()
 	if err != nil {
 		r.put(nil)
 		return nil, fmt.Errorf("start a script worker: %w", err)
 	}
 	return s, nil
+}
+
+// TryAcquire takes a worker that is ready, or returns nil. It neither waits for one nor makes one.
+func (r *Runtime) TryAcquire() (s *State) {
+	r.mu.Lock()
+	if s = r.takeIdle(); s != nil {
+		r.busy++
+	}
+	r.mu.Unlock()
+	return s
+}
+
+func (r *Runtime) takeIdle() (s *State) {
+	if last := len(r.idle) - 1; last >= 0 {
+		s, r.idle[last], r.idle = r.idle[last], nil, r.idle[:last]
+	}
+	return s
 }
 
 // Release returns the worker to the pool, or frees it if it has come to hold too much.

@@ -29,9 +29,12 @@ func (s *State) Get(t, key Value) Value { return s.heap.Get(t, key) }
 // GetInt returns t[i].
 func (s *State) GetInt(t Value, i int) Value { return s.heap.GetInt(t, i) }
 
+// HasFields reports whether t may have keys outside its array.
+func (s *State) HasFields(t Value) bool { return s.heap.U32(t.Addr()+heap.TableUsed) != 0 }
+
 // GetField returns t[name]. It is very cheap on a table that is only an array.
 func (s *State) GetField(t Value, name string) Value {
-	if s.heap.U32(t.Addr()+heap.TableUsed) == 0 {
+	if !s.HasFields(t) {
 		return Nil
 	}
 	if key, ok := s.heap.Interned([]byte(name)); ok {

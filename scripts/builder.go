@@ -1,0 +1,183 @@
+package scripts
+
+import (
+	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/number"
+	"github.com/brinkcache/brink/scripts/lua"
+)
+
+// A valueBuilder is the engine.Reply that turns a command's reply into a Lua
+// value, by Redis's rules for the protocol that the script chose.
+//
+// Making a value panics if the run passes a limit. That must not cut a handler
+// short in the middle of a write, so the panic is held until finish.
+type valueBuilder struct {
+	worker *worker
+	open   []aggregate
+	result lua.Value
+	stop   any
+}
+
+// An aggregate is a table that is being filled.
+type aggregate struct {
+	table          lua.Value
+	wrapper        string // "map" or "set", or empty for an array
+	filled, length int
+	key            lua.Value // of a map, until its value comes
+}
+
+func (b *valueBuilder) start() engine.Reply {
+	b.open, b.result = b.open[:0], lua.Nil
+	return b
+}
+
+func (b *valueBuilder) finish() lua.Value {
+	if stop := b.stop; stop != nil {
+		b.stop = nil
+		panic(stop)
+	}
+	return b.result
+}
+
+func (b *valueBuilder) holdPanic() {
+	if stop := recover(); stop != nil {
+		b.stop = stop
+	}
+}
+
+// add makes the next value of the reply, and puts it in its place.
+func (b *valueBuilder) add(value func(w *worker) lua.Value) {
+	if b.stop == nil {
+		defer b.holdPanic()
+		b.place(value(b.worker))
+	}
+}
+
+func (b *valueBuilder) addPlain(v lua.Value) {
+	if len(b.open) == 0 {
+		b.result = v
+	} else {
+		b.add(func(*worker) lua.Value { return v })
+	}
+}
+
+func (b *valueBuilder) place(v lua.Value) {
+	w := b.worker
+	for len(b.open) > 0 {
+		a := &b.open[len(b.open)-1]
+		a.filled++
+		switch {
+		case a.wrapper == "":
+			w.SetInt(a.table, a.filled, v)
+		case a.wrapper == "set":
+			w.Set(a.table, v, lua.True)
+		case a.filled%2 == 1:
+			a.key = v
+		default:
+			w.Set(a.table, a.key, v)
+		}
+		if a.filled < a.length {
+			return
+		}
+		v, b.open = b.close(a), b.open[:len(b.open)-1]
+	}
+	b.result = v
+}
+
+func (b *valueBuilder) close(a *aggregate) lua.Value {
+	if a.wrapper == "" {
+		return a.table
+	}
+	return b.worker.wrap(a.wrapper, a.table)
+}
+
+func (b *valueBuilder) aggregate(wrapper string, length int) {
+	if b.stop != nil {
+		return
+	}
+	defer b.holdPanic()
+	a := aggregate{length: length}
+	if wrapper != "" && b.worker.resp3 {
+		a.wrapper, a.table = wrapper, b.worker.NewTable(0, 0)
+	} else {
+		a.table = b.worker.NewTable(length, 0)
+	}
+	if length == 0 {
+		b.place(b.close(&a))
+	} else {
+		b.open = append(b.open, a)
+	}
+}
+
+// These methods implement engine.Reply.
+
+func (b *valueBuilder) Array(length int) { b.aggregate("", length) }
+func (b *valueBuilder) Push(length int)  { b.aggregate("", length) }
+func (b *valueBuilder) Set(length int)   { b.aggregate("set", length) }
+func (b *valueBuilder) Map(pairs int)    { b.aggregate("map", 2*pairs) }
+func (b *valueBuilder) Int(value int64)  { b.addPlain(lua.Number(float64(value))) }
+func (b *valueBuilder) NullArray()       { b.Null() }
+
+func (b *valueBuilder) Protocol() int { return 2 + int(engine.OneIf(b.worker.resp3)) }
+
+func (b *valueBuilder) Null() {
+	if b.worker.resp3 {
+		b.addPlain(lua.Nil)
+	} else {
+		b.addPlain(lua.False)
+	}
+}
+
+func (b *valueBuilder) Bool(value bool) {
+	if b.worker.resp3 {
+		b.addPlain(lua.Bool(value))
+	} else {
+		b.Int(engine.OneIf(value))
+	}
+}
+
+func (b *valueBuilder) Bulk(value []byte) {
+	b.add(func(w *worker) lua.Value { return w.NewBytes(value) })
+}
+
+func (b *valueBuilder) BulkString(value string) {
+	b.add(func(w *worker) lua.Value { return w.NewString(value) })
+}
+
+func (b *valueBuilder) Status(text string) {
+	b.add(func(w *worker) lua.Value { return w.wrap("ok", w.NewString(text)) })
+}
+
+func (b *valueBuilder) Error(message string) {
+	b.add(func(w *worker) lua.Value { return w.errorTable(message) })
+}
+
+func (b *valueBuilder) Double(value float64) {
+	b.add(func(w *worker) lua.Value {
+		if w.resp3 {
+			return w.wrap("double", lua.Number(value))
+		}
+		var text [number.MaxFloatLength]byte
+		return w.NewBytes(number.AppendFloat(text[:0], value))
+	})
+}
+
+func (b *valueBuilder) BigNumber(digits []byte) {
+	b.add(func(w *worker) lua.Value {
+		if w.resp3 {
+			return w.wrap("big_number", w.NewBytes(digits))
+		}
+		return w.NewBytes(digits)
+	})
+}
+
+func (b *valueBuilder) Verbatim(format string, text []byte) {
+	b.add(func(w *worker) lua.Value {
+		if !w.resp3 {
+			return w.NewBytes(text)
+		}
+		verbatim := w.wrap("format", w.NewString(format))
+		w.SetField(verbatim, "string", w.NewBytes(text))
+		return w.wrap("verbatim_string", verbatim)
+	})
+}

@@ -1,0 +1,139 @@
+package scripts
+
+import (
+	"math"
+	"sync"
+	"sync/atomic"
+
+	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/number"
+	"github.com/brinkcache/brink/scripts/lua"
+)
+
+const (
+	errNoArguments  engine.Error = "ERR Please specify at least one argument for this call"
+	errArgumentType engine.Error = "ERR Command arguments must be strings or integers"
+)
+
+// literalCommands numbers the string literals that name commands, at compile
+// time, so that redis.call('GET', ...) looks nothing up when it runs.
+type literalCommands struct {
+	commands *engine.Commands
+
+	mu    sync.Mutex
+	tags  map[*engine.Spec]uint16
+	byTag [1024]atomic.Pointer[engine.Spec]
+}
+
+func (l *literalCommands) tag(literal []byte) uint16 {
+	spec := l.commands.Lookup(literal)
+	if spec == nil {
+		return 0
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.tags[spec] == 0 && len(l.tags)+1 < len(l.byTag) {
+		if l.tags == nil {
+			l.tags = map[*engine.Spec]uint16{}
+		}
+		tag := uint16(len(l.tags) + 1)
+		l.tags[spec] = tag
+		l.byTag[tag].Store(spec)
+	}
+	return l.tags[spec]
+}
+
+func (l *literalCommands) lookup(tag uint16, name []byte) *engine.Spec {
+	if tag != 0 {
+		return l.byTag[tag].Load()
+	}
+	return l.commands.Lookup(name)
+}
+
+// redisCall implements redis.call, which raises a command's error.
+func redisCall(state *lua.State) int {
+	w := runningWorker(state, "call")
+	result, err := w.command()
+	if err != nil {
+		w.Raise(w.errorTable(engine.Message(err)))
+	}
+	w.Push(result)
+	return 1
+}
+
+// redisPcall implements redis.pcall, which returns it.
+func redisPcall(state *lua.State) int {
+	w := runningWorker(state, "pcall")
+	result, err := w.command()
+	if err != nil {
+		result = w.errorTable(engine.Message(err))
+	}
+	w.Push(result)
+	return 1
+}
+
+// caught makes pcall give a command's error as text, as it does in Redis.
+func caught(state *lua.State, err lua.Value) lua.Value {
+	if err.IsTable() && state.GetField(err, "err").IsString() {
+		return state.GetField(err, "err")
+	}
+	return err
+}
+
+// runningWorker returns the worker for a function of the redis library that
+// needs a transaction, which the main chunk of a library does not have.
+func runningWorker(state *lua.State, function string) *worker {
+	w := state.Host.(*worker)
+	if w.registration.open {
+		w.Errorf("Script attempted to access nonexistent global variable '%s'", function)
+	}
+	return w
+}
+
+func (w *worker) command() (lua.Value, error) {
+	args, err := w.commandArguments()
+	if err != nil {
+		return lua.Nil, err
+	}
+	spec := w.run.service.literals.lookup(w.Tag(w.Arg(1)), args[0])
+	w.Charge(commandFuel(spec, args))
+	err = w.run.command(spec, args, w.builder.start())
+	result := w.builder.finish()
+	w.CheckSize(w.run.tx.Overhead())
+	return result, err
+}
+
+// commandArguments returns views of the running function's arguments. A number
+// keeps all its digits, unlike in tostring.
+func (w *worker) commandArguments() ([][]byte, error) {
+	count := w.NumArgs()
+	if count == 0 {
+		return nil, errNoArguments
+	}
+	w.args, w.digits = w.args[:0], w.digits[:0]
+	for i := 1; i <= count; i++ {
+		switch v := w.Arg(i); {
+		case v.IsString():
+			w.args = append(w.args, w.Bytes(v))
+		case v.IsNumber():
+			start := len(w.digits)
+			if f := v.Float(); f != f && math.Signbit(f) {
+				w.digits = append(w.digits, '-')
+			}
+			w.digits = number.AppendFloat(w.digits, v.Float()+0) // Adding zero turns -0 into 0.
+			w.args = append(w.args, w.digits[start:len(w.digits):len(w.digits)])
+		default:
+			return nil, errArgumentType
+		}
+	}
+	return w.args, nil
+}
+
+func (w *worker) errorTable(message string) lua.Value { return w.wrap("err", w.NewString(message)) }
+
+// wrap makes the table with one field that stands for a reply of a type that Lua lacks.
+func (w *worker) wrap(field string, v lua.Value) lua.Value {
+	t := w.NewTable(0, 1)
+	w.SetField(t, field, v)
+	return t
+}

@@ -1,0 +1,111 @@
+package scripts
+
+import (
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/scripts/lua"
+)
+
+const (
+	errUnknownCommand engine.Error = "ERR Unknown command called from script"
+	errCommandArity   engine.Error = "ERR Wrong number of args calling command from script"
+	errNotInScripts   engine.Error = "ERR This command is not allowed from script"
+	errReadOnly       engine.Error = "ERR Write commands are not allowed from read-only scripts."
+)
+
+// A run is an invocation in progress: its transaction, its limits and the
+// rules for its commands. It knows no language.
+type run struct {
+	invocation
+	service *Service
+	limits  *Limits
+	start   engine.Savepoint
+
+	since  time.Time // when it joined the running set, which a short run never does
+	killed atomic.Pointer[error]
+}
+
+// confine takes the invocation's locks.
+func (c *invocation) confine(limits *Limits) error {
+	return c.tx.Confine(c.flags.scope(limits), c.keys)
+}
+
+// begin starts a run whose invocation is confined.
+func (r *run) begin(c invocation, limits *Limits) {
+	r.invocation, r.limits, r.start = c, limits, c.tx.Savepoint()
+}
+
+// end keeps the run's writes or, if a limit or a kill stopped it, undoes them
+// and returns the error to reply with.
+func (r *run) end(stop error) error {
+	if stop == nil {
+		r.tx.Release(r.start)
+	} else {
+		r.tx.Rollback(r.start)
+	}
+	r.tx.Unconfine()
+	if !r.since.IsZero() {
+		r.service.running.remove(r)
+	}
+	r.invocation = invocation{}
+
+	const undone = ", and was stopped. Its writes were undone"
+	switch {
+	case stop == nil:
+		return nil
+	case errors.Is(stop, lua.ErrTimeout):
+		return engine.Errorf("ERR Script ran past script-timeout (%v)%s", r.limits.Timeout, undone)
+	case errors.Is(stop, lua.ErrMemory):
+		return engine.Errorf("ERR Script needed more than script-memory (%d bytes)%s", r.limits.Memory, undone)
+	}
+	return stop
+}
+
+// poll is called now and then by a long run, and returns the reason if it was killed.
+func (r *run) poll() error {
+	if r.since.IsZero() {
+		r.service.running.add(r)
+	}
+	if reason := r.killed.Load(); reason != nil {
+		return *reason
+	}
+	return nil
+}
+
+// command runs a command for the script. spec is nil if its name is unknown.
+func (r *run) command(spec *engine.Spec, args [][]byte, out engine.Reply) error {
+	if spec == nil {
+		return errUnknownCommand
+	}
+	spec, err := spec.Resolve(args)
+	switch {
+	case spec == nil:
+		return err
+	case err != nil:
+		err = errCommandArity
+	case spec.Flags&engine.NoScript != 0:
+		err = errNotInScripts
+	case spec.Flags&engine.Write != 0 && r.flags&noWrites != 0:
+		err = errReadOnly
+	default:
+		return r.tx.Call(spec, args, out)
+	}
+	spec.AddFigures(engine.CommandFigures{Rejected: 1})
+	return err
+}
+
+// commandFuel returns what to charge for a command, in about nanoseconds. One
+// that is not Fast may take any time, so a few of them make the run look at the clock.
+func commandFuel(spec *engine.Spec, args [][]byte) int {
+	fuel := 100
+	if spec != nil && spec.Flags&engine.Fast == 0 {
+		fuel = 2000
+	}
+	for _, arg := range args {
+		fuel += 20 + len(arg)/8
+	}
+	return fuel
+}

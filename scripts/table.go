@@ -1,0 +1,120 @@
+package scripts
+
+import (
+	"bytes"
+	"crypto/sha1"
+	"encoding/hex"
+	"sync"
+)
+
+// The bounds on the scripts that a space remembers only because EVAL ran them.
+// Those of SCRIPT LOAD stay until SCRIPT FLUSH, as clients expect.
+const (
+	maxEvaluated      = 500
+	maxEvaluatedBytes = 16 << 20
+)
+
+// A script is what EVAL runs.
+type script struct {
+	program
+	original string // with its shebang
+	digest   string
+	flags    flags
+	lastUse  recency
+}
+
+func newScript(original []byte) (*script, error) {
+	declared, code, err := readScript(original)
+	if err != nil {
+		return nil, err
+	}
+	sum := sha1.Sum(original)
+	s := &script{original: string(original), digest: hex.EncodeToString(sum[:]), flags: declared}
+	s.source = source{scriptChunk, s.original[len(original)-len(code):]}
+	return s, nil
+}
+
+// A scriptTable finds a space's scripts by digest and by text. The second
+// spares EVAL a SHA-1 on every call.
+type scriptTable struct {
+	mu       sync.RWMutex
+	byDigest map[string]*script
+	byText   map[string]*script
+	clock    recency
+
+	evaluated      map[string]*script // those that may be evicted
+	evaluatedBytes int
+	evicted        int
+}
+
+func (t *scriptTable) withText(text []byte) *script {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return t.use(t.byText[string(text)])
+}
+
+func (t *scriptTable) withDigest(digest []byte) *script {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	s := t.byDigest[string(digest)]
+	if s == nil && len(digest) == 2*sha1.Size {
+		s = t.byDigest[string(bytes.ToLower(digest))]
+	}
+	return t.use(s)
+}
+
+func (t *scriptTable) use(s *script) *script {
+	if s != nil {
+		s.lastUse.catchUp(&t.clock)
+	}
+	return s
+}
+
+// add remembers a script, for good if keep is set.
+func (t *scriptTable) add(s *script, keep bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.byText == nil {
+		t.byText, t.byDigest, t.evaluated = map[string]*script{}, map[string]*script{}, map[string]*script{}
+	}
+	if known := t.byText[s.original]; known != nil {
+		s = known
+	} else {
+		t.byText[s.original], t.byDigest[s.digest], t.evaluated[s.original] = s, s, s
+		t.evaluatedBytes += len(s.original)
+		s.lastUse.tick(&t.clock)
+	}
+	if keep && t.evaluated[s.original] != nil {
+		t.spare(s)
+	}
+	for len(t.evaluated) > maxEvaluated || t.evaluatedBytes > maxEvaluatedBytes {
+		text, _ := leastRecent(t.evaluated, func(s *script) *recency { return &s.lastUse })
+		oldest := t.evaluated[text]
+		t.spare(oldest)
+		delete(t.byText, text)
+		delete(t.byDigest, oldest.digest)
+		t.evicted++
+	}
+}
+
+// spare takes a script out of those that may be evicted.
+func (t *scriptTable) spare(s *script) {
+	delete(t.evaluated, s.original)
+	t.evaluatedBytes -= len(s.original)
+}
+
+func (t *scriptTable) flush() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.byText, t.byDigest, t.evaluated, t.evaluatedBytes = nil, nil, nil, 0
+}
+
+func (t *scriptTable) addFigures(f *Figures) {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	f.Scripts += len(t.byText)
+	f.EvictedScripts += t.evicted
+	for text := range t.byText {
+		f.SourceBytes += len(text)
+	}
+}
