@@ -32,7 +32,7 @@ func instructions(code []byte) iter.Seq[instruction] {
 // integerImmediates returns how many variable-length integers follow the opcode that starts code.
 func integerImmediates(code []byte) int {
 	switch opcode := code[0]; opcode {
-	case opBlock, opLoop, opIf, opBr, opBrIf, opCall, opReturnCall, opRefNull,
+	case opBlock, opLoop, opIf, opBr, opCall, opReturnCall, opRefNull,
 		opLocalGet, opLocalSet, opGlobalGet, opGlobalSet, operators[constant].i32, operators[constant].i64:
 		return 1
 	case opCallIndirect, opReturnCallIndirect:

@@ -29,7 +29,7 @@ func (m *Module) Dump() string {
 
 var untypedNames = map[byte]string{
 	opUnreachable: "unreachable", opBlock: "block", opLoop: "loop", opIf: "if", opElse: "else", opEnd: "end",
-	opBr: "br", opBrIf: "br_if", opReturn: "return", opCall: "call", opReturnCall: "return_call",
+	opBr: "br", opReturn: "return", opCall: "call", opReturnCall: "return_call",
 	opCallIndirect: "call_indirect", opReturnCallIndirect: "return_call_indirect",
 	opDrop: "drop", opSelect: "select", opRefNull: "ref.null",
 	opLocalGet: "local.get", opLocalSet: "local.set", opGlobalGet: "global.get", opGlobalSet: "global.set",

@@ -106,7 +106,30 @@ func (x Expr) Shr(y Operand) Expr { return x.binary(shr, y, x.typ) }
 func (x Expr) ShrU(y Operand) Expr { return x.binary(shrU, y, x.typ) }
 
 // IsZero returns x == 0.
-func (x Expr) IsZero() Expr { return x.unary(eqz, I32) }
+func (x Expr) IsZero() Expr {
+	if opposite, ok := x.opposite(); ok {
+		return opposite
+	}
+	return x.binary(eq, 0, I32)
+}
+
+// opposite returns the comparison that is true when the comparison x is false, if there is one.
+func (x Expr) opposite() (Expr, bool) {
+	var last instruction
+	for last = range instructions([]byte(x.code)) {
+	}
+	for _, pair := range [...][2]operator{{eq, ne}, {lt, ge}, {gt, le}, {ltU, geU}, {gtU, leU}} {
+		for side, o := range pair {
+			for _, t := range [...]Type{I32, I64, F64} {
+				// With a NaN, both x < y and x >= y are false.
+				if (t != F64 || pair[0] == eq) && o.on(t)[0] == last[0] {
+					return Expr{I32, x.code[:len(x.code)-1] + pair[1-side].on(t)}, true
+				}
+			}
+		}
+	}
+	return x, false
+}
 
 // Eq returns x == y.
 func (x Expr) Eq(y Operand) Expr { return x.binary(eq, y, I32) }

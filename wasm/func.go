@@ -6,7 +6,15 @@ type Func struct {
 	module *Module
 	locals []Type
 	body   []byte
-	depth  int // Of open blocks.
+	depth  int // Of open blocks, guards included.
+	open   construct
+	pinned []Var
+}
+
+// A construct is the innermost block, loop or conditional that is being written.
+type construct struct {
+	opcode byte
+	label  Label
 }
 
 // A Label is the target of a branch: the end of a block, or the start of a loop.
@@ -81,12 +89,23 @@ func (f *Func) Copy(dst, src, size Operand) {
 }
 
 func (f *Func) nest(opcode byte, body func(Label)) {
+	outer, depth, pinned := f.open, f.depth, len(f.pinned)
 	f.emit(op(opcode, emptyBlock))
 	f.depth++
-	body(Label(f.depth))
-	f.depth--
-	f.emit(op(opEnd))
+	f.open = construct{opcode, Label(f.depth)}
+	body(f.open.label)
+	for ; f.depth > depth; f.depth-- {
+		f.emit(op(opEnd))
+	}
+	f.open, f.pinned = outer, f.pinned[:pinned]
+	for _, v := range f.pinned {
+		f.Set(v, v)
+	}
 }
+
+// Pin keeps what wazero has learnt about the bounds of an address, to the end of the current
+// construct. It forgets them where branches join, unless the variable is assigned there.
+func (f *Func) Pin(addr Var) { f.pinned = append(f.pinned, addr) }
 
 // Block writes body; a branch to its label leaves it.
 func (f *Func) Block(body func(exit Label)) { f.nest(opBlock, body) }
@@ -123,8 +142,31 @@ func (f *Func) IfElse(cond Expr, then, otherwise func()) {
 func (f *Func) Br(l Label) { f.emit(op(opBr), uleb(f.depth-int(l))) }
 
 // BrIf branches to l if cond is not zero.
+//
+// It writes no br_if, for which wazero computes the condition into a register before testing it.
+// To leave the innermost block, it puts the rest of the block under the opposite condition, a
+// guard, so that the path that does not branch has no jump either.
 func (f *Func) BrIf(l Label, cond Expr) {
-	f.emit(cond.must(I32).code, op(opBrIf), uleb(f.depth-int(l)))
+	if f.open != (construct{opBlock, l}) {
+		f.If(cond, func() { f.Br(l) })
+		return
+	}
+	if opposite, ok := cond.opposite(); ok {
+		f.BrUnless(l, opposite)
+		return
+	}
+	f.emit(cond.must(I32).code, op(opIf, emptyBlock, opElse))
+	f.depth++
+}
+
+// BrUnless branches to l if cond is zero.
+func (f *Func) BrUnless(l Label, cond Expr) {
+	if f.open != (construct{opBlock, l}) {
+		f.IfElse(cond, func() {}, func() { f.Br(l) })
+		return
+	}
+	f.emit(cond.must(I32).code, op(opIf, emptyBlock))
+	f.depth++
 }
 
 // Return returns the given results.

@@ -33,6 +33,7 @@ func Params(types ...Type) Signature { return Signature{Params: types} }
 func (s Signature) Returns(types ...Type) Signature { return Signature{s.Params, types} }
 
 const (
+	sectionCustom   = 0
 	sectionType     = 1
 	sectionImport   = 2
 	sectionFunction = 3
@@ -71,6 +72,8 @@ func (s *section) add(parts ...string) int {
 	s.count++
 	return s.count - 1
 }
+
+func (s *section) encode() string { return sized(uleb(s.count) + string(s.items)) }
 
 // A Module is a WebAssembly module under construction. The zero Module is empty.
 // Globals must be imported before any is declared; functions may come in any order.
@@ -210,10 +213,14 @@ func (m *Module) Encode() []byte {
 	out := []byte("\x00asm\x01\x00\x00\x00")
 	for id, s := range m.sections {
 		if s.count > 0 {
-			count := uleb(s.count)
-			out = append(out, op(byte(id))+uleb(len(count)+len(s.items))+count...)
-			out = append(out, s.items...)
+			out = append(append(out, byte(id)), s.encode()...)
 		}
 	}
-	return out
+	// Names are for profilers and disassemblers.
+	var names section
+	for _, f := range m.funcs {
+		names.add(final[f.index], sized(m.names[f.index]))
+	}
+	const functionNames = 1
+	return append(append(out, sectionCustom), sized(sized("name")+op(functionNames)+names.encode())...)
 }

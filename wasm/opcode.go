@@ -9,7 +9,6 @@ const (
 	opElse               = 0x05
 	opEnd                = 0x0B
 	opBr                 = 0x0C
-	opBrIf               = 0x0D
 	opReturn             = 0x0F
 	opCall               = 0x10
 	opCallIndirect       = 0x11
@@ -45,7 +44,6 @@ const (
 	constant operator = iota
 	load
 	store
-	eqz
 	eq
 	ne
 	lt
@@ -85,7 +83,6 @@ var operators = [...]struct {
 	constant:    {"const", 0x41, 0x42, 0x44},
 	load:        {"load", 0x28, 0x29, 0x2B},
 	store:       {"store", 0x36, 0x37, 0x39},
-	eqz:         {"eqz", 0x45, 0x50, 0},
 	eq:          {"eq", 0x46, 0x51, 0x61},
 	ne:          {"ne", 0x47, 0x52, 0x62},
 	lt:          {"lt", 0x48, 0x53, 0x63},

@@ -85,6 +85,10 @@ func (s *State) invoke(fp uint32) bool {
 	if s.depth >= maxNestedCalls {
 		s.operationError("C stack overflow")
 	}
+	if s.heap.Code(s.heap.Load(fp+core.FrameFunction)) == core.GoFunction {
+		s.invokeGo(fp)
+		return true
+	}
 	s.Charge(callFuel)
 	caller, shallow := s.position, s.top+shallowStack
 	if s.stackLimit > shallow {
@@ -108,6 +112,15 @@ func (s *State) invoke(fp uint32) bool {
 	s.heap.Store(fp, Value(entry.Stack[0]))
 	s.top = fp + uint32(entry.Stack[1])*heap.Word
 	return true
+}
+
+// invokeGo spares a call from one Function to another the trip through WebAssembly. An error in it panics.
+func (s *State) invokeGo(fp uint32) {
+	caller := s.frame
+	s.depth++
+	first, count := s.callGo(fp, int(s.top-fp-core.FrameArgs)/heap.Word)
+	s.heap.Store(fp, first)
+	s.frame, s.top, s.depth = caller, fp+uint32(count)*heap.Word, s.depth-1
 }
 
 func (s *State) takeEntry() *wasm.Entry {

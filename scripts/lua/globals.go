@@ -144,6 +144,8 @@ func (g *globals) FunctionName(fn Value) string { return g.names[fn] }
 
 func (g *globals) Globals() Value { return g.table }
 
+func (g *globals) StringMember(name string) Value { return g.Field(g.Global("string"), name) }
+
 func (g *globals) LibraryEnd() uint32 { return g.Libraries.End() }
 
 func (g *globals) VariableAddr(name string) uint32 {

@@ -51,7 +51,7 @@ func (s *State) newHandle(tag uint32, h handle, upvalues ...Value) Value {
 	} else {
 		s.handles = append(s.handles, handle{object: Nil})
 	}
-	h.object = s.heap.NewClosure(tag, 0, len(s.functions)+i, upvalues...)
+	h.object = s.heap.NewClosure(tag, core.GoFunction, len(s.functions)+i, upvalues...)
 	s.handles[i] = h
 	return h.object
 }

@@ -11,8 +11,8 @@ import (
 const (
 	// maxKeptMemory is the largest linear memory that stays in the pool; it cannot shrink.
 	maxKeptMemory = 16 << 20
-	// maxKeptEntries is the most entries that a worker keeps between runs.
-	maxKeptEntries = 32
+	// maxKeptItems bounds each of the lists that a worker reuses from run to run.
+	maxKeptItems = 32
 )
 
 // The reasons for which a run is stopped. pcall cannot catch them.
@@ -127,12 +127,20 @@ func (s *State) finish() {
 		for i := range s.handles {
 			s.freeHandle(i)
 		}
-		s.handles, s.freeHandles, s.transfer = nil, nil, nil
+		s.handles, s.freeHandles, s.transfer = emptied(s.handles), emptied(s.freeHandles), emptied(s.transfer)
 	}
-	s.locals, s.pinned = nil, nil
-	if len(s.entries) > maxKeptEntries {
+	s.locals, s.pinned = emptied(s.locals), nil
+	if len(s.entries) > maxKeptItems {
 		s.entries = nil
 	}
+}
+
+func emptied[T any](list []T) []T {
+	if cap(list) > maxKeptItems {
+		return nil
+	}
+	clear(list)
+	return list[:0]
 }
 
 // SetVariable gives the global Config.Variables[i] its value for this run. Until then it does not exist.

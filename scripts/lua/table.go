@@ -12,13 +12,7 @@ import (
 func (s *State) NewTable(size, entries int) Value { return s.heap.NewTable(size, entries) }
 
 // NewStringArray makes a table that holds copies of items under the keys 1..len(items).
-func (s *State) NewStringArray(items [][]byte) Value {
-	t := s.heap.NewTable(len(items), 0)
-	for i, item := range items {
-		s.heap.SetInt(t, i+1, s.NewBytes(item))
-	}
-	return t
-}
+func (s *State) NewStringArray(items [][]byte) Value { return s.heap.NewStringArray(items) }
 
 // Len returns #t.
 func (s *State) Len(t Value) int { return s.heap.Len(t) }

@@ -13,6 +13,7 @@ const maxDirectResults = 8
 // A preparedCall has its function and arguments in the frame at a slot.
 type preparedCall struct {
 	frame int
+	fn    wasm.Expr
 	count wasm.Expr
 	site  int
 }
@@ -24,10 +25,11 @@ func (g *generator) prepare(e *syntax.Call) preparedCall {
 	g.take(core.HeaderSlots)
 	if e.Method != nil {
 		g.push(fn)
-		fn = g.get(fn, g.expr(e.Method), site)
+		fn = g.method(fn, e.Method, site)
 		site.Operands = []Operand{{"method", e.Method.Value}}
 	}
-	g.setSlot(c.frame+1, fn.Expr)
+	c.fn = g.Let(fn.boxed()).Expr
+	g.setSlot(c.frame+1, c.fn)
 	if c.count = g.pushAll(e.Args); e.Method != nil {
 		c.count = c.count.Add(1)
 	}
@@ -47,10 +49,25 @@ func (g *generator) call(e *syntax.Call) wasm.Expr {
 		routine, _ := core.Builtin(name)
 		direct = g.Routine(routine)
 	} else {
-		return g.Run(core.Call, c.count, g.fp, c.site)
+		return g.callValue(c)
 	}
 	g.setSlot(c.frame, core.I64(c.site))
 	return direct.Call(g.slotAddr(c.frame), c.count)
+}
+
+// callValue calls whatever a prepared call holds. In line, each call has its own indirect jump to predict.
+func (g *generator) callValue(c preparedCall) wasm.Expr {
+	if g.frame.heat == 0 || !g.fastPath() {
+		return g.Run(core.Call, c.count, g.fp, c.site)
+	}
+	fn, count := g.Let(c.fn), g.Let(c.count)
+	g.setSlot(c.frame, core.I64(c.site))
+	g.If(core.IsNot(c.fn, heap.TagFunction), func() {
+		g.Do(g.Run(core.HostCallable, count, g.fp, c.site))
+		g.Set(fn, g.slot(c.frame+1))
+		g.Set(count, count.Add(1))
+	})
+	return g.CallIndirect(core.LuaSignature, fn.Low().Load(i32, heap.ClosureCode), g.slotAddr(c.frame), count)
 }
 
 func (g *generator) returnValues(list []syntax.Expr) {

@@ -42,6 +42,8 @@ type Target interface {
 	Globals() heap.Value
 	// VariableAddr returns where each run stores a global of its own, or 0 for another name.
 	VariableAddr(name string) uint32
+	// StringMember returns what the string library has under a name, or Nil.
+	StringMember(name string) heap.Value
 	// LibraryEnd returns the address below which tables are read-only.
 	LibraryEnd() uint32
 }

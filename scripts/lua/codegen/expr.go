@@ -161,7 +161,7 @@ func (g *generator) branch(e syntax.Expr, truth bool, target wasm.Label) {
 			if test := g.comparison(e); truth {
 				g.BrIf(target, test)
 			} else {
-				g.IfElse(test, func() {}, func() { g.Br(target) })
+				g.BrUnless(target, test)
 			}
 			return
 		case truth == (e.Op == syntax.Or):
@@ -231,7 +231,21 @@ func (g *generator) equality(e *syntax.Binary) wasm.Expr {
 	case g.comparesByIdentity(e.X, x) || g.comparesByIdentity(e.Y, y):
 		return x.boxed().Eq(y.boxed())
 	}
-	return g.Run(core.Equal, x.boxed(), y.boxed(), g.fp, g.site(Site{Line: e.Line}))
+	general := g.Run(core.Equal, x.boxed(), y.boxed(), g.fp, g.site(Site{Line: e.Line}))
+	if x.literal != 0 {
+		x, y = y, x
+	}
+	if y.literal == 0 || !g.fastPath() {
+		return general
+	}
+	// A string that has been interned, as all literals have, is told apart without reading it.
+	result := g.Let(core.I32(0))
+	g.If(core.Is(x.boxed(), heap.TagString), func() {
+		interned := g.Let(x.boxed().Low().Load(i32, heap.StringInterned))
+		g.Set(result, interned.Eq(y.literal.Addr()))
+		g.If(interned.IsZero(), func() { g.Set(result, general) })
+	})
+	return result.Expr
 }
 
 func (g *generator) comparesByIdentity(e syntax.Expr, v value) bool {

@@ -10,8 +10,12 @@ import (
 	"github.com/brinkcache/brink/wasm"
 )
 
-// nodeFuel is the fuel for one node of the tree.
-const nodeFuel = 2
+const (
+	// nodeFuel is the fuel for one node of the tree.
+	nodeFuel = 2
+	// maxFrameSlots bounds nested argument lists, which cannot be cut into parts. Lua 5.1 allows 250.
+	maxFrameSlots = 1000
+)
 
 // frame is the state of one Lua function, shared by its parts.
 type frame struct {
@@ -40,6 +44,7 @@ type generator struct {
 	// exit leaves the innermost loop, unless that is outside this part.
 	exit   wasm.Label
 	inPart bool
+	stores int // To slots, since the start of the innermost loop.
 }
 
 func (u *unit) function(fn *resolve.Function) {
@@ -47,6 +52,7 @@ func (u *unit) function(fn *resolve.Function) {
 	f := u.bodies[fn.ID]
 	g := &generator{Emitter: core.Emitter{Func: f, Linkage: &u.linkage}, unit: u, frame: fr, fp: f.Param(0), minTop: core.MinFrameSlots}
 
+	g.Pin(g.fp)
 	slots := g.take(len(fn.Params))
 	for i, name := range fn.Params {
 		g.bindParam(u.Variable(name), slots+i)
@@ -105,7 +111,10 @@ func (g *generator) slot(i int) wasm.Expr { return g.fp.Load(i64, i*heap.Word) }
 
 func (g *generator) slotAddr(i int) wasm.Expr { return g.fp.Add(i * heap.Word) }
 
-func (g *generator) setSlot(i int, x wasm.Expr) { g.Store(x.Type(), g.fp, i*heap.Word, x) }
+func (g *generator) setSlot(i int, x wasm.Expr) {
+	g.stores++
+	g.Store(x.Type(), g.fp, i*heap.Word, x)
+}
 
 // push stores a value in a new slot.
 func (g *generator) push(v value) { g.setSlot(g.take(1), v.Expr) }
@@ -117,7 +126,7 @@ func (g *generator) site(s Site) int {
 }
 
 func (g *generator) siteAt(top int, s Site) int {
-	if top > core.MaxSiteTop || len(g.Sites) == core.MaxSites {
+	if top > min(g.minTop+maxFrameSlots, core.MaxSiteTop) || len(g.Sites) == core.MaxSites {
 		g.tooComplex(s.Line)
 	}
 	g.Sites = append(g.Sites, s)
@@ -140,6 +149,17 @@ func (g *generator) withFallback(fast func(slow wasm.Label), fallback func()) {
 		})
 		fallback()
 	})
+}
+
+// alloc returns the address of size uninitialised bytes, all checked against the bounds of memory.
+func (g *generator) alloc(size int) (addr wasm.Var) {
+	if g.frame.heat > 0 && g.fastPath() {
+		addr = g.Alloc(size)
+	} else {
+		addr = g.Let(g.Run(core.Allocate, size))
+	}
+	g.Do(addr.Load(i64, size-heap.Word))
+	return addr
 }
 
 // representation returns the WebAssembly type in which values of a Lua type are held.
@@ -175,7 +195,9 @@ func (g *generator) declare(name *syntax.Name, initial value) {
 func (g *generator) bind(v *resolve.Variable, slot int, initial value) {
 	var held wasm.Expr
 	if v.InCell {
-		held = core.Box(heap.TagCell, g.Run(core.NewCell, initial.boxed()))
+		cell := g.alloc(heap.Word)
+		g.Store(initial.Type(), cell, 0, initial.Expr)
+		held = core.Box(heap.TagCell, cell.Expr)
 	} else {
 		held = initial.As(representation(v.Type))
 	}
@@ -232,9 +254,10 @@ func (g *generator) store(v *resolve.Variable, to value) {
 func (g *generator) closure(literal *syntax.Function, self *resolve.Variable) value {
 	fn := g.Program.Function(literal)
 	g.function(fn)
-	addr := g.Let(g.Run(core.NewClosure, g.firstCode.Add(fn.ID), len(fn.Upvalues)))
+	addr := g.alloc(heap.ClosureUpvalues + len(fn.Upvalues)*heap.Word)
+	g.Store(i64, addr, heap.ClosureCode, g.firstCode.Add(fn.ID).Wide().Or(len(fn.Upvalues)<<(8*heap.ClosureCount)))
 	result := value{Expr: core.Box(heap.TagFunction, addr.Expr), typ: resolve.Any, notNil: true}
-	for i, v := range slices.Backward(fn.Upvalues) {
+	for i, v := range fn.Upvalues {
 		held := result.Expr
 		if v != self {
 			held = g.held(v)

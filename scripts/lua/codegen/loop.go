@@ -18,10 +18,16 @@ func (g *generator) loop(body func(again wasm.Label)) {
 		g.exit, fr.fuel = exit, nodeFuel
 		g.Loop(func(again wasm.Label) {
 			start := g.Mark()
+			outerStores := g.stores
+			g.stores = 0
 			body(again)
 			g.Insert(start, func() {
 				g.If(g.Spend(fr.fuel).Lt(0), func() { g.Do(g.Run(core.HostTick, top)) })
+				if g.stores > 1 {
+					g.checkFrame() // What wazero knew of the bounds does not reach into a loop.
+				}
 			})
+			g.stores = outerStores
 		})
 	})
 	fr.heat--
@@ -112,7 +118,7 @@ func (g *generator) traversal(s *syntax.GenericFor, call *syntax.Call, inOrder b
 		})
 	}
 	g.push(table)
-	t, cursor := g.Header(table.boxed().Low()), g.Let(core.I32(0))
+	t, cursor := g.Let(table.boxed().Low()), g.Let(core.I32(0))
 	g.loop(func(again wasm.Label) {
 		key, element := g.Local(i64), g.Local(i64)
 		if inOrder {

@@ -30,6 +30,7 @@ func (g *generator) part(body func(p *generator) wasm.Expr) (first, outcome wasm
 		Emitter: core.Emitter{Func: f, Linkage: g.Linkage},
 		unit:    g.unit, frame: g.frame, fp: f.Param(0), minTop: g.minTop + partSlots, inPart: true,
 	}
+	p.Pin(p.fp)
 	p.Return(body(p), partDone)
 	p.Insert(0, p.checkFrame)
 	return g.LetBoth(f.Call(g.fp))

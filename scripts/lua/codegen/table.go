@@ -71,6 +71,38 @@ func (g *generator) get(object, key value, site Site) value {
 	return value{Expr: result.Expr, typ: resolve.Any}
 }
 
+// method is get for a call. Its fast path expects a string if strings have such a
+// method, and else a small object that lacks the name, whose class has it.
+func (g *generator) method(object value, literal *syntax.String, site Site) value {
+	name, member := g.expr(literal), g.target.StringMember(literal.Value)
+	general := g.Run(core.GetField, object.boxed(), name.Expr, g.fp, g.site(site))
+	if g.Plain && member == heap.Nil || g.frame.heat == 0 || !g.fastPath() {
+		return g.temp(general, resolve.Any)
+	}
+	result := g.Local(i64)
+	g.withFallback(func(slow wasm.Label) {
+		if member != heap.Nil {
+			g.BrIf(slow, core.IsNot(object.boxed(), heap.TagString))
+			g.Set(result, member)
+			return
+		}
+		t := g.asTable(object, slow)
+		g.BrIf(slow, t.Load(i32, heap.TableUsed).GtU(heap.MaxUnindexed))
+		entry := g.Let(t.Load(i32, heap.TableEntries))
+		end := g.Let(entry.Add(t.Load(i32, heap.TableUsed)))
+		meta := g.Header(t.Load(i32, heap.TableMeta))
+		g.BrIf(slow, meta.IsZero())
+		class := g.temp(g.hintedEntry(meta, constant(g.target.String(core.EventIndex.String())), slow).Load(i64, heap.EntryValue), resolve.Any)
+		g.Set(result, g.hintedEntry(g.asTable(class, slow), name, slow).Load(i64, heap.EntryValue))
+		g.BrIf(slow, result.Eq(heap.Nil))
+		g.While(entry.LtU(end), func() {
+			g.BrIf(slow, entry.Load(i64, 0).Eq(name.Expr))
+			g.Set(entry, entry.Add(heap.EntrySize))
+		})
+	}, func() { g.Set(result, general) })
+	return value{Expr: result.Expr, typ: resolve.Any}
+}
+
 func (g *generator) set(object, key, to value, site Site) {
 	routine := core.Set
 	if key.literal != 0 {
@@ -145,6 +177,11 @@ func (g *generator) table(e *syntax.Table) value {
 	if c.open == nil && positional <= maxSmallList && heap.CapacityFor(keyed) <= heap.MaxUnindexed && hasDistinctNames(e.Fields) {
 		return g.smallTable(e.Fields, positional, keyed)
 	}
+	if c.open == &e.Fields[len(e.Fields)-1] && positional <= maxSmallList && keyed == 0 {
+		start := g.rise()
+		count := g.pushAll(fieldValues(e.Fields))
+		return tableAt(g.Let(g.Run(core.NewList, g.slotAddr(start), count)))
+	}
 	size, entries := roundSize(positional), roundSize(keyed)
 	if capacity := heap.CapacityFor(entries); capacity <= heap.MaxUnindexed {
 		g.push(tableAt(g.Let(g.Run(core.NewTable, size, capacity))))
@@ -176,17 +213,21 @@ func hasDistinctNames(fields []syntax.Field) bool {
 	return true
 }
 
-// smallTable evaluates the fields, then writes the whole table with no searching.
-func (g *generator) smallTable(fields []syntax.Field, positional, keyed int) value {
+func fieldValues(fields []syntax.Field) []syntax.Expr {
 	exprs := make([]syntax.Expr, len(fields))
 	for i, f := range fields {
 		exprs[i] = f.Value
 	}
-	values := g.values(exprs, len(exprs))
+	return exprs
+}
+
+// smallTable evaluates the fields, then writes the whole table with no searching.
+func (g *generator) smallTable(fields []syntax.Field, positional, keyed int) value {
+	values := g.values(fieldValues(fields), len(fields))
 
 	capacity, entry := heap.CapacityFor(keyed), heap.TableHeader+positional*heap.Word
-	t := g.Let(g.Run(core.NewTable, positional, capacity))
-	g.Do(t.Load(i64, entry+capacity-heap.Word)) // One check of bounds for all the stores.
+	t := g.alloc(entry + capacity)
+	g.InitTable(t, core.I32(positional), core.I32(entry), core.I32(capacity))
 	element, anyNil := heap.TableHeader, []wasm.Expr(nil)
 	for i, v := range values {
 		if name, ok := fields[i].Key.(*syntax.String); ok {

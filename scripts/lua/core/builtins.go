@@ -9,6 +9,9 @@ import (
 // calls a Go function. Each other is the common case of one, and falls back on it.
 const NumBuiltins = 17
 
+// GoFunction is the first entry of the function table.
+const GoFunction = 0
+
 // IpairsStep names the function that ipairs returns, which is in no library.
 const IpairsStep = "ipairs.step"
 
@@ -44,7 +47,7 @@ func Builtin(name string) (r *Routine, code uint32) {
 			return b.routine, uint32(i + 1)
 		}
 	}
-	return HostCall, 0
+	return HostCall, GoFunction
 }
 
 // A builtin is a fast path being written. It branches to slow before it has changed anything.
@@ -64,6 +67,7 @@ func (b *builder) defineBuiltins() []wasm.Callee {
 		f.Block(func(slow wasm.Label) {
 			f.slow = slow
 			f.Do(f.fp.Load(i64, FrameArgs+2*heap.Word))
+			f.Pin(f.fp)
 			f.BrIf(slow, f.count.Sub(entry.least).GtU(entry.most-entry.least))
 			entry.body(f)
 		})

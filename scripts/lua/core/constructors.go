@@ -6,30 +6,18 @@ import (
 )
 
 func (b *builder) defineConstructors() {
-	b.newClosure()
-	b.newCell()
+	b.allocate()
 	b.newTable()
+	b.newList()
 	b.seal()
 	b.setList()
 }
 
-// newClosure returns the address of a closure whose upvalues the caller fills.
-func (b *builder) newClosure() {
-	var code, count wasm.Var
-	f := b.define(NewClosure, &code, &count)
-	closure := f.Alloc(count.Shl(3).Add(heap.ClosureUpvalues))
-	f.Store(i32, closure, heap.ClosureCount, count)
-	f.Store(i32, closure, heap.ClosureCode, code)
-	f.Return(closure)
-}
-
-// newCell returns the address of a cell that holds value.
-func (b *builder) newCell() {
-	var value wasm.Var
-	f := b.define(NewCell, &value)
-	cell := f.Alloc(heap.Word)
-	f.Store(i64, cell, 0, value)
-	f.Return(cell)
+// allocate returns the address of size uninitialised bytes.
+func (b *builder) allocate() {
+	var size wasm.Var
+	f := b.define(Allocate, &size)
+	f.Return(f.Alloc(size))
 }
 
 // newTable returns the address of a table whose array, then entries, follow its
@@ -40,6 +28,25 @@ func (b *builder) newTable() {
 	entriesOffset := f.Let(size.Shl(3).Add(heap.TableHeader))
 	t := f.Alloc(entriesOffset.Add(capacity))
 	f.InitTable(t, size.Expr, entriesOffset.Expr, capacity.Expr)
+	f.Return(t)
+}
+
+// newList returns the address of a table whose array is the count values at src.
+func (b *builder) newList() {
+	var src, count wasm.Var
+	f := b.define(NewList, &src, &count)
+	size := f.Let(count.Shl(3))
+	t := f.Alloc(size.Add(heap.TableHeader))
+	f.InitTable(t, count.Expr, I32(0), I32(0))
+	f.Store(i32, t, heap.TableExtent, count)
+	anyNil := f.Let(I32(0))
+	f.eachWord(size, func(offset wasm.Var) {
+		value := f.Let(src.Add(offset).Load(i64, 0))
+		f.Store(i64, t.Add(offset), heap.TableHeader, value)
+		f.Set(anyNil, anyNil.Or(value.Eq(heap.Nil)))
+	})
+	f.If(anyNil.Ne(0), func() { f.Do(f.Run(Seal, t, count)) })
+	f.Spend(count)
 	f.Return(t)
 }
 
@@ -61,14 +68,7 @@ func (b *builder) seal() {
 func (b *builder) setList() {
 	var t, first, src, count wasm.Var
 	f := b.define(SetList, &t, &first, &src, &count)
-	f.If(first.Add(count).GtU(t.Load(i32, heap.TableSize)), func() {
-		f.IfElse(t.Load(i32, heap.TableSize).Or(t.Load(i32, heap.TableFlags)).IsZero(), func() {
-			f.Store(i32, t, heap.TableArray, f.Alloc(first.Add(count).Shl(3)))
-			f.Store(i32, t, heap.TableSize, first.Add(count))
-		}, func() {
-			f.Do(f.Run(HostGrowArray, t, first.Add(count)))
-		})
-	})
+	f.If(first.Add(count).GtU(t.Load(i32, heap.TableSize)), func() { f.Do(f.Run(HostGrowArray, t, first.Add(count))) })
 	f.eachWord(count.Shl(3), func(offset wasm.Var) {
 		f.setElement(t, f.Let(first.Add(offset.ShrU(3))), f.Let(src.Add(offset).Load(i64, 0)))
 	})

@@ -86,6 +86,7 @@ func Element(t wasm.Var, i wasm.Expr) wasm.Expr { return Slot(t.Load(i32, heap.T
 func (e Emitter) Header(table wasm.Operand) wasm.Var {
 	t := e.Let(table)
 	e.Do(t.Load(i32, heap.TableFlags))
+	e.Pin(t)
 	return t
 }
 

@@ -124,24 +124,29 @@ func (b *builder) growTable() {
 	f := b.define(growTable, &table, &key, &value)
 	t := f.Header(table)
 	size, capacity := f.Let(t.Load(i32, heap.TableSize)), f.Let(t.Load(i32, heap.TableCapacity))
-	regrow := func(field int, bytes, kept wasm.Expr) {
-		addr := f.Alloc(bytes)
-		f.copyWords(addr.Expr, t.Load(i32, field), kept)
+	// regrow moves one part to twice the room, and returns the address of its first free byte.
+	regrow := func(field int, bytes wasm.Expr, least int) wasm.Var {
+		addr := f.Alloc(f.Let(bytes.IsZero().Select(I32(least), bytes.Shl(1))))
+		f.copyWords(addr.Expr, t.Load(i32, field), bytes)
 		f.Store(i32, t, field, addr)
-		f.jump(rawSet, t, key, value)
+		return f.Let(addr.Add(bytes))
 	}
 	f.Block(func(slow wasm.Label) {
 		f.BrIf(slow, t.Load(i32, heap.TableFlags).Or(size.Xor(t.Load(i32, heap.TableExtent))).Or(size.And(size.Sub(1))))
 		f.If(IsNumber(key.Expr), func() {
-			f.BrIf(slow, key.Ne(FromInt(size.Add(1))).Or(size.GtU(maxDoubledArray)))
-			doubled := f.Let(size.Shl(1).Or(size.IsZero()))
-			f.Store(i32, t, heap.TableSize, doubled)
-			regrow(heap.TableArray, doubled.Shl(3), size.Shl(3))
+			f.BrIf(slow, key.Ne(FromInt(size.Add(1))).Or(size.GtU(maxDoubledArray)).Or(value.Eq(heap.Nil)))
+			f.Store(i32, t, heap.TableSize, size.Shl(1).Or(size.IsZero()))
+			f.Store(i32, t, heap.TableExtent, size.Add(1))
+			f.Store(i64, regrow(heap.TableArray, size.Shl(3), heap.Word), 0, value)
+			f.Return()
 		})
 		f.BrIf(slow, capacity.GeU(heap.MaxUnindexed))
-		doubled := f.Let(capacity.IsZero().Select(I32(heap.EntrySize), capacity.Shl(1)))
-		f.Store(i32, t, heap.TableCapacity, doubled)
-		regrow(heap.TableEntries, doubled.Expr, capacity.Expr)
+		f.Store(i32, t, heap.TableCapacity, capacity.IsZero().Select(I32(heap.EntrySize), capacity.Shl(1)))
+		f.Store(i32, t, heap.TableUsed, capacity.Add(heap.EntrySize))
+		entry := regrow(heap.TableEntries, capacity.Expr, heap.EntrySize)
+		f.Store(i64, entry, heap.EntryValue, value)
+		f.Store(i64, entry, 0, key)
+		f.Return()
 	})
 	f.jump(HostRawSet, t, key, value)
 }
@@ -153,7 +158,10 @@ func (b *builder) append() {
 	f.Block(func(slow wasm.Label) {
 		f.BrIf(slow, t.Load(i32, heap.TableFlags).Ne(0))
 		extent := f.Let(t.Load(i32, heap.TableExtent))
-		f.BrIf(slow, extent.GeU(t.Load(i32, heap.TableSize)))
+		f.If(extent.GeU(t.Load(i32, heap.TableSize)), func() {
+			f.jumpIf(t.Load(i32, heap.TableCapacity).IsZero(), growTable, t, FromInt(extent.Add(1)), value)
+			f.Br(slow)
+		})
 		f.BrIf(slow, value.Eq(heap.Nil))
 		f.Store(i32, t, heap.TableExtent, extent.Add(1))
 		f.Store(i64, Element(t, extent.Expr), 0, value)

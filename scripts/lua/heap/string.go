@@ -29,13 +29,17 @@ func stringSize(length int) int { return StringBytes + (length+Word-1)&^(Word-1)
 // AllocString makes a string of n bytes, which the caller fills before the next allocation.
 func (h *Heap) AllocString(n int) (Value, []byte) {
 	h.Require(n)
+	addr := h.Alloc(stringSize(n))
+	return Box(TagString, addr), h.initString(addr, n)
+}
+
+func (h *Heap) initString(addr uint32, n int) []byte {
 	size := stringSize(n)
-	addr := h.Alloc(size)
 	object := h.mem[addr : int(addr)+size]
 	binary.LittleEndian.PutUint64(object[size-Word:], 0)
 	binary.LittleEndian.PutUint64(object, uint64(n))
 	binary.LittleEndian.PutUint64(object[StringInterned:], 0)
-	return Box(TagString, addr), object[StringBytes : StringBytes+n]
+	return object[StringBytes : StringBytes+n : StringBytes+n]
 }
 
 // NewString makes a string with a copy of text.

@@ -1,6 +1,9 @@
 package heap
 
-import "math/bits"
+import (
+	"encoding/binary"
+	"math/bits"
+)
 
 // A table has an array for the keys 1..size and a list of entries for the rest:
 //
@@ -39,12 +42,35 @@ func (h *Heap) NewTable(size, entries int) Value {
 	h.Require(max(size, entries))
 	capacity := CapacityFor(entries)
 	t := h.Alloc(TableHeader + size*Word + entriesSize(capacity))
-	header := h.mem[t : t+TableHeader]
-	clear(header)
-	h.setU32(t+TableArray, t+TableHeader)
-	h.setU32(t+TableSize, uint32(size))
+	h.initTable(t, size, 0)
 	if capacity > 0 {
 		h.setEntries(t, t+TableHeader+uint32(size)*Word, capacity)
+	}
+	return Box(TagTable, t)
+}
+
+func (h *Heap) initTable(t uint32, size, extent int) {
+	header := (*[TableHeader]byte)(h.mem[t:])
+	*header = [TableHeader]byte{}
+	binary.LittleEndian.PutUint32(header[TableArray:], t+TableHeader)
+	binary.LittleEndian.PutUint32(header[TableExtent:], uint32(extent))
+	binary.LittleEndian.PutUint32(header[TableSize:], uint32(size))
+}
+
+// NewStringArray makes an array of copies of items, in one allocation.
+func (h *Heap) NewStringArray(items [][]byte) Value {
+	tableSize := TableHeader + len(items)*Word
+	size := tableSize
+	for _, item := range items {
+		size += stringSize(len(item))
+	}
+	t := h.Alloc(size)
+	h.initTable(t, len(items), len(items))
+	addr := t + uint32(tableSize)
+	for i, item := range items {
+		copy(h.initString(addr, len(item)), item)
+		h.Store(t+TableHeader+uint32(i)*Word, Box(TagString, addr))
+		addr += uint32(stringSize(len(item)))
 	}
 	return Box(TagTable, t)
 }

@@ -52,11 +52,13 @@ func splitStmt(s syntax.Stmt) int {
 	case *syntax.LocalFunction:
 		return splitExpr(s.Function)
 	case *syntax.Assign:
-		size := splitList(s.Values)
+		var places []*syntax.Expr
 		for _, target := range s.Targets {
-			size += splitExpr(target)
+			if index, ok := target.(*syntax.Index); ok {
+				places = append(places, &index.X, &index.Key)
+			}
 		}
-		return size
+		return splitBeside(len(s.Targets)+splitList(s.Values), places)
 	case *syntax.CallStmt:
 		return splitExpr(s.Call)
 	case *syntax.Do:
@@ -82,7 +84,7 @@ func splitExpr(e syntax.Expr) int {
 	case *syntax.Index:
 		return 1 + splitOperands(&e.X, &e.Key)
 	case *syntax.Call:
-		return 2 + splitOperands(&e.Fn) + splitList(e.Args)
+		return splitBeside(2+splitList(e.Args), []*syntax.Expr{&e.Fn})
 	case *syntax.Function:
 		splitBlock(&e.Body)
 		return partCall
@@ -115,13 +117,15 @@ func splitFields(fields *[]syntax.Field) int {
 // splitList leaves in place a last expression that may have several values.
 func splitList(list []syntax.Expr) int {
 	if last := len(list) - 1; last >= 0 && syntax.IsMulti(list[last]) {
-		return splitOperands(pointers(list[:last])...) + splitExpr(list[last])
+		return splitBeside(splitExpr(list[last]), pointers(list[:last]))
 	}
 	return splitOperands(pointers(list)...)
 }
 
-func splitOperands(operands ...*syntax.Expr) int {
-	total := 0
+func splitOperands(operands ...*syntax.Expr) int { return splitBeside(0, operands) }
+
+// splitBeside cuts off the operands that do not fit beside code of the size total.
+func splitBeside(total int, operands []*syntax.Expr) int {
 	for _, operand := range operands {
 		size := splitExpr(*operand)
 		if total+size > maxPart && size > partCall {

@@ -18,7 +18,7 @@ type parser struct {
 	function *Function
 	loops    int // Around the current statement, within its function.
 	nesting  int
-	chain    int // Links of the chains that are being parsed, or that make up the last expression.
+	chain    int // A bound on the links between the root and the deepest node so far.
 }
 
 // Parse parses a chunk. Its error is an *Error.
@@ -73,6 +73,17 @@ func (p *parser) link() {
 	p.within(p.chain, maxChain)
 }
 
+// siblings returns a function for parsing nodes that lie side by side, of whose chains only the longest counts.
+func (p *parser) siblings() func(parse func()) {
+	start := p.chain
+	return func(parse func()) {
+		longest := p.chain
+		p.chain = start
+		parse()
+		p.chain = max(p.chain, longest)
+	}
+}
+
 func (p *parser) word() string {
 	text := p.text
 	p.expect(tokName)
@@ -103,11 +114,10 @@ func (p *parser) atBlockEnd() bool {
 func (p *parser) block() []Stmt {
 	p.enter()
 	var body []Stmt
+	sibling := p.siblings()
 	for last := false; !last && !p.atBlockEnd(); p.accept(tokSemicolon) {
 		last = p.token == tokReturn || p.token == tokBreak
-		chain := p.chain
-		body = append(body, p.statement())
-		p.chain = chain
+		sibling(func() { body = append(body, p.statement()) })
 	}
 	p.nesting--
 	return body
@@ -166,17 +176,18 @@ func (p *parser) statement() Stmt {
 
 // conditional ::= exp 'then' block ['elseif' conditional | 'else' block]
 func (p *parser) conditional() *If {
-	chain := p.chain
-	s := &If{Cond: p.expr()}
-	p.chain = chain
+	s, sibling := &If{}, p.siblings()
+	sibling(func() { s.Cond = p.expr() })
 	p.expect(tokThen)
-	s.Then = p.block()
-	if p.accept(tokElseif) {
-		p.link()
-		s.Else = []Stmt{p.conditional()}
-	} else if p.accept(tokElse) {
-		s.Else = p.block()
-	}
+	sibling(func() { s.Then = p.block() })
+	sibling(func() {
+		if p.accept(tokElseif) {
+			p.link()
+			s.Else = []Stmt{p.conditional()}
+		} else if p.accept(tokElse) {
+			s.Else = p.block()
+		}
+	})
 	return s
 }
 

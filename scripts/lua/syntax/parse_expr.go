@@ -30,9 +30,7 @@ func (p *parser) operand(priority int) Expr {
 		}
 		p.next()
 		p.link()
-		chain := p.chain
 		y := p.operand(right)
-		p.chain = chain
 		x = binary(op, x, y, p.lastLine)
 	}
 	p.nesting--
@@ -96,7 +94,6 @@ func (p *parser) suffixed() Expr {
 		p.fail("unexpected symbol")
 	}
 	for {
-		chain := p.chain
 		switch {
 		case p.accept(tokDot):
 			x = &Index{x, &String{p.word()}, p.lastLine}
@@ -111,7 +108,6 @@ func (p *parser) suffixed() Expr {
 		default:
 			return x
 		}
-		p.chain = chain
 		p.link()
 	}
 }
@@ -138,11 +134,10 @@ func (p *parser) call(fn Expr, method *String) Expr {
 
 // table ::= '{' [field {(',' | ';') field} [',' | ';']] '}'
 func (p *parser) table() Expr {
-	t, line, chain := &Table{}, p.line, p.chain
+	t, line := &Table{}, p.line
 	p.expect(tokOpenBrace)
-	for p.token != tokCloseBrace {
-		t.Fields = append(t.Fields, p.field())
-		p.chain = chain
+	for sibling := p.siblings(); p.token != tokCloseBrace; {
+		sibling(func() { t.Fields = append(t.Fields, p.field()) })
 		if !p.accept(tokComma) && !p.accept(tokSemicolon) {
 			break
 		}
