@@ -59,15 +59,14 @@ func (g *generator) expr(e syntax.Expr) value {
 
 // global reads a global that is not constant: one that each run sets, or one that does not exist.
 func (g *generator) global(name *syntax.Name) value {
-	site := g.site(Site{Line: name.Line})
-	result := g.Let(core.I64(heap.Nil))
-	if addr := g.target.VariableAddr(name.Text); addr != 0 {
+	general := g.Run(core.GetField, g.target.Globals(), g.target.String(name.Text), g.fp, g.site(Site{Line: name.Line}))
+	result := g.Local(i64)
+	if addr := g.target.VariableAddr(name.Text); addr != 0 && g.fastPath() {
 		g.Set(result, core.I32(addr).Load(i64, 0))
+		g.If(result.Eq(heap.Nil), func() { g.Set(result, general) })
+	} else {
+		g.Set(result, general)
 	}
-	g.If(result.Eq(heap.Nil), func() {
-		g.Do(g.Run(core.HostGet, g.target.Globals(), g.target.String(name.Text), g.fp, site))
-		g.Unreachable()
-	})
 	return value{Expr: result.Expr, typ: resolve.Any, notNil: true, rooted: true}
 }
 

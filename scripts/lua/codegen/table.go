@@ -248,11 +248,13 @@ func (g *generator) smallTable(fields []syntax.Field, positional, keyed int) val
 	if positional > 0 {
 		g.Store(i32, t, heap.TableExtent, positional)
 	}
-	if len(anyNil) > 0 {
+	if seal := g.Run(core.Seal, t, positional); len(anyNil) > 0 && g.fastPath() {
 		for _, test := range anyNil[1:] {
 			anyNil[0] = anyNil[0].Or(test)
 		}
-		g.If(anyNil[0], func() { g.Do(g.Run(core.Seal, t, positional)) })
+		g.If(anyNil[0], func() { g.Do(seal) })
+	} else if len(anyNil) > 0 {
+		g.Do(seal)
 	}
 	return tableAt(t)
 }
