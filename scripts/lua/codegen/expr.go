@@ -192,9 +192,10 @@ func (g *generator) branchOn(v value, truth bool, target wasm.Label) {
 
 // comparison returns a test, 0 or 1, that must be used at once and only once.
 func (g *generator) comparison(e *syntax.Binary) wasm.Expr {
-	if e.Op == syntax.Equal {
+	switch e.Op {
+	case syntax.Equal:
 		return g.equality(e)
-	} else if e.Op == syntax.NotEqual {
+	case syntax.NotEqual:
 		return g.equality(e).IsZero()
 	}
 	operands := g.operands(e.X, e.Y)

@@ -7,7 +7,7 @@ import (
 	"github.com/brinkcache/brink/wasm"
 )
 
-// Rounder, added to a number of magnitude under 2^51, leaves the nearest integer in the low bits.
+// Rounder is added to a number of magnitude under 2^51 to leave the nearest integer in the low bits.
 // That is several times faster than WebAssembly's own conversions, which must check for overflow.
 const Rounder = 3.0 * (1 << 51)
 
