@@ -11,6 +11,7 @@ import (
 	"github.com/brinkcache/brink/engine/family/keyspace"
 	"github.com/brinkcache/brink/engine/family/list"
 	"github.com/brinkcache/brink/engine/family/set"
+	"github.com/brinkcache/brink/engine/family/sorting"
 	"github.com/brinkcache/brink/engine/family/str"
 	"github.com/brinkcache/brink/engine/family/stream"
 	"github.com/brinkcache/brink/engine/family/zset"
@@ -28,6 +29,7 @@ func All() []engine.Family {
 		hll.Family(),
 		list.Family(),
 		set.Family(),
+		sorting.Family(),
 		stream.Family(),
 		zset.Family(),
 	}

@@ -1,0 +1,104 @@
+package sorting
+
+import (
+	"bytes"
+
+	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/arg"
+	"github.com/brinkcache/brink/engine/family/hash"
+)
+
+// A query is the options of SORT.
+type query struct {
+	by            pattern
+	gets          []pattern
+	offset, count int64 // a negative count is no limit
+	destination   int   // its position among the arguments, or zero
+
+	unsorted, descending, alpha bool
+}
+
+// readQuery returns what it has read even with an error.
+func readQuery(args [][]byte, mayStore bool) (q query, err error) {
+	q.by.itself, q.count = true, -1
+	for i := 2; i < len(args) && err == nil; i++ {
+		switch name, left := args[i], len(args)-i-1; {
+		case arg.Is(name, "asc"), arg.Is(name, "desc"):
+			q.descending = arg.Is(name, "desc")
+		case arg.Is(name, "alpha"):
+			q.alpha = true
+		case arg.Is(name, "limit") && left >= 2:
+			if q.offset, err = arg.Int(args[i+1]); err == nil {
+				q.count, err = arg.Int(args[i+2])
+			}
+			i += 2
+		case arg.Is(name, "store") && left >= 1 && mayStore:
+			i++
+			q.destination = i
+		case arg.Is(name, "by") && left >= 1:
+			i++
+			q.by = readPattern(args[i])
+			q.unsorted = q.unsorted || !q.by.starred
+		case arg.Is(name, "get") && left >= 1:
+			i++
+			q.gets = append(q.gets, readPattern(args[i]))
+		default:
+			err = engine.ErrSyntax
+		}
+	}
+	return q, err
+}
+
+// A pattern names a value for each element. The element takes the place of the
+// first * in "prefix*suffix", a string, or in "prefix*suffix->field", a hash's
+// field. # is the element itself, and any other pattern names nothing.
+type pattern struct {
+	text                  []byte
+	prefix, suffix, field []byte
+	starred, itself       bool
+
+	name []byte // a buffer for the key's
+}
+
+func readPattern(text []byte) pattern {
+	p := pattern{text: text, itself: string(text) == "#"}
+	p.prefix, p.suffix, p.starred = bytes.Cut(text, []byte("*"))
+	if suffix, field, _ := bytes.Cut(p.suffix, []byte("->")); len(field) > 0 {
+		p.suffix, p.field = suffix, field
+	}
+	return p
+}
+
+func (p *pattern) lock(plan *engine.Plan) {
+	if p.starred {
+		plan.Pattern(p.text)
+	}
+}
+
+// lookup returns a view of the value, or nil if there is none.
+func (p *pattern) lookup(tx *engine.Tx, element []byte) []byte {
+	if p.itself {
+		return element
+	}
+	if !p.starred {
+		return nil
+	}
+	p.name = append(append(append(p.name[:0], p.prefix...), element...), p.suffix...)
+	k := tx.Open(p.name)
+	if p.field != nil {
+		if value, found := hash.Field(k, p.field); found {
+			return present(value)
+		}
+	} else if k.Type() == engine.TypeString {
+		return present(k.Bytes())
+	}
+	return nil
+}
+
+// present keeps an empty value from being taken for a missing one.
+func present(value []byte) []byte {
+	if value == nil {
+		return []byte{}
+	}
+	return value
+}

@@ -1,0 +1,117 @@
+// Package sorting is SORT, which reads lists, sets and sorted sets, and through
+// its patterns strings and hashes.
+package sorting
+
+import (
+	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/family/list"
+	"github.com/brinkcache/brink/engine/family/str"
+)
+
+const usage = "key [BY pattern] [LIMIT offset count] [GET pattern ...] [ASC|DESC] [ALPHA]"
+
+// Family returns SORT and SORT_RO.
+func Family() engine.Family {
+	return engine.Family{Name: "generic", Commands: []engine.Spec{
+		{
+			Name: "sort", Usage: usage + " [STORE destination]", Arity: -2, Flags: engine.Write | engine.DenyOOM | engine.Dangerous,
+			Keys: engine.OneKey, FindKeys: findDestination, Locks: lockPatterns, Run: sort,
+		},
+		{
+			Name: "sort_ro", Usage: usage, Arity: -2, Flags: engine.ReadOnly | engine.Dangerous,
+			Keys: engine.OneKey, Locks: lockPatterns, Run: sort,
+		},
+	}}
+}
+
+// GET multiplies a collection by the number of patterns and the size of what
+// they name, so a short command could otherwise ask for any amount of memory.
+const (
+	maxGetValues = 1 << 24
+	maxGetBytes  = 2 * str.MaxLength
+)
+
+func errTooMuch() error {
+	return engine.Errorf("ERR SORT's GET patterns yield more than %d values or %d MB; use LIMIT", maxGetValues, maxGetBytes>>20)
+}
+
+func findDestination(positions []int, args [][]byte) []int {
+	if q, _ := readQuery(args, true); q.destination > 0 {
+		return append(positions, q.destination)
+	}
+	return positions
+}
+
+func lockPatterns(plan *engine.Plan, args [][]byte) {
+	q, _ := readQuery(args, true)
+	q.by.lock(plan)
+	for _, get := range q.gets {
+		get.lock(plan)
+	}
+}
+
+func sort(tx *engine.Tx, args [][]byte, out engine.Reply) error {
+	q, err := readQuery(args, tx.Command().Flags&engine.Write != 0)
+	if err != nil {
+		return err
+	}
+	items, err := q.arrange(tx.Open(args[1]))
+	if err != nil {
+		return err
+	}
+	values, err := q.project(tx, items)
+	if err != nil {
+		return err
+	}
+	if q.destination > 0 {
+		store(tx.Open(args[q.destination]), values)
+		out.Int(int64(len(values)))
+		return nil
+	}
+	out.Array(len(values))
+	for _, value := range values {
+		if value == nil {
+			out.Null()
+		} else {
+			out.Bulk(value)
+		}
+	}
+	return nil
+}
+
+// project returns views of what the query gives for each item, with nil for what is missing.
+func (q *query) project(tx *engine.Tx, items []item) ([][]byte, error) {
+	if len(q.gets) == 0 {
+		values := make([][]byte, len(items))
+		for i := range items {
+			values[i] = items[i].element
+		}
+		return values, nil
+	}
+	if len(items) > maxGetValues/len(q.gets) {
+		return nil, errTooMuch()
+	}
+	values, size := make([][]byte, 0, len(items)*len(q.gets)), 0
+	for _, it := range items {
+		for i := range q.gets {
+			value := q.gets[i].lookup(tx, it.element)
+			if values, size = append(values, value), size+len(value); size > maxGetBytes {
+				return nil, errTooMuch()
+			}
+		}
+	}
+	return values, nil
+}
+
+func store(k *engine.Key, values [][]byte) {
+	if len(values) == 0 {
+		if k.Delete() {
+			k.Notify(engine.EventGeneric, "del")
+		}
+		return
+	}
+	values = engine.CloneArgs(values) // They may be views of k.
+	k.Supersede()
+	list.Append(k, values)
+	k.Notify(engine.EventList, "sortstore")
+}
