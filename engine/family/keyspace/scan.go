@@ -1,6 +1,9 @@
 package keyspace
 
 import (
+	"math"
+	"time"
+
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/arg"
 )
@@ -14,7 +17,7 @@ var scanCommands = []engine.Spec{
 	{Name: "dbsize", Arity: 1, Flags: surveys | engine.Fast, Locks: lockSpace, Run: dbSize},
 }
 
-// pieceKeys is how many keys a search visits under one lock: about half a millisecond's worth.
+// pieceKeys is how many keys a search visits between pauses: about half a millisecond's worth.
 const pieceKeys = 4096
 
 // A search gathers the names of the keys that pass SCAN's filters.
@@ -31,9 +34,15 @@ func (s *search) visit(name []byte, t engine.Type) {
 	}
 }
 
-// piece visits about count keys, and returns the next cursor.
-func (s *search) piece(tx *engine.Tx, cursor uint64, count int) uint64 {
-	return tx.Scan(cursor, s.Pattern, count, s.visit)
+// run visits about count keys a piece at a time, and returns the next cursor.
+func (s *search) run(tx *engine.Tx, cursor uint64, count int) uint64 {
+	for {
+		cursor = tx.Scan(cursor, s.Pattern, min(count, pieceKeys), s.visit)
+		if count -= pieceKeys; count <= 0 || cursor == 0 {
+			return cursor
+		}
+		time.Sleep(time.Microsecond) // On one core, only a sleep lets other clients' sockets be read.
+	}
 }
 
 func lockScan(plan *engine.Plan, args [][]byte) {
@@ -51,11 +60,7 @@ func scan(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 	if s.ScanOptions, err = arg.Scan(args[2:], engine.TypeNone); err != nil {
 		return err
 	}
-	for left := s.Count; left > 0; left -= pieceKeys {
-		if cursor = s.piece(tx, cursor, min(left, pieceKeys)); cursor == 0 {
-			break
-		}
-	}
+	cursor = s.run(tx, cursor, s.Count)
 	arg.ReplyScan(tx, out, cursor, s.found)
 	s.names.Play(out)
 	return nil
@@ -65,9 +70,7 @@ func lockKeys(plan *engine.Plan, args [][]byte) { plan.Pattern(args[1]) }
 
 func keys(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 	s := search{ScanOptions: arg.ScanOptions{Pattern: args[1]}}
-	for cursor := s.piece(tx, 0, pieceKeys); cursor != 0; {
-		cursor = s.piece(tx, cursor, pieceKeys)
-	}
+	s.run(tx, 0, math.MaxInt)
 	out.Array(s.found)
 	s.names.Play(out)
 	return nil
