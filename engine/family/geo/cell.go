@@ -60,12 +60,6 @@ func (c cell) moved(east, north int) cell {
 
 func (c cell) hash() uint64 { return spread(c.x)<<1 | spread(c.y) }
 
-// scores returns the range of the cell's scores: from low up to high.
-func (c cell) scores() (low, high float64) {
-	shift := 2 * (finest - c.level)
-	return float64(c.hash() << shift), float64((c.hash() + 1) << shift)
-}
-
 // spread moves bit i to bit 2i.
 func spread(half uint32) uint64 {
 	v := uint64(half)
@@ -88,15 +82,19 @@ func gather(v uint64) uint32 {
 
 func scoreOf(p point) float64 { return float64(cellAt(p, finest).hash()) }
 
-// pointOf returns the middle of a score's cell. ZADD can store any score, and
-// each gives some point on the map.
-func pointOf(score float64) point {
+// cellOf returns a score's cell. ZADD can store any score, and each gives some point on the map.
+func cellOf(score float64) cell {
 	var hash uint64
 	if math.Abs(score) < 1<<63 {
 		hash = uint64(int64(score))
 	}
-	return point{middle(gather(hash>>1), maxLon), middle(gather(hash), maxLat)}
+	return cell{gather(hash >> 1), gather(hash), finest}
 }
+
+// point returns the middle of one of the finest cells.
+func (c cell) point() point { return point{middle(c.x, maxLon), middle(c.y, maxLat)} }
+
+func pointOf(score float64) point { return cellOf(score).point() }
 
 func middle(index uint32, limit float64) float64 {
 	return clamp((edge(index, limit, finest)+edge(index+1, limit, finest))/2, limit)

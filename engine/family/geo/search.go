@@ -89,6 +89,16 @@ type hit struct {
 	serial   int     // settles the order of places that are equally far
 }
 
+func (o order) compare(a, b *hit) int {
+	switch {
+	case a.distance < b.distance:
+		return -int(o)
+	case a.distance > b.distance:
+		return int(o)
+	}
+	return a.serial - b.serial
+}
+
 // fewHits fit on the stack.
 const fewHits = 32
 
@@ -124,10 +134,14 @@ func (q *query) search(hits []hit) []hit {
 	}
 	found := 0
 	satisfied := func() bool { return q.any && int64(found) == q.count }
-	for _, c := range q.shape.appendCover(new([len(neighbourhood)]cell)[:0]) {
-		low, high := c.scores()
+	for _, part := range q.shape.appendCover(new([len(neighbourhood)]patch)[:0]) {
+		low, high := part.scores()
 		q.places.WalkScores(low, high, func(member []byte, score float64) bool {
-			if distance, inside := q.shape.locate(pointOf(score)); inside {
+			c := cellOf(score)
+			if !part.holds(c) {
+				return true
+			}
+			if distance, inside := q.shape.locate(c.point()); inside {
 				if len(hits) == cap(hits) && q.count > 0 && q.count <= int64(len(hits)/2) {
 					hits = q.best(hits) // Memory then depends on COUNT, not on how much the shape holds.
 				}
@@ -145,16 +159,18 @@ func (q *query) search(hits []hit) []hit {
 
 // best sorts the hits if an order is asked for, and keeps as many as are.
 func (q *query) best(hits []hit) []hit {
-	if sign := int(q.order); q.order != unsorted {
-		slices.SortFunc(hits, func(a, b hit) int {
-			switch {
-			case a.distance < b.distance:
-				return -sign
-			case a.distance > b.distance:
-				return sign
+	switch {
+	case q.order == unsorted:
+	case len(hits) <= fewHits: // An insertion sort, whose comparisons are inlined.
+		for i := 1; i < len(hits); i++ {
+			h, to := hits[i], i
+			for ; to > 0 && q.order.compare(&h, &hits[to-1]) < 0; to-- {
+				hits[to] = hits[to-1]
 			}
-			return a.serial - b.serial
-		})
+			hits[to] = h
+		}
+	default:
+		slices.SortFunc(hits, func(a, b hit) int { return q.order.compare(&a, &b) })
 	}
 	if q.count > 0 && q.count < int64(len(hits)) {
 		return hits[:q.count]

@@ -47,14 +47,19 @@ func TestTheCoverHoldsEveryPointOfAShape(t *testing.T) {
 			s.vertices = []point{near(center, span), near(center, span), near(center, span), near(center, span)}
 			s.center = originAt(centroid(s.vertices))
 		}
-		cells := s.appendCover(nil)
+		patches := s.appendCover(nil)
 		for range 20 {
-			p := near(center, span)
+			score := scoreOf(near(center, span))
+			p := pointOf(score)
 			if _, ok := s.locate(p); !ok {
 				continue
 			}
-			if inside++; !slices.Contains(cells, cellAt(p, cells[0].level)) {
-				t.Fatalf("%v is inside %+v, but in none of %v", p, s, cells)
+			finds := func(part patch) bool {
+				low, high := part.scores()
+				return low <= score && score < high && part.holds(cellOf(score))
+			}
+			if inside++; !slices.ContainsFunc(patches, finds) {
+				t.Fatalf("%v is inside %+v, but in none of %v", p, s, patches)
 			}
 		}
 	}

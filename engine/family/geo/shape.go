@@ -1,9 +1,6 @@
 package geo
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 // A shape is the region that a search covers. Its lengths are in metres.
 type shape struct {
@@ -78,50 +75,4 @@ func (s *shape) polygonExtent() (b area, reach float64) {
 		reach = max(reach, s.center.distance(corner))
 	}
 	return b, reach
-}
-
-// levelFor estimates the level whose cells are a little larger than a reach.
-func levelFor(reach, lat float64) int {
-	const halfEquator = 20037726.37
-	if reach == 0 {
-		return finest
-	}
-	level := -1
-	for ; reach < halfEquator; reach *= 2 {
-		level++
-	}
-	for _, narrower := range [...]float64{66, 80} { // Cells narrow towards the poles.
-		if math.Abs(lat) > narrower {
-			level--
-		}
-	}
-	return min(max(level, 1), finest)
-}
-
-// neighbourhood is a cell and those around it, in the order of an unsorted result.
-var neighbourhood = [...]struct{ east, north int }{{0, 0}, {0, 1}, {0, -1}, {1, 0}, {-1, 0}, {1, 1}, {-1, 1}, {1, -1}, {-1, -1}}
-
-// appendCover appends the cells to search. They are chosen as Redis chooses
-// them, because the order of a result, and what COUNT ANY finds, depend on it.
-func (s *shape) appendCover(cells []cell) []cell {
-	bounds, reach := s.extent()
-	center := s.center.onMap()
-	home := cellAt(center, levelFor(reach, center.lat))
-	southWest, northEast := home.moved(-1, -1).area(), home.moved(1, 1).area()
-	if home.level > 1 && (southWest.west > bounds.west || southWest.south > bounds.south ||
-		northEast.east < bounds.east || northEast.north < bounds.north) {
-		home = cellAt(center, home.level-1)
-	}
-	own := home.area()
-	for _, step := range neighbourhood {
-		needless := step.east < 0 && own.west < bounds.west || step.east > 0 && own.east > bounds.east ||
-			step.north < 0 && own.south < bounds.south || step.north > 0 && own.north > bounds.north
-		if needless && home.level > 1 {
-			continue
-		}
-		if c := home.moved(step.east, step.north); !slices.Contains(cells, c) {
-			cells = append(cells, c)
-		}
-	}
-	return cells
 }
