@@ -113,15 +113,18 @@ func (t *Table) committed(commit engine.Commit) {
 
 func (o *Options) ignores(writer *engine.Client) bool { return writer != nil && o.Ignore == writer }
 
+// broadcast sends one invalidation for each prefix that a commit concerns.
 func (o *Options) broadcast(commit engine.Commit) {
-	var matched [][]byte
-	for _, key := range commit.Keys {
-		if slices.ContainsFunc(o.Prefixes, func(prefix []byte) bool { return bytes.HasPrefix(key, prefix) }) {
-			matched = append(matched, key)
+	for _, prefix := range o.Prefixes {
+		var matched [][]byte
+		for _, key := range commit.Keys {
+			if bytes.HasPrefix(key, prefix) {
+				matched = append(matched, key)
+			}
 		}
-	}
-	if matched != nil {
-		o.Invalidate(engine.CloneArgs(matched), commit.Position)
+		if matched != nil {
+			o.Invalidate(engine.CloneArgs(matched), commit.Position)
+		}
 	}
 }
 
