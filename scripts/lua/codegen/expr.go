@@ -27,6 +27,8 @@ func (g *generator) expr(e syntax.Expr) value {
 		return constant(g.target.String(e.Value))
 	case *syntax.Vararg:
 		return g.varargs(1)[0]
+	case *syntax.VarargCount:
+		return g.temp(g.fp.Sub(core.Varargs(g.fp.Expr, len(g.frame.Params))).ShrU(3).ToFloat(), resolve.Integer)
 	case *syntax.Name:
 		if v := g.Variable(e); v != nil {
 			return g.load(v)

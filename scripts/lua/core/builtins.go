@@ -7,7 +7,7 @@ import (
 
 // NumBuiltins is the number of entries with which the function table starts. The first
 // calls a Go function. Each other is the common case of one, and falls back on it.
-const NumBuiltins = 17
+const NumBuiltins = 18
 
 // GoFunction is the first entry of the function table.
 const GoFunction = 0
@@ -34,6 +34,7 @@ var builtins = [NumBuiltins - 1]struct {
 	{shared("unpack", LuaSignature), 1, 1, builtin.unpack},
 	{shared("table.insert", LuaSignature), 2, 2, builtin.insert},
 	{shared("table.remove", LuaSignature), 1, 1, builtin.remove},
+	{shared("table.sort", LuaSignature), 1, 2, builtin.sort},
 	{shared("string.byte", LuaSignature), 1, 2, builtin.stringByte},
 	{shared("string.char", LuaSignature), 1, 1, builtin.stringChar},
 	{shared("string.len", LuaSignature), 1, 1, builtin.stringLen},

@@ -42,6 +42,7 @@ func Build(env *Environment) *wasm.Module {
 	b.defineConstructors()
 	b.defineStrings()
 	b.defineOperators()
+	b.sortRange()
 	b.module.ShareMemoryAndTable(env.Libraries.MinMemory()+headroom, b.defineBuiltins())
 	return b.module
 }

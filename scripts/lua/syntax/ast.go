@@ -26,6 +26,8 @@ type (
 	String struct{ Value string }
 	// Vararg is "...".
 	Vararg struct{}
+	// VarargCount is the number of values in "...".
+	VarargCount struct{}
 	// Name declares or uses a variable. IDs count from 0 within a chunk.
 	Name struct {
 		Text string
@@ -152,20 +154,21 @@ func IsMulti(e Expr) bool {
 	return false
 }
 
-func (*Literal) expr()  {}
-func (*Number) expr()   {}
-func (*String) expr()   {}
-func (*Vararg) expr()   {}
-func (*Name) expr()     {}
-func (*Index) expr()    {}
-func (*Call) expr()     {}
-func (*Function) expr() {}
-func (*Unary) expr()    {}
-func (*Binary) expr()   {}
-func (*Concat) expr()   {}
-func (*Paren) expr()    {}
-func (*Table) expr()    {}
-func (*ExprPart) expr() {}
+func (*Literal) expr()     {}
+func (*Number) expr()      {}
+func (*String) expr()      {}
+func (*Vararg) expr()      {}
+func (*VarargCount) expr() {}
+func (*Name) expr()        {}
+func (*Index) expr()       {}
+func (*Call) expr()        {}
+func (*Function) expr()    {}
+func (*Unary) expr()       {}
+func (*Binary) expr()      {}
+func (*Concat) expr()      {}
+func (*Paren) expr()       {}
+func (*Table) expr()       {}
+func (*ExprPart) expr()    {}
 
 func (*Local) stmt()         {}
 func (*LocalFunction) stmt() {}

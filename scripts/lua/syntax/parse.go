@@ -14,18 +14,25 @@ const (
 
 type parser struct {
 	scanner
-	out      *Chunk
-	function *Function
-	loops    int // Around the current statement, within its function.
+	out *Chunk
+	scope
+	argNames int // How often the name arg has appeared.
 	nesting  int
 	chain    int // A bound on the links between the root and the deepest node so far.
+}
+
+// scope is the state of the function being parsed.
+type scope struct {
+	function *Function
+	loops    int // Around the current statement.
+	usesDots bool
 }
 
 // Parse parses a chunk. Its error is an *Error.
 func Parse(name, source string) (chunk *Chunk, err error) {
 	defer Catch(&err)
 	main := &Function{IsVararg: true}
-	p := &parser{scanner: scanner{chunk: name, src: source, line: 1}, function: main}
+	p := &parser{scanner: scanner{chunk: name, src: source, line: 1}, scope: scope{function: main}}
 	p.out = &Chunk{Name: name, Main: main, Functions: 1}
 	p.next()
 	main.Body = p.block()
@@ -91,6 +98,9 @@ func (p *parser) word() string {
 }
 
 func (p *parser) newName(text string) *Name {
+	if text == "arg" {
+		p.argNames++
+	}
 	p.out.Names++
 	return &Name{Text: text, ID: p.out.Names - 1, Line: p.lastLine}
 }
@@ -286,10 +296,23 @@ func (p *parser) functionBody(isMethod bool, line int) *Function {
 		}
 	}
 	p.expect(tokCloseParen)
-	outer, loops := p.function, p.loops
-	p.function, p.loops = f, 0
+	outer, argNames := p.scope, p.argNames
+	p.scope = scope{function: f}
 	f.Body = p.block()
-	p.function, p.loops = outer, loops
+	if f.IsVararg && p.argNames > argNames {
+		f.Body = append([]Stmt{p.implicitArg()}, f.Body...)
+	}
+	p.scope = outer
 	p.closing(tokEnd, tokFunction, line)
 	return f
+}
+
+// implicitArg declares the local that Lua 5.1 gives every vararg function:
+// a table of the extra arguments, or nil if the function uses "..." instead.
+func (p *parser) implicitArg() Stmt {
+	s := &Local{Names: []*Name{p.newName("arg")}}
+	if !p.usesDots {
+		s.Values = []Expr{&Table{[]Field{{Key: &String{"n"}, Value: &VarargCount{}}, {Value: &Vararg{}}}}}
+	}
+	return s
 }

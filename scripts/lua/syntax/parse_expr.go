@@ -68,7 +68,7 @@ func (p *parser) simple() Expr {
 		if !p.function.IsVararg {
 			p.fail("cannot use '...' outside a vararg function")
 		}
-		x = &Vararg{}
+		x, p.usesDots = &Vararg{}, true
 	case tokOpenBrace:
 		return p.table()
 	case tokFunction:

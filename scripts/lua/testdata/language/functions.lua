@@ -30,6 +30,10 @@ eq(list(select(2, "a", "b", "c")), "b c")
 eq(list(select(-1, "a", "b", "c")), "c")
 eq(list(select(4, "a", "b", "c")), "")
 eq(list(unpack({1, 2, 3}, 2, 4)), "2 3 nil")
+local arg = "outer"
+eq(list((function(_, ...) return arg.n, arg[1], arg[3] end)(0, "a", nil, "c")), "3 a c")
+eq(list((function(...) return arg, ... end)(1)), "nil 1")
+eq((function() return arg end)(), "outer")
 do
   local big = {}
   for i = 1, 7000 do big[i] = i end
