@@ -74,7 +74,7 @@ func (l *libraries) without(name string) (*libraries, error) {
 
 func index(byName map[string]*library) (*libraries, error) {
 	l := &libraries{byName: byName, functions: map[string]*function{}}
-	for _, library := range byName {
+	for _, library := range l.sorted() {
 		for _, f := range library.functions {
 			folded := strings.ToLower(f.name)
 			if l.functions[folded] != nil {
