@@ -83,7 +83,7 @@ func tau(x float64) float64 {
 // memoSize is how many counts are remembered, in 96 KB.
 const memoSize = 4096
 
-// A memo remembers recent counts by a hash of the value, which is some thirty
+// A memo remembers recent counts by a hash of the value, which is some ten
 // times quicker than counting. Redis keeps the count in the value's header
 // instead, but that would make PFCOUNT a write, which a replica or an edge cannot run.
 type memo struct {

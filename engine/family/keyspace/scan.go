@@ -17,31 +17,34 @@ var scanCommands = []engine.Spec{
 	{Name: "dbsize", Arity: 1, Flags: surveys | engine.Fast, Locks: lockSpace, Run: dbSize},
 }
 
-// pieceKeys is how many keys a search visits between pauses: about half a millisecond's worth.
-const pieceKeys = 4096
+const (
+	// pieceKeys is how many keys a search visits between pauses: at most about half a millisecond's worth.
+	pieceKeys = 4096
+	// usualNames is room for what a SCAN with COUNT 100 finds.
+	usualNames = 128
+)
 
-// A search gathers the names of the keys that pass SCAN's filters.
-type search struct {
-	arg.ScanOptions
-	names engine.Tape
-	found int
-}
-
-func (s *search) visit(name []byte, t engine.Type) {
-	if (s.Type == engine.TypeNone || s.Type == t) && s.Matches(name) {
-		s.names.Bulk(name)
-		s.found++
+// search visits about o.Count keys, a piece at a time, and returns copies of the
+// names that pass the filters, and the next cursor.
+func search(tx *engine.Tx, cursor uint64, o arg.ScanOptions) ([][]byte, uint64) {
+	names := tx.Views(usualNames)
+	visit := func(name []byte, t engine.Type) {
+		if (o.Type == engine.TypeNone || o.Type == t) && o.Matches(name) {
+			names = append(names, append(tx.Scratch(len(name))[:0], name...))
+		}
+	}
+	for {
+		cursor = tx.Scan(cursor, o.Pattern, min(o.Count, pieceKeys), visit)
+		if o.Count -= pieceKeys; o.Count <= 0 || cursor == 0 {
+			return names, cursor
+		}
+		time.Sleep(time.Microsecond) // On one core, only a sleep lets other clients' sockets be read.
 	}
 }
 
-// run visits about count keys a piece at a time, and returns the next cursor.
-func (s *search) run(tx *engine.Tx, cursor uint64, count int) uint64 {
-	for {
-		cursor = tx.Scan(cursor, s.Pattern, min(count, pieceKeys), s.visit)
-		if count -= pieceKeys; count <= 0 || cursor == 0 {
-			return cursor
-		}
-		time.Sleep(time.Microsecond) // On one core, only a sleep lets other clients' sockets be read.
+func replyNames(names [][]byte, out engine.Reply) {
+	for _, name := range names {
+		out.Bulk(name)
 	}
 }
 
@@ -56,23 +59,22 @@ func scan(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 	if err != nil {
 		return err
 	}
-	var s search
-	if s.ScanOptions, err = arg.Scan(args[2:], engine.TypeNone); err != nil {
+	options, err := arg.Scan(args[2:], engine.TypeNone)
+	if err != nil {
 		return err
 	}
-	cursor = s.run(tx, cursor, s.Count)
-	arg.ReplyScan(tx, out, cursor, s.found)
-	s.names.Play(out)
+	names, cursor := search(tx, cursor, options)
+	arg.ReplyScan(tx, out, cursor, len(names))
+	replyNames(names, out)
 	return nil
 }
 
 func lockKeys(plan *engine.Plan, args [][]byte) { plan.Pattern(args[1]) }
 
 func keys(tx *engine.Tx, args [][]byte, out engine.Reply) error {
-	s := search{ScanOptions: arg.ScanOptions{Pattern: args[1]}}
-	s.run(tx, 0, math.MaxInt)
-	out.Array(s.found)
-	s.names.Play(out)
+	names, _ := search(tx, 0, arg.ScanOptions{Pattern: args[1], Count: math.MaxInt})
+	out.Array(len(names))
+	replyNames(names, out)
 	return nil
 }
 
