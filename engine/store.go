@@ -28,6 +28,8 @@ type store struct {
 	soonest int64
 	sweep   sweep
 
+	notes *notes // nil until the first
+
 	tables [slotsPerShard]table.Table
 }
 

@@ -189,6 +189,7 @@ func (tx *Tx) commit() {
 func (k *Key) settle() {
 	if k.entry != nil {
 		k.shard.store.settle(k.ref, k.entry)
+		k.shard.store.notes.forget(k.hash)
 	}
 }
 

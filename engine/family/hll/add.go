@@ -7,7 +7,7 @@ import (
 	"github.com/brinkcache/brink/engine"
 )
 
-// add counts elements in a key that open has checked, and reports whether that changed it.
+// add counts elements in a key that has passed check, and reports whether that changed it.
 func add(k *engine.Key, elements [][]byte) (changed bool) {
 	if changed = !k.Exists(); changed {
 		empty := runWriter{out: newHeader(k.Tx(), encodingSparse, 2), length: registerCount}

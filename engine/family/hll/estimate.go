@@ -1,10 +1,8 @@
 package hll
 
 import (
-	"hash/maphash"
 	"math"
 	"slices"
-	"sync"
 )
 
 // A histogram says how many registers have each rank.
@@ -78,36 +76,4 @@ func tau(x float64) float64 {
 		previous, sum = sum, sum-float64((1-x)*(1-x)*weight)
 	}
 	return sum / 3
-}
-
-// memoSize is how many counts are remembered, in 96 KB.
-const memoSize = 4096
-
-// A memo remembers recent counts by a hash of the value, which is some ten
-// times quicker than counting. Redis keeps the count in the value's header
-// instead, but that would make PFCOUNT a write, which a replica or an edge cannot run.
-type memo struct {
-	seed    maphash.Seed
-	entries [memoSize]struct {
-		mu    sync.Mutex
-		hash  uint64
-		count int64
-	}
-}
-
-func newMemo() *memo { return &memo{seed: maphash.MakeSeed()} }
-
-func (m *memo) estimate(value []byte) (int64, error) {
-	hash := maphash.Bytes(m.seed, value)
-	e := &m.entries[hash%memoSize]
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.hash != hash {
-		count, err := histogramOf(value).estimate()
-		if err != nil {
-			return 0, err
-		}
-		e.hash, e.count = hash, count
-	}
-	return e.count, nil
 }

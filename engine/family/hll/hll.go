@@ -20,7 +20,7 @@ func Family() engine.Family {
 	const grows = engine.Write | engine.DenyOOM
 	return engine.Family{Name: "hyperloglog", Commands: []engine.Spec{
 		{Name: "pfadd", Usage: "key [element ...]", Arity: -2, Flags: grows | engine.Fast, Keys: engine.OneKey, Run: pfAdd},
-		{Name: "pfcount", Usage: "key [key ...]", Arity: -2, Flags: engine.ReadOnly, Keys: engine.AllKeys, Run: newMemo().pfCount},
+		{Name: "pfcount", Usage: "key [key ...]", Arity: -2, Flags: engine.ReadOnly, Keys: engine.AllKeys, Run: pfCount},
 		{Name: "pfmerge", Usage: "destination [source ...]", Arity: -2, Flags: grows, Keys: engine.AllKeys, Run: pfMerge},
 	}}
 }
@@ -43,27 +43,26 @@ const (
 	errCorrupted engine.Error = "INVALIDOBJ Corrupted HLL object detected"
 )
 
-// open returns a key that is missing, or holds a well-formed HyperLogLog.
-func open(tx *engine.Tx, name []byte) (*engine.Key, error) {
-	k, err := tx.OpenAs(name, engine.TypeString)
-	if err != nil || !k.Exists() {
-		return k, err
-	}
+// check accepts a key that is missing, or holds a well-formed HyperLogLog.
+func check(k *engine.Key) error {
 	switch value := k.Bytes(); {
+	case !k.Exists():
+	case k.Type() != engine.TypeString:
+		return engine.ErrWrongType
 	case len(value) < headerSize, !bytes.HasPrefix(value, []byte(magic)), value[encodingAt] > encodingSparse,
 		isDense(value) && len(value) != headerSize+denseSize:
-		return nil, errNotHLL
+		return errNotHLL
 	case !isDense(value) && !sparse(value[headerSize:]).complete():
-		return nil, errCorrupted
+		return errCorrupted
 	}
-	return k, nil
+	return nil
 }
 
 func isDense(value []byte) bool { return value[encodingAt] == encodingDense }
 
 func pfAdd(tx *engine.Tx, args [][]byte, out engine.Reply) error {
-	k, err := open(tx, args[1])
-	if err != nil {
+	k := tx.Open(args[1])
+	if err := check(k); err != nil {
 		return err
 	}
 	changed := add(k, args[2:])
@@ -74,31 +73,45 @@ func pfAdd(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 	return nil
 }
 
-func (m *memo) pfCount(tx *engine.Tx, args [][]byte, out engine.Reply) error {
-	count, err := m.count(tx, args[1:])
+func pfCount(tx *engine.Tx, args [][]byte, out engine.Reply) (err error) {
+	var count int64
+	if len(args) == 2 {
+		count, err = countOne(tx.Open(args[1]))
+	} else {
+		count, err = countUnion(tx, args[1:])
+	}
 	if err == nil {
 		out.Int(count)
 	}
 	return err
 }
 
-func (m *memo) count(tx *engine.Tx, names [][]byte) (int64, error) {
-	if len(names) > 1 {
-		var union registers
-		if _, err := union.mergeKeys(tx, names); err != nil {
-			return 0, err
-		}
-		return union.histogram().estimate()
+// countOne remembers its result beside the key. Redis keeps it in the header,
+// but that would make PFCOUNT a write, which a replica or an edge cannot run.
+func countOne(k *engine.Key) (int64, error) {
+	if count, ok := k.Recall(); ok {
+		return count, nil
 	}
-	k, err := open(tx, names[0])
-	if err != nil || !k.Exists() {
+	if err := check(k); err != nil || !k.Exists() {
 		return 0, err
 	}
 	value := k.Bytes()
 	if value[staleAt]&staleBit == 0 {
 		return int64(binary.LittleEndian.Uint64(value[countAt:])), nil
 	}
-	return m.estimate(value)
+	count, err := histogramOf(value).estimate()
+	if err == nil {
+		k.Remember(count)
+	}
+	return count, err
+}
+
+func countUnion(tx *engine.Tx, names [][]byte) (int64, error) {
+	var union registers
+	if _, err := union.mergeKeys(tx, names); err != nil {
+		return 0, err
+	}
+	return union.histogram().estimate()
 }
 
 func pfMerge(tx *engine.Tx, args [][]byte, out engine.Reply) error {

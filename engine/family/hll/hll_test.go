@@ -1,12 +1,15 @@
 package hll_test
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"strings"
 	"testing"
 
+	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/enginetest"
+	"github.com/brinkcache/brink/engine/resp"
 )
 
 func TestSuite(t *testing.T) { enginetest.Suite(t) }
@@ -65,6 +68,29 @@ func TestDamagedValuesAreRefusedOrCounted(t *testing.T) {
 	if refused < 300 {
 		t.Errorf("only %d commands were refused", refused)
 	}
+}
+
+func TestARememberedCountFollowsEveryWrite(t *testing.T) {
+	h := enginetest.New(t)
+	for _, c := range [][2]string{
+		{"pfadd k a", "1"}, {"pfadd k b", "2"}, {"pfadd other a b c", "2"}, {"copy other k replace", "3"},
+		{"swapdb 0 1", "0"}, {"pfadd k a", "1"}, {"swapdb 0 1", "3"}, {"del k", "0"}, {"pfadd k a", "1"}, {"rename other k", "3"},
+		{"append k x", "-INVALIDOBJ Corrupted HLL object detected"}, {"flushall", "0"}, {"pfadd k a", "1"},
+	} {
+		h.Load(c[0])
+		h.Expect("pfcount k", c[1])
+	}
+	var out resp.Writer
+	_ = h.Client.Do((*engine.Plan).AllSpaces, func(tx *engine.Tx) error {
+		mark := tx.Savepoint()
+		err := errors.Join(tx.Invoke(h.Call("pfadd k b"), engine.Discard), tx.Invoke(h.Call("pfcount k"), &out))
+		tx.Rollback(mark)
+		if err = errors.Join(err, tx.Invoke(h.Call("pfcount k"), &out)); err != nil || string(out.Buffer) != ":2\r\n:1\r\n" {
+			t.Errorf("around a rollback: %q, error %v", out.Buffer, err)
+		}
+		return nil
+	})
+	h.Expect("pfcount k", "1")
 }
 
 var hotCommands = []string{"pfadd small 5", "pfadd medium 5", "pfadd large 5", "pfcount small", "pfcount medium", "pfcount large", "pfcount medium large"}

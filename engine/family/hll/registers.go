@@ -43,7 +43,7 @@ func higher(x, y uint64) uint64 {
 	return x&xWins | y&^xWins
 }
 
-// merge raises the registers to those of a value that open has checked.
+// merge raises the registers to those of a value that has passed check.
 func (r *registers) merge(value []byte) {
 	if !isDense(value) {
 		sparse(value[headerSize:]).each(func(first, length int, rank uint8) {
@@ -61,8 +61,8 @@ func (r *registers) merge(value []byte) {
 
 func (r *registers) mergeKeys(tx *engine.Tx, names [][]byte) (anyDense bool, err error) {
 	for _, name := range names {
-		k, err := open(tx, name)
-		if err != nil {
+		k := tx.Open(name)
+		if err := check(k); err != nil {
 			return false, err
 		}
 		if k.Exists() {
