@@ -40,8 +40,10 @@ func startServer(name, brink string) (*server, error) {
 
 func (s *server) prepare(g group) error {
 	for _, source := range g.scripts {
-		if err := s.load(1, 1, 1, "-c", "1", "--", "script", "load", source); err != nil {
-			return err
+		// valkey-benchmark would replace the __rand_int__ in a script's first line.
+		cli := exec.Command("valkey-cli", "-e", "-h", "127.0.0.1", "-p", strconv.Itoa(s.Port), "script", "load", source)
+		if output, err := cli.CombinedOutput(); err != nil {
+			return fmt.Errorf("valkey-cli: %w: %s", err, bytes.TrimSpace(output))
 		}
 	}
 	for _, f := range g.fills {
