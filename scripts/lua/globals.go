@@ -15,6 +15,7 @@ type globals struct {
 	table      Value
 	next       Value
 	ipairsStep Value
+	quicksort  Value
 	functions  []Function // By handle.
 	names      map[Value]string
 	members    map[member]Value
@@ -49,6 +50,7 @@ func newGlobals(config Config) *globals {
 		b.add(library)
 	}
 	g.next, g.ipairsStep = g.Global("next"), b.function(core.IpairsStep, ipairsStep)
+	g.quicksort = b.function(core.Quicksort, lessThan)
 	g.StringMeta = b.indexedBy(b.library("string"))
 	b.heap.SetMetatable(g.table, b.indexedBy(b.function("_G.__index", missingGlobal)))
 

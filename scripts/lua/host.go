@@ -36,10 +36,6 @@ func hostRoutines() []hostRoutine {
 			s.frame = frame{fp: uint32(p[1])}
 			s.growStack(uint32(p[0]))
 		}},
-		{core.HostBadOrder, func(s *State, p []uint64) {
-			s.frame = frame{fp: uint32(p[0])}
-			s.Errorf("invalid order function for sorting")
-		}},
 		{core.HostAlloc, func(s *State, p []uint64) { p[0] = uint64(s.heap.Alloc(integer(p[0]))) }},
 		{core.HostGrowArray, func(s *State, p []uint64) { s.heap.GrowArray(tableAt(p[0]), integer(p[1])) }},
 		{core.HostRawSet, func(s *State, p []uint64) { s.heap.Set(tableAt(p[0]), Value(p[1]), Value(p[2])) }},

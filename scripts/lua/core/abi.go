@@ -141,7 +141,6 @@ var (
 	HostCompare   = host("slow_compare", wasm.Params(i64, i64, i32, i32, i32).Returns(i32)) // (a, b, fp, site, event)
 	HostConcat    = host("slow_concat", wasm.Params(i32, i32, i32).Returns(i64))            // (count, fp, site)
 	HostCallable  = host("make_callable", wasm.Params(i32, i32, i32))                       // (count, fp, site)
-	HostBadOrder  = host("bad_order", wasm.Params(i32))                                     // (fp)
 	HostReject    = host("reject", wasm.Params(i64, i32, i32))                              // (value, fp, site)
 )
 
@@ -182,7 +181,6 @@ var (
 	coerce       = shared("coerce", HostArith.Signature)
 	intern       = shared("intern", convertSignature)
 	order        = shared("order", wasm.Params(i32, i32).Returns(i32))
-	sortRange    = shared("sort_range", wasm.Params(i32, i32, i32))
 	numberText   = shared("number_text", convertSignature)
 )
 

@@ -34,7 +34,7 @@ var builtins = [NumBuiltins - 1]struct {
 	{shared("unpack", LuaSignature), 1, 1, builtin.unpack},
 	{shared("table.insert", LuaSignature), 2, 2, builtin.insert},
 	{shared("table.remove", LuaSignature), 1, 1, builtin.remove},
-	{shared("table.sort", LuaSignature), 1, 2, builtin.sort},
+	{shared(Quicksort, LuaSignature), 3, 3, builtin.quicksort},
 	{shared("string.byte", LuaSignature), 1, 2, builtin.stringByte},
 	{shared("string.char", LuaSignature), 1, 1, builtin.stringChar},
 	{shared("string.len", LuaSignature), 1, 1, builtin.stringLen},

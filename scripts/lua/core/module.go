@@ -42,7 +42,7 @@ func Build(env *Environment) *wasm.Module {
 	b.defineConstructors()
 	b.defineStrings()
 	b.defineOperators()
-	b.sortRange()
+	b.defineSorts()
 	b.module.ShareMemoryAndTable(env.Libraries.MinMemory()+headroom, b.defineBuiltins())
 	return b.module
 }

@@ -5,140 +5,152 @@ import (
 	"github.com/brinkcache/brink/wasm"
 )
 
-// table.sort has a fast path because a comparator costs ten times more to call from Go than from
-// here. Scripts can see the order of ties, so it makes Lua 5.1's comparisons and swaps exactly.
+// Quicksort names a function, in no library, that takes a table, a comparator or nil, and a length.
+// It returns false if the comparator is no order. Called with two values instead, it falls
+// back on its Go half, which must be the < operator.
+//
+// It is here because a comparator costs several times more to call from Go. Scripts can see the
+// order of ties and each call of their comparator, so it makes exactly Lua 5.1's comparisons.
+const Quicksort = "table.quicksort"
 
-// The frame of a sort. Values that must outlive a call of the comparator are kept in it.
+// Offsets in its frame.
 const (
-	sortTable = FrameArgs + iota*heap.Word
-	sortComparator
-	sortFirst
-	sortSecond
-
-	// sortCallee is where the comparator's frame starts: far enough up to count the recursion here as depth.
-	sortCallee = 4 * MinFrameSlots * heap.Word
-	sortFrame  = sortCallee + SpareSlots*heap.Word
+	sortTable      = FrameArgs
+	sortComparator = sortTable + heap.Word
+	sortPivot      = sortComparator + heap.Word // A comparator could drop it from the table.
+	sortCall       = sortPivot + heap.Word      // The comparator's frame.
 
 	comparisonFuel = 8
 )
 
-// sort takes a plain array with a comparator, or one of only numbers or only strings.
-func (f builtin) sort() {
-	t, comparator := f.writable(f.arg(0), f.slow), f.optional(1, heap.Nil)
-	n := f.list(t)
-	f.If(IsNot(comparator.Expr, heap.TagFunction), func() {
-		f.BrIf(f.slow, comparator.Ne(heap.Nil))
-		numbers, strings := f.Let(I32(0)), f.Let(I32(0))
-		f.eachWord(n.Shl(3), func(offset wasm.Var) {
-			v := f.Let(t.Load(i32, heap.TableArray).Add(offset).Load(i64, 0))
-			f.Set(numbers, numbers.Add(IsNumber(v.Expr)))
-			f.Set(strings, strings.Add(Is(v.Expr, heap.TagString)))
-		})
-		f.burn(n)
-		f.BrIf(f.slow, numbers.Ne(n).And(strings.Ne(n)))
+// The ways to sort a range, each given (fp, low, high) and returning whether the order held.
+var (
+	sortByOperator   = shared("sort_by_operator", wasm.Params(i32, i32, i32).Returns(i32))
+	sortByComparator = shared("sort_by_comparator", sortByOperator.Signature)
+)
+
+func (f builtin) quicksort() {
+	f.needStack(f.fp.Add(sortCall+2*SpareSlots*heap.Word), f.fp)
+	length, sorted := f.integer(f.arg(2)), f.Local(i32)
+	f.IfElse(f.arg(1).Eq(heap.Nil), func() {
+		f.Store(i64, f.fp, sortComparator, f.fp.Load(i64, FrameFunction))
+		f.Set(sorted, f.Run(sortByOperator, f.fp, 1, length))
+	}, func() {
+		f.Set(sorted, f.Run(sortByComparator, f.fp, 1, length))
 	})
-	f.needStack(f.fp.Add(sortFrame), f.fp)
-	f.Store(i64, f.fp, sortComparator, comparator)
-	f.Do(f.Run(sortRange, f.fp, 1, n))
-	f.Return(heap.Nil, 0)
+	f.Return(I64(heap.False).Sub(sorted.Wide()), 1)
 }
 
-// A sorter writes the routine that sorts. A comparator may do anything to the
-// table, so each access checks again that it is within the array.
+// A sorter writes one of the ways to sort a range.
 type sorter struct {
 	routine
-	fp, t, comparator wasm.Var
+	self             *Routine
+	fp, t, low, high wasm.Var
 }
 
-func (f sorter) get(i wasm.Var) wasm.Var {
+func (b *builder) defineSorts() {
+	for _, r := range []*Routine{sortByOperator, sortByComparator} {
+		f := sorter{self: r}
+		f.routine = b.define(r, &f.fp, &f.low, &f.high)
+		f.t = f.Header(f.fp.Load(i32, sortTable))
+		f.sort()
+	}
+}
+
+// sort is quicksort on a median of three. It recurses only into the smaller side.
+func (f sorter) sort() {
+	f.While(f.low.Lt(f.high), func() {
+		f.If(f.less(f.get(f.high), f.get(f.low)), func() { f.swap(f.low, f.high) })
+		f.ReturnIf(f.high.Sub(f.low).Eq(1), 1)
+		middle := f.Let(f.low.Add(f.high).ShrU(1))
+		f.IfElse(f.less(f.get(middle), f.get(f.low)), func() { f.swap(middle, f.low) }, func() {
+			f.If(f.less(f.get(f.high), f.get(middle)), func() { f.swap(middle, f.high) })
+		})
+		f.ReturnIf(f.high.Sub(f.low).Eq(2), 1)
+
+		at := f.partition(middle)
+		f.IfElse(at.Sub(f.low).Lt(f.high.Sub(at)), func() {
+			f.ReturnIf(f.Run(f.self, f.fp, f.low, at.Sub(1)).IsZero(), 0)
+			f.Set(f.low, at.Add(1))
+		}, func() {
+			f.ReturnIf(f.Run(f.self, f.fp, at.Add(1), f.high).IsZero(), 0)
+			f.Set(f.high, at.Sub(1))
+		})
+	})
+	f.Return(1)
+}
+
+// partition splits the range around the element at middle, and returns where that ends up.
+func (f sorter) partition(middle wasm.Var) wasm.Var {
+	pivot, parked := f.get(middle), f.Let(f.high.Sub(1))
+	f.Store(i64, f.fp, sortPivot, pivot)
+	f.swap(middle, parked)
+	i, j := f.Let(f.low), f.Let(parked)
+	f.Loop(func(again wasm.Label) {
+		f.scan(i, 1, i.Le(f.high), func() wasm.Expr { return f.less(f.get(i), pivot) })
+		f.scan(j, -1, j.Ge(f.low), func() wasm.Expr { return f.less(pivot, f.get(j)) })
+		f.If(j.Ge(i), func() {
+			f.swap(i, j)
+			f.Br(again)
+		})
+	})
+	f.swap(parked, i)
+	return i
+}
+
+// scan steps a position for as long as its element is on the right side of the pivot.
+func (f sorter) scan(at wasm.Var, step int, inRange wasm.Expr, placed func() wasm.Expr) {
+	f.Block(func(done wasm.Label) {
+		f.Loop(func(again wasm.Label) {
+			f.Set(at, at.Add(step))
+			f.BrUnless(done, placed())
+			f.BrIf(again, inRange)
+			f.Return(0)
+		})
+	})
+}
+
+func (f sorter) inArray(at wasm.Var) wasm.Expr { return at.Sub(1).LtU(f.t.Load(i32, heap.TableExtent)) }
+
+func (f sorter) get(at wasm.Var) wasm.Var {
 	v := f.Local(i64)
-	f.IfElse(i.Sub(1).LtU(f.t.Load(i32, heap.TableExtent)),
-		func() { f.Set(v, Element(f.t, i.Sub(1)).Load(i64, 0)) },
-		func() { f.Set(v, f.Run(RawGet, f.t, FromInt(i.Expr))) })
+	f.IfElse(f.inArray(at),
+		func() { f.Set(v, Element(f.t, at.Sub(1)).Load(i64, 0)) },
+		func() { f.Set(v, f.Run(RawGet, f.t, FromInt(at.Expr))) })
 	return v
 }
 
-func (f sorter) put(i, v wasm.Var) {
-	f.IfElse(i.Sub(1).LtU(f.t.Load(i32, heap.TableExtent)).And(v.Ne(heap.Nil)),
-		func() { f.Store(i64, Element(f.t, i.Sub(1)), 0, v) },
-		func() { f.Do(f.Run(rawSet, f.t, FromInt(i.Expr), v)) })
+func (f sorter) set(at, v wasm.Var) {
+	f.IfElse(f.inArray(at).And(v.Ne(heap.Nil)),
+		func() { f.Store(i64, Element(f.t, at.Sub(1)), 0, v) },
+		func() { f.Do(f.Run(rawSet, f.t, FromInt(at.Expr), v)) })
 }
 
 func (f sorter) swap(i, j wasm.Var) {
-	a, b := f.get(i), f.get(j)
-	f.put(i, b)
-	f.put(j, a)
+	x, y := f.get(i), f.get(j)
+	f.set(i, y)
+	f.set(j, x)
 }
 
-// less keeps a and b from the collector until the next comparison.
-func (f sorter) less(a, b wasm.Var) wasm.Expr {
-	result := f.Local(i32)
+func (f sorter) less(x, y wasm.Var) wasm.Expr {
 	f.burn(comparisonFuel)
-	f.IfElse(f.comparator.Ne(heap.Nil), func() {
-		f.Store(i64, f.fp, sortCallee+FrameArgs+heap.Word, b)
-		f.Store(i64, f.fp, sortCallee+FrameArgs, a)
-		f.Store(i64, f.fp, sortCallee+FrameFunction, f.comparator)
-		f.Store(i64, f.fp, sortCallee+FrameLink, f.fp.Wide().Shl(32))
-		f.Store(i64, f.fp, sortFirst, a)
-		f.Store(i64, f.fp, sortSecond, b)
-		f.Set(result, f.CallIndirect(LuaSignature, codeOf(f.comparator.Expr), f.fp.Add(sortCallee), 2).First().LtU(heap.False))
-	}, func() {
-		f.Set(result, a.As(f64).Lt(b.As(f64)))
-		f.If(Is(a.Expr, heap.TagString), func() { f.Set(result, f.Run(order, a.Low(), b.Low()).Lt(0)) })
+	if f.self == sortByComparator {
+		return f.compare(x, y)
+	}
+	result := f.Let(x.As(f64).Lt(y.As(f64)))
+	f.If(x.As(f64).Add(y.As(f64)).Ne(x.As(f64).Add(y.As(f64))), func() { // All but numbers are NaNs.
+		f.IfElse(Is(x.Expr, heap.TagString).And(Is(y.Expr, heap.TagString)),
+			func() { f.Set(result, f.Run(order, x.Low(), y.Low()).Lt(0)) },
+			func() { f.Set(result, f.compare(x, y)) })
 	})
-	return result.Ne(0)
+	return result.Expr
 }
 
-// arrange swaps two elements if the second is less than the first, and else runs otherwise.
-func (f sorter) arrange(i, j wasm.Var, otherwise func()) {
-	a, b := f.get(i), f.get(j)
-	f.IfElse(f.less(b, a), func() {
-		f.put(i, b)
-		f.put(j, a)
-	}, otherwise)
-}
-
-// scan moves i by step for as long as test holds of its element, which it must not past the bounds.
-func (f sorter) scan(i wasm.Var, step int, outOfBounds wasm.Expr, test func(element wasm.Var) wasm.Expr) {
-	f.Loop(func(again wasm.Label) {
-		f.Set(i, i.Add(step))
-		f.If(test(f.get(i)), func() {
-			f.BrUnless(again, outOfBounds)
-			f.Do(f.Run(HostBadOrder, f.fp))
-		})
-	})
-}
-
-// sortRange is quicksort on a median of three. It recurses only into the smaller side.
-func (b *builder) sortRange() {
-	var f sorter
-	var low, high wasm.Var
-	f.routine = b.define(sortRange, &f.fp, &low, &high)
-	f.comparator, f.t = f.Let(f.fp.Load(i64, sortComparator)), f.Let(f.fp.Load(i32, sortTable))
-	f.While(low.Lt(high), func() {
-		f.arrange(low, high, func() {})
-		f.ReturnIf(high.Sub(low).Eq(1))
-		middle, last := f.Let(low.Add(high).ShrU(1)), f.Let(high.Sub(1))
-		f.arrange(low, middle, func() { f.arrange(middle, high, func() {}) })
-		f.ReturnIf(high.Sub(low).Eq(2))
-
-		pivot, i, j := f.get(middle), f.Let(low), f.Let(last)
-		f.swap(middle, last)
-		f.Loop(func(again wasm.Label) {
-			f.scan(i, 1, i.Gt(high), func(element wasm.Var) wasm.Expr { return f.less(element, pivot) })
-			f.scan(j, -1, j.Lt(low), func(element wasm.Var) wasm.Expr { return f.less(pivot, element) })
-			f.If(j.Ge(i), func() {
-				f.swap(i, j)
-				f.Br(again)
-			})
-		})
-		f.swap(last, i)
-		f.IfElse(i.Sub(low).Lt(high.Sub(i)), func() {
-			f.Do(f.Run(sortRange, f.fp, low, i.Sub(1)))
-			f.Set(low, i.Add(1))
-		}, func() {
-			f.Do(f.Run(sortRange, f.fp, i.Add(1), high))
-			f.Set(high, i.Sub(1))
-		})
-	})
+func (f sorter) compare(x, y wasm.Var) wasm.Expr {
+	f.Store(i64, f.fp, sortCall+FrameArgs+heap.Word, y)
+	f.Store(i64, f.fp, sortCall+FrameArgs, x)
+	comparator := f.Let(f.fp.Load(i64, sortComparator))
+	f.Store(i64, f.fp, sortCall+FrameFunction, comparator)
+	f.Store(i64, f.fp, sortCall+FrameLink, f.fp.Wide().Shl(32))
+	return f.Let(f.CallIndirect(LuaSignature, codeOf(comparator.Expr), f.fp.Add(sortCall), 2).First().LtU(heap.False)).Expr
 }

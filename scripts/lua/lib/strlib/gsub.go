@@ -86,7 +86,6 @@ func (x *substitution) lookUp(replacement lua.Value) lua.Value {
 		x.s.Hold(size - x.held)
 		x.held = size
 	}
-	x.s.Charge(50)
 	if replacement.IsTable() {
 		return x.s.Index(replacement, x.capture(0))
 	}

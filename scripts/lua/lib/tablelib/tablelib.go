@@ -7,12 +7,8 @@ import (
 	"github.com/brinkcache/brink/scripts/lua/number"
 )
 
-const (
-	// elementFuel is the cost of visiting one element.
-	elementFuel = 8
-	// callFuel is the cost of calling a function, which may be one that charges nothing itself.
-	callFuel = 50
-)
+// elementFuel is the cost of visiting one element.
+const elementFuel = 8
 
 // Library returns the library named table.
 func Library() lua.Library {
@@ -56,7 +52,6 @@ func concat(s *lua.State) int {
 func foreach(s *lua.State) int {
 	t, fn := s.CheckTable(1), s.CheckType(2, lua.TypeFunction)
 	for key, v, c := s.Next(t, 0); key != lua.Nil; key, v, c = s.Next(t, c) {
-		s.Charge(callFuel)
 		if result := s.Call(fn, key, v); result != lua.Nil {
 			return s.Return(result)
 		}
@@ -67,7 +62,6 @@ func foreach(s *lua.State) int {
 func foreachi(s *lua.State) int {
 	t, fn := s.CheckTable(1), s.CheckType(2, lua.TypeFunction)
 	for i := range s.Len(t) {
-		s.Charge(callFuel)
 		if result := s.Call(fn, lua.Int(i+1), s.GetInt(t, i+1)); result != lua.Nil {
 			return s.Return(result)
 		}
@@ -108,4 +102,15 @@ func remove(s *lua.State) int {
 	}
 	s.SetInt(t, last, lua.Nil)
 	return s.Return(removed)
+}
+
+func sort(s *lua.State) int {
+	t := s.CheckTable(1)
+	if s.Arg(2) != lua.Nil {
+		s.CheckType(2, lua.TypeFunction)
+	}
+	if !s.Sort(t, s.Arg(2)) {
+		s.Errorf("invalid order function for sorting")
+	}
+	return 0
 }
