@@ -219,6 +219,7 @@ func (c *Client) serve(w *Waiter) {
 	}
 	if err != nil {
 		w.reply.Error(Message(err))
+		w.call.Spec.AddFigures(CommandFigures{Failed: 1}) // The call was counted when it blocked.
 	}
 	w.finished, w.needs = true, c.needs
 	w.withdraw()

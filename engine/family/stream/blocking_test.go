@@ -79,6 +79,9 @@ func TestConsumersHearThatTheirGroupIsGone(t *testing.T) {
 		expect := block(t, h, "xreadgroup group g ann block 0 streams s >")
 		h.Do(line)
 		expect(want)
+		if failed := h.Engine.Commands().Lookup([]byte("xreadgroup")).Figures().Failed; failed != 1 {
+			t.Errorf("after %s, %d calls count as failed", line, failed)
+		}
 	}
 }
 

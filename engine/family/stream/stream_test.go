@@ -145,6 +145,20 @@ func TestApproximateTrimRemovesWholeBlocks(t *testing.T) {
 	}
 }
 
+// As in Redis, a trim does not look for acknowledged entries beyond the block that holds the threshold.
+func TestAckedTrimStopsAtTheThresholdsBlock(t *testing.T) {
+	h := enginetest.New(t)
+	h.Engine.SetStreamBlockEntries(2)
+	for range 6 {
+		h.Do("xadd s 1-* f v")
+	}
+	h.Do("xgroup create s g 0")
+	h.Do("xreadgroup group g c streams s >")
+	h.Expect("xack s g 1-2 1-3 1-5", "3")
+	h.Expect("xtrim s maxlen 5 acked", "0")
+	h.Expect("xtrim s maxlen 0 acked", "3")
+}
+
 func TestEvents(t *testing.T) {
 	h := enginetest.New(t)
 	var events []string

@@ -109,7 +109,7 @@ func (t *trimming) apply(s store) int64 {
 			break
 		}
 		if t.references > keepReferences && len(s.groups) > 0 {
-			whole = t.trimSingly(s, r)
+			whole = t.trimSingly(s, r) && whole
 		} else if r.len() > 0 {
 			s.trimRun(r)
 		}
