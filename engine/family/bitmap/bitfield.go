@@ -104,12 +104,12 @@ func bitField(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 		return err
 	}
 	changed := length > len(k.Bytes())
-	if changed { // The string grows even for writes that then fail.
-		str.Overwrite(k, length-1, []byte{0})
-	}
 	out.Array(len(steps))
 	for _, s := range steps {
 		changed = s.run(k, out) || changed
+	}
+	if length > len(k.Bytes()) { // The string grows even for writes that fail or change no bit.
+		str.Overwrite(k, length-1, []byte{0})
 	}
 	if changed {
 		k.Notify(engine.EventString, "setbit")
