@@ -212,7 +212,9 @@ func (c *Client) serve(w *Waiter) {
 	}
 	own := c.tx.space
 	c.tx.space, c.tx.serving = w.space, w
-	err := c.transact(&w.call, &w.reply)
+	c.start(&w.call)
+	err := c.tx.invoke(w.call.Spec, w.call.Args, &w.reply)
+	c.tx.end()
 	c.tx.space, c.tx.serving = own, nil
 	if errors.Is(err, errBlocked) {
 		return

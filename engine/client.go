@@ -1,7 +1,5 @@
 package engine
 
-import "errors"
-
 // A Client runs one user's commands, one at a time, on the caller's goroutine.
 type Client struct {
 	// Session is the host's, for the commands that it registers.
@@ -58,7 +56,7 @@ type Call struct {
 }
 
 func (e *Engine) locate(call *Call) {
-	key := call.Args[call.Spec.Keys.First]
+	key := call.Args[call.Spec.LikelyKey]
 	call.located, call.slot, call.hash = true, SlotOf(key), e.hash(key)
 }
 
@@ -66,39 +64,39 @@ func (e *Engine) locate(call *Call) {
 // out. If the command must wait for a key, Run writes nothing and returns a
 // Waiter, which must be finished before the client runs anything else.
 func (c *Client) Run(call *Call, out Reply) *Waiter {
-	err := c.transact(call, out)
-	var waiter *Waiter
-	switch {
-	case err == nil:
-	case errors.Is(err, errBlocked):
-		waiter, c.blocked = c.blocked, nil
-	default:
+	c.start(call)
+	err := c.tx.invoke(call.Spec, call.Args, out)
+	waiter := c.blocked
+	if waiter != nil {
+		c.blocked = nil
+		waiter.enlist(&c.tx, call, out)
+	} else if err != nil {
 		out.Error(Message(err))
 	}
+	c.tx.end()
 	c.serveReady()
 	return waiter
 }
 
-func (c *Client) transact(call *Call, out Reply) error {
+// start begins the transaction of one command, and takes its locks.
+func (c *Client) start(call *Call) {
 	tx, spec := &c.tx, call.Spec
 	tx.begin()
+	if spec.oneKey && !call.located {
+		tx.engine.locate(call)
+	}
+	if call.located {
+		tx.addHandle(tx.space, call.Args[spec.LikelyKey], call.hash, call.slot)
+	}
 	switch {
 	case spec.oneKey:
-		if !call.located {
-			tx.engine.locate(call)
-		}
-		tx.addHandle(tx.space, call.Args[spec.Keys.First], call.hash, call.slot)
 		tx.held.add(tx.space.index, 1<<call.slot.shard())
-	case spec.Flags&OwnLocks == 0:
+	case spec.Flags&OwnLocks != 0:
+		return
+	default:
 		tx.newPlan().command(spec, call.Args)
 	}
 	tx.lock()
-	err := tx.invoke(spec, call.Args, out)
-	if err != nil && c.blocked != nil {
-		c.blocked.enlist(tx, call, out)
-	}
-	tx.end()
-	return err
 }
 
 // RunAll runs the commands of a MULTI as one transaction, and replies with an
@@ -154,6 +152,6 @@ func (c *Client) Do(plan func(*Plan), body func(*Tx) error) error {
 // Command asks for all that a command needs, so that a Do can Invoke it.
 func (p *Plan) Command(call *Call) { p.command(call.Spec, call.Args) }
 
-// Invoke runs, inside a Do, a command that its plan has covered. A failure is
-// returned, not written to out.
+// Invoke runs a command that a Do's plan or a script's Admit has covered. A
+// failure is returned, not written to out.
 func (tx *Tx) Invoke(call *Call, out Reply) error { return tx.invoke(call.Spec, call.Args, out) }

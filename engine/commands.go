@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,6 +39,7 @@ func Matches(arg []byte, word string) bool {
 func (c *Commands) add(spec *Spec) {
 	c.rows++
 	spec.id, spec.figures = c.rows, new(commandFigures)
+	spec.LikelyKey = cmp.Or(spec.LikelyKey, spec.Keys.First)
 	spec.oneKey = spec.Keys.Step > 0 && spec.Keys.First == spec.Keys.Last &&
 		spec.FindKeys == nil && spec.Locks == nil && spec.Flags&OwnLocks == 0
 

@@ -140,7 +140,7 @@ func (tx *Tx) Apply(effect *Effect) error {
 	}
 	space, replaying := tx.space, tx.replaying
 	tx.space, tx.replaying = &tx.engine.spaces[effect.Space], true
-	err = tx.run(spec, effect.Args, Discard)
+	err = tx.invoke(spec, effect.Args, Discard)
 	tx.space, tx.replaying = space, replaying
 	return err
 }

@@ -19,7 +19,7 @@ func (c *Client) Prefetch(calls []Call) {
 	calls = calls[:min(len(calls), PrefetchWindow)]
 	for i := range calls {
 		call := &calls[i]
-		if call.Spec == nil || !call.Spec.oneKey {
+		if call.Spec == nil || call.Spec.LikelyKey == 0 || call.Spec.LikelyKey >= len(call.Args) {
 			continue
 		}
 		c.tx.engine.locate(call)

@@ -42,7 +42,7 @@ func (p *Plan) Script(extent Scope, keys [][]byte) {
 }
 
 // Confine starts a script: it takes the locks for the declared keys, and
-// limits Call to the scope until Unconfine. Its command must have OwnLocks.
+// limits Admit to the scope until Unconfine. Its command must have OwnLocks.
 // Empty keys are not counted, because some libraries declare one as padding.
 func (tx *Tx) Confine(extent Scope, keys [][]byte) error {
 	s := &tx.scope
@@ -103,13 +103,18 @@ func (tx *Tx) ScriptSpace() int { return tx.scope.space }
 // InScript reports whether the command was called by a script.
 func (tx *Tx) InScript() bool { return tx.scope.active }
 
-// Call runs a command for a confined script. A failure is returned, not written to out.
-func (tx *Tx) Call(spec *Spec, args [][]byte, out Reply) error {
-	plan := tx.newPlan()
-	if plan.command(spec, args); plan.refusal != nil {
-		return plan.refusal
+// Admit checks that a command stays within the scope of the confined script, which may then Invoke it.
+func (tx *Tx) Admit(call *Call) error {
+	switch spec := call.Spec; {
+	case spec.oneKey:
+		k := tx.handle(tx.space, call.Args[spec.Keys.First])
+		return tx.admit(tx.space.index, k.slot, k.name)
+	case spec.Keys.Step == 0 && spec.FindKeys == nil && spec.Locks == nil:
+		return nil
 	}
-	return tx.invoke(spec, args, out)
+	plan := tx.newPlan()
+	plan.Command(call)
+	return plan.refusal
 }
 
 func (tx *Tx) admit(space int, slot Slot, name []byte) error {

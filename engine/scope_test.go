@@ -36,9 +36,10 @@ func TestScope(t *testing.T) {
 				defer tx.Unconfine()
 				for line := range strings.SplitSeq(c.body, ";") {
 					call := h.Call(line)
-					if err := tx.Call(call.Spec, call.Args, engine.Discard); err != nil {
+					if err := tx.Admit(call); err != nil {
 						return err
 					}
+					_ = tx.Invoke(call, engine.Discard)
 				}
 				out.Status("OK")
 				return nil

@@ -31,6 +31,8 @@ type Spec struct {
 	// FindKeys appends the positions of keys that Keys cannot describe. It runs
 	// before the handler, so it must bear any arguments of the right arity.
 	FindKeys func(positions []int, args [][]byte) []int
+	// LikelyKey is the argument that is worth prefetching. It is Keys.First unless set.
+	LikelyKey int
 	// Locks asks for what the command needs beyond its keys.
 	Locks func(plan *Plan, args [][]byte)
 	// Prepare, in a MULTI, does before the locks are taken what must not wait

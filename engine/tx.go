@@ -1,9 +1,6 @@
 package engine
 
-import (
-	"errors"
-	"time"
-)
+import "time"
 
 // A Tx is a running transaction: one command, one MULTI or one script. It
 // holds its locks from start to commit.
@@ -107,34 +104,35 @@ func (tx *Tx) Views(count int) [][]byte {
 	return tx.views[:0:count]
 }
 
-// invoke runs a handler whose locks are held, and counts the call.
+// invoke runs a handler whose locks are held. Unless the command is being
+// replayed or tried again, it is also shown and counted.
 func (tx *Tx) invoke(spec *Spec, args [][]byte, out Reply) error {
-	if monitor := tx.engine.monitor.Load(); monitor != nil && tx.serving == nil {
-		(*monitor)(tx, spec, args)
-	}
-	err := tx.run(spec, args, out)
-	if tx.serving == nil {
-		tx.client.tally.call(spec, err != nil && !errors.Is(err, errBlocked))
-	}
-	if onRead := tx.client.OnRead; onRead != nil && spec.Flags&(ReadOnly|OwnLocks) == ReadOnly {
-		tx.positions = spec.KeyPositions(tx.positions[:0], args)
-		for _, i := range tx.positions {
-			onRead(tx.handle(tx.space, args[i]))
-		}
-	}
-	return err
-}
-
-func (tx *Tx) run(spec *Spec, args [][]byte, out Reply) error {
 	if spec.Flags&DenyOOM != 0 && tx.outOfRefs() {
 		return errShardFull
+	}
+	firstHand := tx.serving == nil && !tx.replaying
+	if monitor := tx.engine.monitor.Load(); monitor != nil && firstHand {
+		(*monitor)(tx, spec, args)
 	}
 	outer, scratch := tx.spec, len(tx.scratch)
 	tx.spec = spec
 	err := spec.Run(tx, args, out)
 	tx.spec = outer
 	tx.releaseScratch(scratch)
+	if firstHand {
+		tx.client.tally.call(spec, err != nil && tx.client.blocked == nil)
+	}
+	if tx.client.OnRead != nil && spec.Flags&(ReadOnly|OwnLocks) == ReadOnly {
+		tx.reportReads(spec, args)
+	}
 	return err
+}
+
+func (tx *Tx) reportReads(spec *Spec, args [][]byte) {
+	tx.positions = spec.KeyPositions(tx.positions[:0], args)
+	for _, i := range tx.positions {
+		tx.client.OnRead(tx.handle(tx.space, args[i]))
+	}
 }
 
 // releaseScratch frees what was taken since the buffer had this length. If the

@@ -50,26 +50,25 @@ func (l *literalCommands) lookup(tag uint16, name []byte) *engine.Spec {
 	return l.commands.Lookup(name)
 }
 
-// redisCall implements redis.call, which raises a command's error.
-func redisCall(state *lua.State) int {
-	w := runningWorker(state, "call")
-	result, err := w.command()
-	if err != nil {
-		w.Raise(w.errorTable(engine.Message(err)))
+// commandCaller returns redis.call, which raises a command's error, or redis.pcall, which returns it.
+func commandCaller(name string, raises bool) lua.Function {
+	return func(state *lua.State) int {
+		w := runningWorker(state, name)
+		err := w.prepareCall()
+		if err == nil {
+			err = w.run.tx.Invoke(&w.call, w.builder.start())
+			w.Push(w.builder.finish())
+			w.CheckSize(w.run.tx.Overhead())
+		}
+		if err != nil {
+			failure := w.errorTable(engine.Message(err))
+			if raises {
+				w.Raise(failure)
+			}
+			w.Push(failure)
+		}
+		return 1
 	}
-	w.Push(result)
-	return 1
-}
-
-// redisPcall implements redis.pcall, which returns it.
-func redisPcall(state *lua.State) int {
-	w := runningWorker(state, "pcall")
-	result, err := w.command()
-	if err != nil {
-		result = w.errorTable(engine.Message(err))
-	}
-	w.Push(result)
-	return 1
 }
 
 // caught makes pcall give a command's error as text, as it does in Redis.
@@ -90,17 +89,15 @@ func runningWorker(state *lua.State, function string) *worker {
 	return w
 }
 
-func (w *worker) command() (lua.Value, error) {
-	args, err := w.commandArguments()
-	if err != nil {
-		return lua.Nil, err
+// prepareCall makes w.call of the running function's arguments, if the script may make that call.
+func (w *worker) prepareCall() (err error) {
+	call := &w.call
+	if call.Args, err = w.commandArguments(); err != nil {
+		return err
 	}
-	spec := w.run.service.literals.lookup(w.Tag(w.Arg(1)), args[0])
-	w.Charge(commandFuel(spec, args))
-	err = w.run.command(spec, args, w.builder.start())
-	result := w.builder.finish()
-	w.CheckSize(w.run.tx.Overhead())
-	return result, err
+	call.Spec = w.run.service.literals.lookup(w.Tag(w.Arg(1)), call.Args[0])
+	w.Charge(commandFuel(call.Spec, call.Args))
+	return w.run.admit(call)
 }
 
 // commandArguments returns views of the running function's arguments. A number
@@ -110,23 +107,24 @@ func (w *worker) commandArguments() ([][]byte, error) {
 	if count == 0 {
 		return nil, errNoArguments
 	}
-	w.args, w.digits = w.args[:0], w.digits[:0]
+	args, digits := w.call.Args[:0], w.digits[:0]
 	for i := 1; i <= count; i++ {
 		switch v := w.Arg(i); {
 		case v.IsString():
-			w.args = append(w.args, w.Bytes(v))
+			args = append(args, w.Bytes(v))
 		case v.IsNumber():
-			start := len(w.digits)
+			start := len(digits)
 			if f := v.Float(); f != f && math.Signbit(f) {
-				w.digits = append(w.digits, '-')
+				digits = append(digits, '-')
 			}
-			w.digits = number.AppendFloat(w.digits, v.Float()+0) // Adding zero turns -0 into 0.
-			w.args = append(w.args, w.digits[start:len(w.digits):len(w.digits)])
+			digits = number.AppendFloat(digits, v.Float()+0) // Adding zero turns -0 into 0.
+			args = append(args, digits[start:len(digits):len(digits)])
 		default:
 			return nil, errArgumentType
 		}
 	}
-	return w.args, nil
+	w.digits = digits
+	return args, nil
 }
 
 func (w *worker) errorTable(message string) lua.Value { return w.wrap("err", w.NewString(message)) }

@@ -3,7 +3,6 @@ package scripts
 import (
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/arg"
-	"github.com/brinkcache/brink/scripts/lua"
 )
 
 const (
@@ -34,24 +33,24 @@ func (s *Service) evalCommands() []engine.Spec {
 	}
 }
 
-func (s *Service) scriptWithDigest(tx *engine.Tx, digest []byte) (callable, error) {
+func (s *Service) scriptWithDigest(tx *engine.Tx, digest []byte) (*callable, error) {
 	if known := s.spaceOf(tx).scripts.withDigest(digest); known != nil {
-		return known, nil
+		return &known.callable, nil
 	}
 	return nil, errNoScript
 }
 
-func (s *Service) scriptWithText(tx *engine.Tx, text []byte) (callable, error) {
+func (s *Service) scriptWithText(tx *engine.Tx, text []byte) (*callable, error) {
 	table := &s.spaceOf(tx).scripts
 	if known := table.withText(text); known != nil {
-		return known, nil
+		return &known.callable, nil
 	}
 	script, err := s.compileScript(text)
 	if err != nil {
 		return nil, err
 	}
 	table.add(script, false)
-	return script, nil
+	return &script.callable, nil
 }
 
 func (s *Service) compileScript(text []byte) (*script, error) {
@@ -59,22 +58,10 @@ func (s *Service) compileScript(text []byte) (*script, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := s.compiled.get(&script.program); err != nil {
+	if _, err := s.compiled.get(script.code); err != nil {
 		return nil, engine.Errorf("ERR Error compiling script (new function): %v", err)
 	}
 	return script, nil
-}
-
-func (s *script) describe() description { return description{scriptChunk, s.digest, s.flags} }
-
-func (s *script) call(service *Service, c invocation) error {
-	return service.runLua(&s.program, s, c)
-}
-
-func (s *script) enter(w *worker, chunk lua.Value) lua.Value {
-	w.SetVariable(keysVariable, w.NewStringArray(w.run.keys))
-	w.SetVariable(argsVariable, w.NewStringArray(w.run.args))
-	return w.Call(chunk)
 }
 
 // prepareLoad leaves the machine code in the cache, where scriptLoad finds it.
@@ -89,7 +76,7 @@ func (s *Service) scriptLoad(tx *engine.Tx, args [][]byte, out engine.Reply) err
 		return err
 	}
 	s.spaceOf(tx).scripts.add(script, true)
-	out.BulkString(script.digest)
+	out.BulkString(script.name)
 	return nil
 }
 

@@ -48,9 +48,9 @@ func (s *Service) functionCommands() []engine.Spec {
 	}
 }
 
-func (s *Service) functionNamed(tx *engine.Tx, name []byte) (callable, error) {
+func (s *Service) functionNamed(tx *engine.Tx, name []byte) (*callable, error) {
 	if f := s.spaceOf(tx).libraries.Load().function(name); f != nil {
-		return f, nil
+		return &f.callable, nil
 	}
 	return nil, errNoFunction
 }

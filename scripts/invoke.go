@@ -14,36 +14,25 @@ const (
 	errMayWrite     engine.Error = "ERR Can not execute a script with write flag using *_ro command."
 )
 
-// A callable is a script or a function, in any language.
-type callable interface {
-	describe() description
-	body
-}
-
-// A body is the part of a callable that depends on its language.
-type body interface {
-	// compile readies its machine code, which may have been dropped.
-	compile(s *Service)
-	// call runs it, and either replies or returns an error.
-	call(s *Service, c invocation) error
-}
-
-type description struct {
+// A callable is a script or a function.
+type callable struct {
 	chunk string // scriptChunk or functionChunk
-	name  string
+	name  string // a script's is its digest
 	flags flags
+	code  *program
 }
 
 // An invocation is one EVAL or FCALL.
 type invocation struct {
-	description
+	*callable
 	tx         *engine.Tx
 	keys, args [][]byte
 	out        engine.Reply
+	readOnly   bool
 }
 
 // A finder returns what the first argument of EVAL or one of its kin names.
-type finder func(tx *engine.Tx, name []byte) (callable, error)
+type finder func(tx *engine.Tx, name []byte) (*callable, error)
 
 // runCommand makes the row of EVAL or one of its kin.
 func (s *Service) runCommand(name, usage string, readOnly engine.Flags, find finder) engine.Spec {
@@ -54,7 +43,7 @@ func (s *Service) runCommand(name, usage string, readOnly engine.Flags, find fin
 	return engine.Spec{
 		Name: name, Usage: usage, Arity: -3,
 		Flags:    engine.NoScript | engine.OwnLocks | readOnly,
-		FindKeys: arg.CountedKeys(2),
+		FindKeys: arg.CountedKeys(2), LikelyKey: 3,
 		Locks: func(plan *engine.Plan, args [][]byte) {
 			if keys, _, err := splitKeys(args, errNotCount); err == nil {
 				plan.Script(undeclared.scope(&s.limits), keys) // Flags never need more.
@@ -62,7 +51,7 @@ func (s *Service) runCommand(name, usage string, readOnly engine.Flags, find fin
 		},
 		Prepare: func(tx *engine.Tx, args [][]byte) func() {
 			if found, err := find(tx, args[1]); err == nil {
-				found.compile(s)
+				found.code.compile(s)
 			}
 			return s.workers.reserve(tx)
 		},
@@ -75,14 +64,10 @@ func (s *Service) runCommand(name, usage string, readOnly engine.Flags, find fin
 			if err != nil {
 				return err
 			}
-			c := invocation{found.describe(), tx, keys, rest, out}
-			if readOnly != 0 {
-				if c.flags&(noWrites|undeclared) == 0 {
-					return errMayWrite
-				}
-				c.flags |= noWrites
+			if readOnly != 0 && found.flags&(noWrites|undeclared) == 0 {
+				return errMayWrite
 			}
-			return found.call(s, c)
+			return s.runLua(&invocation{found, tx, keys, rest, out, readOnly != 0 || found.flags&noWrites != 0})
 		},
 	}
 }

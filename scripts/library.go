@@ -18,12 +18,9 @@ type library struct {
 
 // A function is what FCALL runs.
 type function struct {
-	description
+	callable
 	about *string // its description, if it has one
-	body
 }
-
-func (f *function) describe() description { return f.description }
 
 const errBadName engine.Error = "ERR Library names can only contain letters, numbers, or underscores(_) and must be at least one character long"
 

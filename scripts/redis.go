@@ -32,8 +32,8 @@ func (s *Service) redisLibraries() []lua.Library {
 	redis := lua.Library{
 		Name: "redis",
 		Functions: map[string]lua.Function{
-			"call":               redisCall,
-			"pcall":              redisPcall,
+			"call":               commandCaller("call", true),
+			"pcall":              commandCaller("pcall", false),
 			"setresp":            setResp,
 			"error_reply":        errorReply,
 			"status_reply":       statusReply,

@@ -36,25 +36,15 @@ type luaLibrary struct {
 	functions []*function
 }
 
-// A luaFunction is a callback that its library's main chunk registers.
-type luaFunction struct {
-	*program
-	name string
-}
-
-func (f *luaFunction) call(s *Service, c invocation) error {
-	return s.runLua(f.program, f, c)
-}
-
-func (f *luaFunction) enter(w *worker, chunk lua.Value) lua.Value {
+// callback runs a library's main chunk, and returns what it registers as the function being called.
+func (w *worker) callback(chunk lua.Value) lua.Value {
 	holder := w.NewTable(1, 0)
 	w.Push(holder)
-	w.register(registration{wanted: f.name, holder: holder}, chunk)
-	callback := w.GetInt(holder, 1)
-	if callback == lua.Nil {
-		w.fail("The library did not register " + f.name + " this time. Its main chunk must always do the same")
+	w.register(registration{wanted: w.run.name, holder: holder}, chunk)
+	if w.GetInt(holder, 1) == lua.Nil {
+		w.fail("The library did not register " + w.run.name + " this time. Its main chunk must always do the same")
 	}
-	return w.Call(callback, w.NewStringArray(w.run.keys), w.NewStringArray(w.run.args))
+	return w.GetInt(holder, 1)
 }
 
 func (w *worker) register(r registration, chunk lua.Value) {
@@ -147,7 +137,7 @@ func registerFunction(state *lua.State) int {
 }
 
 func (w *worker) learnFunction(name, callback lua.Value) {
-	f := &function{description: description{chunk: functionChunk}}
+	f := &function{callable: callable{chunk: functionChunk, code: &w.registration.loading.program}}
 	switch {
 	case w.NumArgs() < 1 || w.NumArgs() > 2:
 		w.fail("wrong number of arguments to server.register_function")
@@ -168,7 +158,6 @@ func (w *worker) learnFunction(name, callback lua.Value) {
 	case len(found.functions) == maxFunctions:
 		w.Errorf("a library may have at most %d functions", maxFunctions)
 	}
-	f.body = &luaFunction{&found.program, f.name}
 	found.functions = append(found.functions, f)
 }
 

@@ -16,21 +16,35 @@ const elementBytes = 8
 // reply writes a script's result, by Redis's rules. A few tables that share
 // their elements can stand for a huge reply, and a reply cannot be taken back
 // half way, so a first pass holds it to the run's limits.
-func (w *worker) reply(v lua.Value, out engine.Reply) {
-	if v.IsTable() && !w.isShortList(v) {
+func (w *worker) reply(v lua.Value) {
+	if v.IsTable() {
+		if w.replyShortList(v) {
+			return
+		}
 		(&resultWriter{worker: w, out: engine.Discard, metered: true}).value(v, 0)
 	}
-	(&resultWriter{worker: w, out: out}).value(v, 0)
+	(&resultWriter{worker: w, out: w.run.out}).value(v, 0)
 }
 
-// isShortList reports whether t is an array of a few numbers and short strings, as most results are.
-func (w *worker) isShortList(t lua.Value) bool {
-	const few, short = 16, 1024
-	count := 0
-	for key, v, cursor := w.Next(t, 0); key != lua.Nil; key, v, cursor = w.Next(t, cursor) {
-		if count++; count > few || v.IsTable() || v.IsString() && len(w.Bytes(v)) > short {
+// replyShortList writes t if it is an array of a few numbers and short strings, as most results are.
+func (w *worker) replyShortList(t lua.Value) bool {
+	const few, short = 8, 1024
+	if w.HasFields(t) {
+		return false
+	}
+	var items [few]lua.Value
+	length := 0
+	for v := w.GetInt(t, 1); v != lua.Nil; v = w.GetInt(t, length+1) {
+		if length == few || v.IsTable() || v.IsString() && len(w.Bytes(v)) > short {
 			return false
 		}
+		items[length] = v
+		length++
+	}
+	r := resultWriter{worker: w, out: w.run.out}
+	r.out.Array(length)
+	for _, v := range items[:length] {
+		r.value(v, 1)
 	}
 	return true
 }

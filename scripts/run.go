@@ -34,8 +34,13 @@ func (c *invocation) confine(limits *Limits) error {
 }
 
 // begin starts a run whose invocation is confined.
-func (r *run) begin(c invocation, limits *Limits) {
-	r.invocation, r.limits, r.start = c, limits, c.tx.Savepoint()
+func (r *run) begin(s *Service, c *invocation) {
+	r.service, r.limits = s, &s.limits
+	r.callable, r.tx, r.keys, r.args, r.out, r.readOnly = c.callable, c.tx, c.keys, c.args, c.out, c.readOnly
+	if len(c.keys) > 0 && len(c.keys[0]) > 0 {
+		c.tx.Peek(c.keys[0]) // Looking it up here keeps the calls from the script shallow.
+	}
+	r.start = c.tx.Savepoint()
 }
 
 // end keeps the run's writes or, if a limit or a kill stopped it, undoes them
@@ -75,12 +80,13 @@ func (r *run) poll() error {
 	return nil
 }
 
-// command runs a command for the script. spec is nil if its name is unknown.
-func (r *run) command(spec *engine.Spec, args [][]byte, out engine.Reply) error {
-	if spec == nil {
+// admit checks that the script may make a call, whose Spec is that of the
+// command's name or nil, and resolves its subcommand.
+func (r *run) admit(call *engine.Call) error {
+	if call.Spec == nil {
 		return errUnknownCommand
 	}
-	spec, err := spec.Resolve(args)
+	spec, err := call.Spec.Resolve(call.Args)
 	switch {
 	case spec == nil:
 		return err
@@ -88,10 +94,11 @@ func (r *run) command(spec *engine.Spec, args [][]byte, out engine.Reply) error 
 		err = errCommandArity
 	case spec.Flags&engine.NoScript != 0:
 		err = errNotInScripts
-	case spec.Flags&engine.Write != 0 && r.flags&noWrites != 0:
+	case spec.Flags&engine.Write != 0 && r.readOnly:
 		err = errReadOnly
 	default:
-		return r.tx.Call(spec, args, out)
+		call.Spec = spec
+		return r.tx.Admit(call)
 	}
 	spec.AddFigures(engine.CommandFigures{Rejected: 1})
 	return err

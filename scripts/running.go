@@ -23,7 +23,7 @@ type runningSet struct {
 
 // A runningEntry copies what other goroutines may read of a run.
 type runningEntry struct {
-	description
+	*callable
 	run     *run
 	space   int
 	command [][]byte
@@ -33,7 +33,7 @@ type runningEntry struct {
 func (s *runningSet) add(r *run) {
 	r.since = time.Now()
 	command := slices.Concat([][]byte{[]byte(r.tx.Command().Name), []byte(r.name), r.tx.FormatInt(int64(len(r.keys)))}, r.keys, r.args)
-	entry := runningEntry{r.description, r, r.tx.ScriptSpace(), engine.CloneArgs(command), r.since}
+	entry := runningEntry{r.callable, r, r.tx.ScriptSpace(), engine.CloneArgs(command), r.since}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.runs = append(s.runs, entry)

@@ -16,10 +16,8 @@ const (
 
 // A script is what EVAL runs.
 type script struct {
-	program
+	callable
 	original string // with its shebang
-	digest   string
-	flags    flags
 	lastUse  recency
 }
 
@@ -29,8 +27,9 @@ func newScript(original []byte) (*script, error) {
 		return nil, err
 	}
 	sum := sha1.Sum(original)
-	s := &script{original: string(original), digest: hex.EncodeToString(sum[:]), flags: declared}
-	s.source = source{scriptChunk, s.original[len(original)-len(code):]}
+	s := &script{original: string(original)}
+	s.chunk, s.name, s.flags = scriptChunk, hex.EncodeToString(sum[:]), declared
+	s.code = &program{source: source{scriptChunk, s.original[len(original)-len(code):]}}
 	return s, nil
 }
 
@@ -80,7 +79,7 @@ func (t *scriptTable) add(s *script, keep bool) {
 	if known := t.byText[s.original]; known != nil {
 		s = known
 	} else {
-		t.byText[s.original], t.byDigest[s.digest], t.evaluated[s.original] = s, s, s
+		t.byText[s.original], t.byDigest[s.name], t.evaluated[s.original] = s, s, s
 		t.evaluatedBytes += len(s.original)
 		s.lastUse.tick(&t.clock)
 	}
@@ -92,7 +91,7 @@ func (t *scriptTable) add(s *script, keep bool) {
 		oldest := t.evaluated[text]
 		t.spare(oldest)
 		delete(t.byText, text)
-		delete(t.byDigest, oldest.digest)
+		delete(t.byDigest, oldest.name)
 		t.evicted++
 	}
 }

@@ -10,56 +10,62 @@ import (
 )
 
 // A worker is a Lua state, and what this package keeps with it from run to run.
+//
+// The path from a command into a script and back out to the engine is kept
+// shallow. Past about 26 calls the processor no longer predicts where each
+// returns, and every further level costs a script about 15 ns.
 type worker struct {
 	*lua.State
 	run   run
-	entry luaEntry
 	resp3 bool // the script's choice, by redis.setresp
 
 	builder      valueBuilder
-	args         [][]byte
+	call         engine.Call
 	digits       []byte
 	registration registration
 
-	// Bound once, because a method value is an allocation.
-	body func(chunk lua.Value)
-	poll func() error
-}
-
-// A luaEntry starts a run: it calls a program's main chunk, and whatever
-// follows from that, and returns the result.
-type luaEntry interface {
-	enter(w *worker, chunk lua.Value) lua.Value
+	// Bound once, because a closure is an allocation.
+	enter func(chunk lua.Value)
+	poll  func() error
 }
 
 func workerOf(state *lua.State) *worker {
-	w, ok := state.Host.(*worker)
-	if !ok {
-		w = &worker{State: state}
-		w.builder.worker, w.body, w.poll = w, w.enterAndReply, w.run.poll
-		state.Host = w
+	if w, ok := state.Host.(*worker); ok {
+		return w
+	}
+	return newWorker(state)
+}
+
+func newWorker(state *lua.State) *worker {
+	w := &worker{State: state}
+	state.Host, w.builder.worker, w.poll = w, w, w.run.poll
+	w.enter = func(chunk lua.Value) {
+		if w.run.chunk == functionChunk {
+			w.reply(w.Call(w.callback(chunk), w.NewStringArray(w.run.keys), w.NewStringArray(w.run.args)))
+			return
+		}
+		w.SetVariable(keysVariable, w.NewStringArray(w.run.keys))
+		w.SetVariable(argsVariable, w.NewStringArray(w.run.args))
+		w.reply(w.Call(chunk))
 	}
 	return w
 }
 
-func (w *worker) enterAndReply(chunk lua.Value) { w.reply(w.entry.enter(w, chunk), w.run.out) }
-
-// runLua runs a program for an invocation.
-func (s *Service) runLua(p *program, entry luaEntry, c invocation) error {
-	code, err := s.compiled.get(p)
+// runLua runs an invocation, and either replies or returns an error.
+func (s *Service) runLua(c *invocation) error {
+	code, err := s.compiled.get(c.code)
 	if err != nil {
 		return err
 	}
-	limits := &s.limits
-	w, err := s.workers.confine(&c, limits)
+	w, err := s.workers.confine(c, &s.limits)
 	if err != nil {
 		return err
 	}
 	defer s.workers.release(c.tx, w)
 
-	w.run.service, w.entry, w.resp3 = s, entry, false
-	w.run.begin(c, limits)
-	err = w.Run(code, lua.Limits{Timeout: limits.Timeout, Memory: limits.Memory, Poll: w.poll}, w.body)
+	w.resp3 = false
+	w.run.begin(s, c)
+	err = w.Run(code, lua.Limits{Timeout: s.limits.Timeout, Memory: s.limits.Memory, Poll: w.poll}, w.enter)
 	if err == nil {
 		return w.run.end(nil)
 	}

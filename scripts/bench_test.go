@@ -1,0 +1,39 @@
+package scripts_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/enginetest"
+	"github.com/brinkcache/brink/engine/resp"
+)
+
+// BenchmarkScripts runs the scripts of make bench without the network, on one key.
+func BenchmarkScripts(b *testing.B) {
+	paths, _ := filepath.Glob("../test/bench/scripts/*.lua")
+	for _, path := range paths {
+		b.Run(filepath.Base(path), func(b *testing.B) {
+			source, err := os.ReadFile(path)
+			if err != nil {
+				b.Fatal(err)
+			}
+			header, _, _ := strings.Cut(string(source), "\n")
+			_, arguments, _ := strings.Cut(header, ": ")
+			n, out := newNode(b, generous), new(resp.Writer)
+			n.Client.Run(&engine.Call{Spec: n.Call("script load x").Spec, Args: append(enginetest.Args(b, "script load"), source)}, out)
+			call := n.Call("evalsha " + enginetest.Decode(b, out.Buffer).Text + " " + arguments)
+			for b.Loop() {
+				out.Buffer = out.Buffer[:0]
+				n.Advance(20*time.Millisecond + time.Microsecond)
+				n.Client.Run(call, out)
+			}
+			if reply := enginetest.Decode(b, out.Buffer); reply.Kind == '-' {
+				b.Fatal(reply)
+			}
+		})
+	}
+}
