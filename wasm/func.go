@@ -138,6 +138,10 @@ func (f *Func) IfElse(cond Expr, then, otherwise func()) {
 	})
 }
 
+// Rarely is If for a body that seldom runs and makes a call. Where two paths join, wazero keeps
+// the registers of the one written first, and that must not be the one on which a call spilled them.
+func (f *Func) Rarely(cond Expr, body func()) { f.IfElse(cond.IsZero(), func() {}, body) }
+
 // Br branches to l.
 func (f *Func) Br(l Label) { f.emit(op(opBr), uleb(f.depth-int(l))) }
 

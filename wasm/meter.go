@@ -12,8 +12,6 @@ const (
 
 	// timeSlice is how long a run keeps its core before it steps aside.
 	timeSlice = 500 * time.Microsecond
-	// pause is the shortest sleep that makes Go's scheduler poll the network; Gosched does not.
-	pause = time.Microsecond
 )
 
 // ErrTimeout stops a run that has passed its time limit.
@@ -22,17 +20,21 @@ var ErrTimeout = errors.New("script exceeded its time limit")
 // A Meter keeps one run within its time and lets other goroutines share its core.
 // A run that ends within one slice of fuel never reads the clock.
 type Meter struct {
-	timeout time.Duration
-	poll    func() error
-	fuel    int
-	started time.Time
-	rested  time.Duration // Since started.
+	courtesy *courtesy
+	timeout  time.Duration
+	poll     func() error
+	fuel     int
+	started  time.Time
+	rested   time.Duration // Since started.
 }
+
+// Meter returns a meter for one worker.
+func (r *Runtime[T]) Meter() Meter { return Meter{courtesy: r.courtesy} }
 
 // Start begins a run. A zero timeout is no limit. If poll is not nil it is
 // called about every 0.5 ms, and an error from it stops the run.
 func (m *Meter) Start(timeout time.Duration, poll func() error) {
-	*m = Meter{timeout: timeout, poll: poll, fuel: FuelSlice}
+	m.timeout, m.poll, m.fuel, m.started, m.rested = timeout, poll, FuelSlice, time.Time{}, 0
 }
 
 // Burn accounts for work that the host does for the guest, and reports whether Check is due.
@@ -55,7 +57,7 @@ func (m *Meter) Check() error {
 	if elapsed-m.rested < timeSlice {
 		return nil
 	}
-	time.Sleep(pause)
+	m.courtesy.stepAside()
 	m.rested = time.Since(m.started)
 	if m.poll == nil {
 		return nil

@@ -27,7 +27,10 @@ type HostFunc[T any] struct {
 }
 
 // A Runtime compiles modules and makes sandboxes owned by a T. It is safe for concurrent use.
-type Runtime[T any] struct{ wazero wazero.Runtime }
+type Runtime[T any] struct {
+	wazero   wazero.Runtime
+	courtesy *courtesy
+}
 
 // ownerContext carries the owner to host functions for the price of a type assertion.
 type ownerContext[T any] struct {
@@ -40,9 +43,13 @@ func (*ownerContext[T]) Value(any) any { return nil }
 
 // NewRuntime returns a runtime whose guests can call the given functions.
 func NewRuntime[T any](funcs []HostFunc[T]) (*Runtime[T], error) {
+	courtesy, err := newCourtesy()
+	if err != nil {
+		return nil, err
+	}
 	ctx := context.Background()
 	config := wazero.NewRuntimeConfig().WithCoreFeatures(api.CoreFeaturesV2 | experimental.CoreFeaturesTailCall)
-	r := &Runtime[T]{wazero.NewRuntimeWithConfig(ctx, config)}
+	r := &Runtime[T]{wazero.NewRuntimeWithConfig(ctx, config), courtesy}
 	host := r.wazero.NewHostModuleBuilder(HostModule)
 	for _, f := range funcs {
 		call := f.Call
@@ -66,7 +73,9 @@ func valueTypes(types []Type) []api.ValueType {
 }
 
 // Close closes every sandbox and frees all code.
-func (r *Runtime[T]) Close() error { return r.wazero.Close(context.Background()) }
+func (r *Runtime[T]) Close() error {
+	return errors.Join(r.wazero.Close(context.Background()), r.courtesy.close())
+}
 
 // Code is a module compiled to machine code.
 type Code struct{ compiled wazero.CompiledModule }

@@ -103,8 +103,10 @@ func TestDump(t *testing.T) {
 }
 
 func TestMeter(t *testing.T) {
+	r := must(NewRuntime[int](nil))
+	defer r.Close()
 	spin := func(timeout time.Duration, poll func() error) error {
-		var m Meter
+		m := r.Meter()
 		for m.Start(timeout, poll); ; {
 			if m.Burn(1000) {
 				if err := m.Check(); err != nil {

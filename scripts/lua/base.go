@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 
 	"github.com/brinkcache/brink/scripts/lua/core"
 	"github.com/brinkcache/brink/scripts/lua/heap"
@@ -45,11 +46,13 @@ func (s *State) checkInt32(i int) int { return int(int32(s.CheckInt(i))) }
 
 func (s *State) optInt32(i, fallback int) int { return int(int32(s.OptInt(i, fallback))) }
 
+// optString returns an argument that Lua 5.1 takes as a C string, which ends at a NUL.
 func (s *State) optString(i int, fallback string) string {
-	if s.Arg(i) == Nil {
-		return fallback
+	if s.Arg(i) != Nil {
+		fallback = string(s.CheckBytes(i))
 	}
-	return string(s.CheckBytes(i))
+	text, _, _ := strings.Cut(fallback, "\x00")
+	return text
 }
 
 func baseAssert(s *State) int {

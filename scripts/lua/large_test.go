@@ -26,7 +26,7 @@ func TestLargeFunctions(t *testing.T) {
 		{"for", "local n = 0 for i, v in ipairs({1, 2}) do " + padding + "n = n + i * v end return n", "405"},
 		{"results", "local function f(...) local n = 0 " + padding + "return n, ... end return select(3, f(7, 8))", "8"},
 		{"tail call", "local function f(i) local n = 0 if i == 0 then return 'end' elseif i < 0 then " + padding + "end return f(i - 1) end return f(30000)", "end"},
-		{"sum", "local x = #{1} return 0" + sequence(2000, " + x * @"), "2001000"},
+		{"sum", "local x = #{1} return 0" + sequence(4900, " + x * @"), "12007450"},
 		{"or", "local x = #{} return false" + sequence(500, " or x == @") + " or 'none'", "none"},
 		{"elseif", "local x = 777 + #{} if x == 0 then " + sequence(800, "elseif x == @ then return 'is @' ") + "end", "is 777"},
 		{"methods", "local o = {n = 0} function o:add(t) self.n = self.n + t[1] return self end return o" + sequence(300, ":add{@}") + ".n", "45150"},

@@ -10,7 +10,7 @@ import (
 
 const (
 	// maxKeptMemory is the largest linear memory that stays in the pool; it cannot shrink.
-	maxKeptMemory = 16 << 20
+	maxKeptMemory = 8 << 20
 	// maxKeptItems bounds each of the lists that a worker reuses from run to run.
 	maxKeptItems = 32
 )
@@ -76,7 +76,7 @@ type frame struct {
 }
 
 func (r *Runtime) newState() (*State, error) {
-	s := &State{runtime: r, globals: r.globals, functions: r.globals.functions}
+	s := &State{runtime: r, globals: r.globals, functions: r.globals.functions, meter: r.wasm.Meter()}
 	s.scripts, s.loaded = map[*Script]uint32{}, map[loadedKey]uint32{}
 	var err error
 	if s.sandbox, err = r.wasm.NewSandbox(r.shared, s); err != nil {

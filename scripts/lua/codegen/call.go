@@ -62,7 +62,7 @@ func (g *generator) callValue(c preparedCall) wasm.Expr {
 	}
 	fn, count := g.Let(c.fn), g.Let(c.count)
 	g.setSlot(c.frame, core.I64(c.site))
-	g.If(core.IsNot(c.fn, heap.TagFunction), func() {
+	g.Rarely(core.IsNot(c.fn, heap.TagFunction), func() {
 		g.Do(g.Run(core.HostCallable, count, g.fp, c.site))
 		g.Set(fn, g.slot(c.frame+1))
 		g.Set(count, count.Add(1))

@@ -65,7 +65,7 @@ func (g *generator) global(name *syntax.Name) value {
 	result := g.Local(i64)
 	if addr := g.target.VariableAddr(name.Text); addr != 0 && g.fastPath() {
 		g.Set(result, core.I32(addr).Load(i64, 0))
-		g.If(result.Eq(heap.Nil), func() { g.Set(result, general) })
+		g.Rarely(result.Eq(heap.Nil), func() { g.Set(result, general) })
 	} else {
 		g.Set(result, general)
 	}
@@ -133,7 +133,7 @@ func (g *generator) arithmetic(op core.Event, x, y value, t resolve.Type, site S
 		return g.temp(general, t)
 	}
 	result := g.Let(g.Operate(op, x.float(), y.float()))
-	g.If(result.Ne(result), func() { g.Set(result, general.As(f64)) })
+	g.Rarely(result.Ne(result), func() { g.Set(result, general.As(f64)) })
 	return value{Expr: result.Expr, typ: t}
 }
 
@@ -217,7 +217,7 @@ func (g *generator) comparison(e *syntax.Binary) wasm.Expr {
 		return general
 	}
 	result := g.Let(test)
-	g.If(result.Or(opposite).IsZero(), func() { g.Set(result, general) }) // Neither holds for a NaN.
+	g.Rarely(result.Or(opposite).IsZero(), func() { g.Set(result, general) }) // Neither holds for a NaN.
 	return result.Expr
 }
 
@@ -245,7 +245,7 @@ func (g *generator) equality(e *syntax.Binary) wasm.Expr {
 	g.If(core.Is(x.boxed(), heap.TagString), func() {
 		interned := g.Let(x.boxed().Low().Load(i32, heap.StringInterned))
 		g.Set(result, interned.Eq(y.literal.Addr()))
-		g.If(interned.IsZero(), func() { g.Set(result, general) })
+		g.Rarely(interned.IsZero(), func() { g.Set(result, general) })
 	})
 	return result.Expr
 }

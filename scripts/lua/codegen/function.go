@@ -71,7 +71,7 @@ func (g *generator) prologue() {
 		g.Set(g.fp, g.Run(core.EnterVararg, g.fp, count, params, size))
 	} else {
 		short := fuel.Or(g.StackLimit.Sub(g.fp).Sub(size)).Or(count.Sub(params))
-		g.If(short.Lt(0), func() { g.Do(g.Run(core.Enter, g.fp, count, params, size)) })
+		g.Rarely(short.Lt(0), func() { g.Do(g.Run(core.Enter, g.fp, count, params, size)) })
 	}
 	g.checkFrame()
 }

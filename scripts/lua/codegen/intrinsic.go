@@ -98,6 +98,6 @@ func (g *generator) checkNumber(v value, site Site) wasm.Expr {
 		return g.Let(general).Expr
 	}
 	result := g.Let(v.float())
-	g.If(v.boxed().GeU(heap.FirstBoxed), func() { g.Set(result, general) })
+	g.Rarely(v.boxed().GeU(heap.FirstBoxed), func() { g.Set(result, general) })
 	return result.Expr
 }

@@ -22,7 +22,7 @@ func (g *generator) loop(body func(again wasm.Label)) {
 			g.stores = 0
 			body(again)
 			g.Insert(start, func() {
-				g.If(g.Spend(fr.fuel).Lt(0), func() { g.Do(g.Run(core.HostTick, top)) })
+				g.Rarely(g.Spend(fr.fuel).Lt(0), func() { g.Do(g.Run(core.HostTick, top)) })
 				if g.stores > 1 {
 					g.checkFrame() // What wazero knew of the bounds does not reach into a loop.
 				}

@@ -18,7 +18,7 @@ const (
 	partTailCall = -3 // It has prepared a tail call; the first result is the site, then the count.
 
 	// partSlots is the Lua stack charged for a part, so that the stack's size bounds the native stack too.
-	partSlots = 16
+	partSlots = 8
 )
 
 var partSignature = wasm.Params(i32).Returns(i64, i32)

@@ -252,7 +252,7 @@ func (g *generator) smallTable(fields []syntax.Field, positional, keyed int) val
 		for _, test := range anyNil[1:] {
 			anyNil[0] = anyNil[0].Or(test)
 		}
-		g.If(anyNil[0], func() { g.Do(seal) })
+		g.Rarely(anyNil[0], func() { g.Do(seal) })
 	} else if len(anyNil) > 0 {
 		g.Do(seal)
 	}

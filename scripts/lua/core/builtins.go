@@ -60,9 +60,7 @@ type builtin struct {
 
 func (b *builder) defineBuiltins() []wasm.Callee {
 	var f builtin
-	f.routine = b.define(shared("go_function", LuaSignature), &f.fp, &f.count)
-	f.jump(HostCall, f.fp, f.count)
-	table := []wasm.Callee{f.Callee}
+	table := []wasm.Callee{GoFunction: b.Routine(HostCall)}
 	for _, entry := range builtins {
 		f.routine = b.define(entry.routine, &f.fp, &f.count)
 		f.Block(func(slow wasm.Label) {

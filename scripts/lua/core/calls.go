@@ -88,7 +88,7 @@ func (b *builder) callHandler() {
 }
 
 func (f routine) needStack(end wasm.Expr, fp wasm.Var) {
-	f.If(end.GtU(f.StackLimit), func() { f.Do(f.Run(HostGrowStack, end, fp)) })
+	f.Rarely(end.GtU(f.StackLimit), func() { f.Do(f.Run(HostGrowStack, end, fp)) })
 }
 
 // enter is the slow path of a function's prologue. It makes room for a frame of
@@ -111,7 +111,7 @@ func (b *builder) enterVararg() {
 	f := b.define(EnterVararg, &fp, &count, &params, &size)
 	below := f.Let(count.Gt(params).Select(count.Expr, params).Shl(3).Add(FrameArgs))
 	frame := f.Let(fp.Add(below))
-	f.If(f.Fuel.Or(f.StackLimit.Sub(frame.Add(size))).Or(count.Sub(params)).Lt(0), func() {
+	f.Rarely(f.Fuel.Or(f.StackLimit.Sub(frame.Add(size))).Or(count.Sub(params)).Lt(0), func() {
 		f.Do(f.Run(Enter, fp, count, params, below.Add(size)))
 	})
 	f.copyWords(frame.Add(FrameFunction), fp.Add(FrameFunction), params.Add(1).Shl(3))

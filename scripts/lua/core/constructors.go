@@ -45,7 +45,7 @@ func (b *builder) newList() {
 		f.Store(i64, t.Add(offset), heap.TableHeader, value)
 		f.Set(anyNil, anyNil.Or(value.Eq(heap.Nil)))
 	})
-	f.If(anyNil.Ne(0), func() { f.Do(f.Run(Seal, t, count)) })
+	f.Rarely(anyNil.Ne(0), func() { f.Do(f.Run(Seal, t, count)) })
 	f.Spend(count)
 	f.Return(t)
 }
@@ -68,7 +68,7 @@ func (b *builder) seal() {
 func (b *builder) setList() {
 	var t, first, src, count wasm.Var
 	f := b.define(SetList, &t, &first, &src, &count)
-	f.If(first.Add(count).GtU(t.Load(i32, heap.TableSize)), func() { f.Do(f.Run(HostGrowArray, t, first.Add(count))) })
+	f.Rarely(first.Add(count).GtU(t.Load(i32, heap.TableSize)), func() { f.Do(f.Run(HostGrowArray, t, first.Add(count))) })
 	f.eachWord(count.Shl(3), func(offset wasm.Var) {
 		f.setElement(t, f.Let(first.Add(offset.ShrU(3))), f.Let(src.Add(offset).Load(i64, 0)))
 	})

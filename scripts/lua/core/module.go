@@ -85,7 +85,7 @@ func (f routine) jumpIf(cond wasm.Expr, r *Routine, args ...wasm.Operand) {
 
 // burn pays for work whose size the script chose.
 func (f routine) burn(fuel wasm.Operand) {
-	f.If(f.Spend(fuel).Lt(0), func() { f.Do(f.Run(HostRefuel)) })
+	f.Rarely(f.Spend(fuel).Lt(0), func() { f.Do(f.Run(HostRefuel)) })
 }
 
 // eachWord runs body for the offsets 0, 8, ... below size.

@@ -1,6 +1,9 @@
 package heap
 
-import "math/bits"
+import (
+	"encoding/binary"
+	"math/bits"
+)
 
 const (
 	// maxArrayBits bounds the array of a table as Lua 5.1 does.
@@ -60,11 +63,11 @@ func (h *Heap) rehash(table, newKey Value) {
 	}
 	removed := false
 	entries, used := h.U32(t+TableEntries), h.U32(t+TableUsed)
-	for entry := entries; entry < entries+used; entry += EntrySize {
-		if h.Load(entry+EntryValue) == Nil {
+	for rest := h.Range(entries, entries+used); len(rest) >= EntrySize; rest = rest[EntrySize:] {
+		if key, v := pairIn(rest); v == Nil {
 			removed = true
 		} else {
-			census.add(arrayKey(h.Load(entry)))
+			census.add(arrayKey(key))
 		}
 	}
 	census.add(arrayKey(newKey))
@@ -98,23 +101,55 @@ func (h *Heap) resize(table Value, size, entryCount int) {
 		h.setU32(t+TableExtent, kept)
 	}
 	capacity := CapacityFor(entryCount)
-	h.setEntries(t, h.Alloc(entriesSize(capacity)), capacity)
-	h.setU32(t+TableFlags, h.U32(t+TableFlags)&^FlagNumberKeys)
+	entries := h.Alloc(entriesSize(capacity))
+	h.setEntries(t, entries, capacity)
+	h.host.Charge(int(oldUsed) / 2)
+
+	var flags uint32
+	moved := h.Range(entries, entries+uint32(capacity))[:0]
+	for old := h.Range(oldEntries, oldEntries+oldUsed); len(old) >= EntrySize; old = old[EntrySize:] {
+		key, v := pairIn(old)
+		if v == Nil {
+			continue
+		}
+		if key.IsNumber() {
+			if i := arrayKey(key); i != 0 && i <= size {
+				h.SetInt(table, i, v)
+				continue
+			}
+			flags = FlagNumberKeys
+		}
+		moved = append(moved, old[:EntrySize]...)
+	}
+	h.setU32(t+TableUsed, uint32(len(moved)))
+	h.setU32(t+TableFlags, h.U32(t+TableFlags)&^FlagNumberKeys|flags)
+	if capacity > MaxUnindexed {
+		h.buildIndex(entries, uint32(len(moved)), uint32(capacity))
+	}
 
 	for i := kept; i < oldExtent; i++ {
 		if v := h.Load(oldArray + i*Word); v != Nil {
 			h.SetInt(table, int(i)+1, v)
 		}
 	}
-	for entry := oldEntries; entry < oldEntries+oldUsed; entry += EntrySize {
-		if key, v := h.Load(entry), h.Load(entry+EntryValue); v != Nil && key.IsNumber() {
-			h.Set(table, key, v)
-		} else if v != Nil {
-			h.setEntry(table, key, v)
-		}
-		h.host.Charge(10)
-	}
 	h.recheckHoles(t)
+}
+
+// pairIn returns the key and value of the first of some entries.
+func pairIn(entries []byte) (key, v Value) {
+	return Value(binary.LittleEndian.Uint64(entries)), Value(binary.LittleEndian.Uint64(entries[EntryValue:]))
+}
+
+// buildIndex fills the empty index that follows the entries. Their keys are distinct, so none is compared.
+func (h *Heap) buildIndex(entries, used, capacity uint32) {
+	index, mask := h.mem[entries+capacity:], capacity/2-4
+	for entry := entries; entry < entries+used; entry += EntrySize {
+		i := uint32(h.mix(uint64(h.Load(entry)))) & mask
+		for binary.LittleEndian.Uint32(index[i:]) != 0 {
+			i = (i + 4) & mask
+		}
+		binary.LittleEndian.PutUint32(index[i:], entry)
+	}
 }
 
 // recheckHoles clears the holes flag of an array whose holes have been filled.

@@ -73,8 +73,16 @@ func Parse(text []byte) (float64, bool) {
 // Trim returns the part of text that C's conversions look at: up to a NUL, without space around it.
 func Trim(text []byte) []byte {
 	text, _, _ = bytes.Cut(text, []byte{0})
-	return bytes.Trim(text, " \t\n\v\f\r")
+	for len(text) > 0 && isSpace(text[0]) {
+		text = text[1:]
+	}
+	for len(text) > 0 && isSpace(text[len(text)-1]) {
+		text = text[:len(text)-1]
+	}
+	return text
 }
+
+func isSpace(c byte) bool { return c == ' ' || c >= '\t' && c <= '\r' }
 
 func parseDigits(text []byte) (float64, bool) {
 	if len(text) == 0 || len(text) > ExactDigits {

@@ -1,0 +1,52 @@
+package wasm
+
+import (
+	"errors"
+	"os"
+	"runtime"
+	"sync"
+	"syscall"
+)
+
+// A courtesy lets a busy goroutine make way for those whose sockets are ready.
+//
+// Go's scheduler polls the network only when nothing is runnable, so Gosched alone leaves them
+// waiting for 10 ms. A sleep does poll, but on an otherwise idle core the shortest one lasts 1 ms.
+// Waiting for a pipe that is already readable polls, and is over in a few microseconds.
+type courtesy struct {
+	mu          sync.Mutex
+	read, write *os.File
+	poller      syscall.RawConn
+	token       [1]byte
+}
+
+func newCourtesy() (c *courtesy, err error) {
+	c = &courtesy{}
+	if c.read, c.write, err = os.Pipe(); err != nil {
+		return nil, err
+	}
+	if c.poller, err = c.read.SyscallConn(); err != nil {
+		return nil, errors.Join(err, c.close())
+	}
+	return c, nil
+}
+
+// stepAside ignores errors, which would cost only the poll.
+func (c *courtesy) stepAside() {
+	c.mu.Lock()
+	written := 0
+	_ = c.poller.Read(func(uintptr) (done bool) {
+		if written > 0 {
+			return true
+		}
+		written, _ = c.write.Write(c.token[:])
+		return written == 0
+	})
+	if written > 0 {
+		_, _ = c.read.Read(c.token[:])
+	}
+	c.mu.Unlock()
+	runtime.Gosched() // The poll may have woken this goroutine ahead of the others.
+}
+
+func (c *courtesy) close() error { return errors.Join(c.read.Close(), c.write.Close()) }
