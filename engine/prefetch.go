@@ -1,9 +1,13 @@
 package engine
 
-import "math/bits"
+import (
+	"cmp"
+	"math/bits"
+)
 
-// PrefetchWindow is about how many cache misses a core can have in flight.
-const PrefetchWindow = 16
+// PrefetchWindow keeps a core as busy with cache misses as it can be, and is still
+// brief enough to hold locks for.
+const PrefetchWindow = 32
 
 // Prefetch brings the buckets and entries of up to PrefetchWindow pipelined
 // calls into the processor's cache, so that their misses overlap instead of
@@ -13,6 +17,7 @@ func (c *Client) Prefetch(calls []Call) {
 	space := c.tx.space
 	var (
 		tried, locked uint64
+		members       bool
 		stores        [PrefetchWindow]*store
 		refs          [PrefetchWindow]uint32
 	)
@@ -28,31 +33,37 @@ func (c *Client) Prefetch(calls []Call) {
 			locked |= bit
 		}
 		if tried |= bit; locked&bit != 0 {
-			stores[i] = shard.store
+			stores[i], members = shard.store, members || call.Spec.Member != 0
 		}
 	}
 	if locked == 0 {
 		return
 	}
 	// Taking a lock waits for earlier loads, so none is taken between these.
-	touched := c.touched
+	// Addresses are gathered first: the shorter a loop, the more of its loads are in flight.
+	var homes [PrefetchWindow]*uint32
+	for i := range calls {
+		if homes[i] = &c.touched; stores[i] != nil {
+			homes[i] = cmp.Or(stores[i].table(calls[i].slot).Home(calls[i].hash), &c.touched)
+		}
+	}
+	touched := sum(homes[:len(calls)])
+	var ends [2 * PrefetchWindow]*byte
+	count := 0
 	for i := range calls {
 		if s := stores[i]; s != nil {
-			touched += s.table(calls[i].slot).Touch(calls[i].hash)
+			if refs[i] = s.table(calls[i].slot).Guess(calls[i].hash); refs[i] != 0 {
+				e := s.entry(refs[i])
+				ends[count], ends[count+1] = &e[0], &e[min(len(e)-1, cacheLine)]
+				count += 2
+			}
 		}
 	}
-	for i := range calls {
-		if s := stores[i]; s != nil {
-			refs[i] = s.table(calls[i].slot).Guess(calls[i].hash)
-		}
+	touched += uint32(sum(ends[:count]))
+	if members {
+		touched += prefetchMembers(calls, &stores, &refs)
 	}
-	for i, ref := range refs {
-		if ref != 0 {
-			e := stores[i].entry(ref)
-			touched += uint32(e[0]) + uint32(e[min(len(e)-1, cacheLine)])
-		}
-	}
-	c.touched = touched + prefetchMembers(calls, &stores, &refs)
+	c.touched = touched
 	for ; locked != 0; locked &= locked - 1 {
 		space.shards[bits.TrailingZeros64(locked)%shardCount].mu.Unlock()
 	}
@@ -64,3 +75,11 @@ const (
 	// With fewer keys a shard, a space fits in the cache anyway.
 	minPrefetchKeys = 256
 )
+
+// sum loads from each address. Its result means nothing, but must be used for the loads to happen.
+func sum[T byte | uint32](addresses []*T) (total T) {
+	for _, address := range addresses {
+		total += *address
+	}
+	return total
+}

@@ -149,7 +149,7 @@ func (c *conn) parseWindow() bool {
 			break
 		}
 		if len(args) > len(w.args) {
-			w.calls = append(w.calls, c.session.Resolve(args[len(w.args):len(args):len(args)]))
+			w.calls = c.session.AppendCall(w.calls, args[len(w.args):len(args):len(args)])
 		}
 		w.args, w.parsed = args, w.parsed+size
 	}

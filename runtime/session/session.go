@@ -12,6 +12,7 @@
 package session
 
 import (
+	"bytes"
 	"context"
 	"sync"
 	"sync/atomic"
@@ -134,6 +135,23 @@ func (s *Session) Resolve(args [][]byte) engine.Call {
 		spec = nil
 	}
 	return engine.Call{Spec: spec, Args: args}
+}
+
+// AppendCall appends what Resolve returns. It is quicker, because a pipeline tends to repeat its command.
+func (s *Session) AppendCall(calls []engine.Call, args [][]byte) []engine.Call {
+	n := len(calls)
+	calls = append(calls, engine.Call{})
+	call := &calls[n]
+	if call.Args = args; n > 0 && sameCommand(&calls[n-1], args) {
+		call.Spec = calls[n-1].Spec
+	} else {
+		call.Spec = s.Resolve(args).Spec
+	}
+	return calls
+}
+
+func sameCommand(call *engine.Call, args [][]byte) bool {
+	return call.Spec != nil && len(call.Args) == len(args) && len(call.Spec.Name) == len(args[0]) && bytes.Equal(call.Args[0], args[0])
 }
 
 // Run takes a command, and does not keep its arguments. The reply is written

@@ -75,11 +75,19 @@ func (t *Table) Find(hash uint64, matches func(ref uint32) bool) uint32 {
 // Touch loads the hash's home bucket into the processor's cache. Its result
 // means nothing, but must be used for the load to happen.
 func (t *Table) Touch(hash uint64) uint32 {
+	if home := t.Home(hash); home != nil {
+		return *home
+	}
+	return 0
+}
+
+// Home returns an address in the hash's home bucket, or nil, for bringing it into the processor's cache.
+func (t *Table) Home(hash uint64) *uint32 {
 	s := t.segmentAt(positionOf(hash))
 	if len(s.buckets) == 0 {
-		return 0
+		return nil
 	}
-	return s.buckets[s.home(positionOf(hash))].passed
+	return &s.buckets[s.home(positionOf(hash))].passed
 }
 
 // Guess returns the ref that Find would most likely return, or zero, without
