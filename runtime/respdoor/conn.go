@@ -26,8 +26,9 @@ type conn struct {
 	work    *workspace // nil while idle
 	backlog backlog
 
-	woken  chan struct{}
-	hungUp bool // no more input will come
+	woken   chan struct{}
+	hungUp  bool // no more input will come
+	ignored bool // input came after the last command that ran
 }
 
 // These methods implement session.Door.
@@ -66,6 +67,18 @@ func (c *conn) serve() {
 	}
 }
 
+// lingerTime is how long a client that is still sending gets to notice that the connection has ended.
+const lingerTime = time.Second
+
+// linger reads what the client still sends. To close with input unread would
+// reset the connection, and lose the replies that are still on their way.
+func (c *conn) linger() {
+	if c.ignored && !c.hungUp && c.socket.CloseWrite() == nil {
+		_ = c.socket.SetReadDeadline(time.Now().Add(lingerTime))
+		_, _ = io.Copy(io.Discard, c.socket.TCPConn)
+	}
+}
+
 // room returns where the next bytes from the client go.
 func (c *conn) room() []byte {
 	c.borrow()
@@ -89,14 +102,16 @@ func (c *conn) advance() bool {
 	// With a full backlog nothing runs, but reading goes on: a client that
 	// writes its whole pipeline before it reads would otherwise never read.
 	more := true
-	for more && !c.backlog.full() {
-		more = c.runBatch()
+	for more && !c.congested() {
+		enough, stalled := c.runBatch(), !c.session.Answered()
 		if c.session.Flush() != nil {
 			return false
 		}
 		c.send()
+		more = enough || stalled && c.session.Answered()
 	}
 	if c.session.Ending() {
+		c.ignored = c.ignored || !c.work.idle()
 		c.work.dropInput()
 	} else if len(c.work.unparsed()) > c.maxInput(limits.MaxQuery) {
 		c.session.Kill(errQueryLimit)
@@ -106,6 +121,11 @@ func (c *conn) advance() bool {
 	}
 	finished := (c.hungUp && !more || c.session.Ending()) && !c.session.Owes() && c.backlog.empty()
 	return !finished && c.session.Context().Err() == nil
+}
+
+// congested reports whether the client is too far behind in reading. A stranger gets no backlog to speak of.
+func (c *conn) congested() bool {
+	return c.backlog.full() || !c.session.Authenticated() && !c.backlog.empty()
 }
 
 // maxStrangerInput has room for the largest request that the parser lets a stranger send.

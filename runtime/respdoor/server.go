@@ -70,6 +70,9 @@ func (s *Server) serve(tcp *net.TCPConn) {
 		_, _ = tcp.Write(c.out.Buffer)
 		return
 	}
-	defer c.session.Close()
 	c.serve()
+	killed := c.session.Context().Err() != nil
+	if c.session.Close(); !killed {
+		c.linger()
+	}
 }

@@ -101,7 +101,7 @@ const tuning = `
 	zset-max-listpack-entries=128 zset-max-listpack-value=64 zset-max-ziplist-entries=128 zset-max-ziplist-value=64
 	stream-node-max-bytes=4096 hll-sparse-max-bytes=3000
 	lazyfree-lazy-eviction=yes lazyfree-lazy-expire=yes lazyfree-lazy-server-del=yes lazyfree-lazy-user-del=yes lazyfree-lazy-user-flush=yes
-	rdbcompression=yes sanitize-dump-payload=no`
+	busy-reply-threshold=5000 lua-time-limit=5000 rdbcompression=yes sanitize-dump-payload=no`
 
 var table = func() []Row {
 	rows := slices.Clone(effective)

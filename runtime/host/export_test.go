@@ -1,0 +1,5 @@
+package host
+
+import "github.com/brinkcache/brink/engine"
+
+func (n *Node) ChangeLog() *engine.Log { return n.engine.Log() }
