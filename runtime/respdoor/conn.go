@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"runtime"
 	"time"
 
 	"github.com/brinkcache/brink/engine"
@@ -29,6 +30,10 @@ type conn struct {
 	woken   chan struct{}
 	hungUp  bool // no more input will come
 	ignored bool // input came after the last command that ran
+
+	receivedByAll int64 // as of this connection's last read
+	crowded       bool  // the others sent much more than it did since the read before
+	pipelined     bool  // the replies in out answer several commands
 }
 
 // These methods implement session.Door.
@@ -87,7 +92,8 @@ func (c *conn) room() []byte {
 
 // consume deals with n new bytes in room, and reports whether the connection stays open.
 func (c *conn) consume(n int) bool {
-	c.server.received.Add(int64(n))
+	total := c.server.received.Add(int64(n))
+	c.crowded, c.receivedByAll = total-c.receivedByAll > crowd*int64(n), total
 	c.work.extend(n)
 	return c.advance()
 }
@@ -104,6 +110,9 @@ func (c *conn) advance() bool {
 	more := true
 	for more && !c.congested() {
 		enough, stalled := c.runBatch(), !c.session.Answered()
+		if !enough {
+			c.letOthersRun()
+		}
 		if c.session.Flush() != nil {
 			return false
 		}
@@ -174,9 +183,23 @@ func (c *conn) parseWindow() bool {
 		w.args, w.parsed = args, w.parsed+size
 	}
 	if len(w.calls) > 1 {
+		c.pipelined = true
 		c.session.Client().Prefetch(w.calls)
 	}
 	return len(w.calls) > 0
+}
+
+// crowd is how many times more the other connections must send for one to count as crowded.
+const crowd = 4
+
+// letOthersRun lets the other ready connections run their batches before this
+// one writes, so that all write in a row. A peer that has fallen asleep is then
+// woken once rather than by every write, and a wake-up costs more than a write.
+func (c *conn) letOthersRun() {
+	if c.crowded && c.pipelined {
+		runtime.Gosched()
+	}
+	c.pipelined = false
 }
 
 // send writes the replies so far. What the socket has no room for joins the backlog.
