@@ -6,7 +6,7 @@ import "github.com/brinkcache/brink/engine/internal/slab"
 func (k *Key) expireIfDue() {
 	tx := k.tx
 	next := k.shard.store.nextDeadline(k.entry)
-	if next == never || tx.replaying || next >= tx.NowMilli() {
+	if next == never || tx.replaying || k.space.partial || next >= tx.NowMilli() {
 		return
 	}
 	tx.expired = true
@@ -56,7 +56,7 @@ func (j *Janitor) Step() (more bool) {
 	for work := stepWork; j.next < len(tx.engine.spaces)*shardCount; j.next++ {
 		tx.Select(j.next / shardCount)
 		shard := &tx.space.shards[j.next%shardCount]
-		if shard.bytes.Load() == 0 || !shard.mu.TryLock() {
+		if tx.space.partial || shard.bytes.Load() == 0 || !shard.mu.TryLock() {
 			continue
 		}
 		tx.held.add(tx.space.index, 1<<(j.next%shardCount))

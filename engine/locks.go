@@ -92,6 +92,8 @@ func (p *Plan) Space(space int) {
 		p.tx.held.add(space, allShards)
 	case p.tx.scope.extent != ScopeNode:
 		p.refusal = errScopeKeyspace
+	case p.tx.engine.spaces[space].partial:
+		p.refusal = errScopePartial
 	}
 }
 

@@ -120,6 +120,8 @@ func (tx *Tx) Admit(call *Call) error {
 func (tx *Tx) admit(space int, slot Slot, name []byte) error {
 	s := &tx.scope
 	switch {
+	case space != s.space && tx.engine.spaces[space].partial:
+		return errScopePartial
 	case s.extent == ScopeNode:
 	case space != s.space:
 		return errScopeKeyspace

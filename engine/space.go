@@ -16,8 +16,9 @@ func (s Slot) shard() int { return int(s / slotsPerShard % shardCount) }
 
 // A Space is a numbered database.
 type Space struct {
-	index  int
-	shards [shardCount]shard
+	index   int
+	partial bool
+	shards  [shardCount]shard
 }
 
 // A shard is a lock and all that it guards, for a run of slots.

@@ -1,6 +1,9 @@
 package engine
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // A Tape is a Reply that keeps its values, to play them to another Reply later
 // or on another goroutine.
@@ -73,6 +76,11 @@ func OneIf(condition bool) int64 {
 
 // Size returns about how many bytes the values occupy.
 func (t *Tape) Size() int { return 16*len(t.cells) + len(t.text) }
+
+// Equal reports whether two tapes hold the same values.
+func (t *Tape) Equal(other *Tape) bool {
+	return slices.Equal(t.cells, other.cells) && slices.Equal(t.text, other.text)
+}
 
 // Reset empties the tape.
 func (t *Tape) Reset() { t.cells, t.text = shrunk(t.cells, keptBytes/16), shrunk(t.text, keptBytes) }

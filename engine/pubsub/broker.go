@@ -62,8 +62,9 @@ func (m *Message) Size() int {
 // A Broker holds a node's subscriptions. It is safe for concurrent use, and its
 // one lock gives all subscribers the messages in the same order.
 type Broker struct {
-	mu     sync.Mutex
-	topics [Kinds]map[string]*topic
+	mu      sync.Mutex
+	topics  [Kinds]map[string]*topic
+	onTopic func(kind Kind, name string, subscribed bool)
 }
 
 // A topic is a channel or pattern that has subscribers.
@@ -74,7 +75,9 @@ type topic struct {
 }
 
 // NewBroker returns a broker without subscribers.
-func NewBroker() *Broker { return &Broker{topics: [Kinds]map[string]*topic{{}, {}, {}}} }
+func NewBroker() *Broker {
+	return &Broker{topics: [Kinds]map[string]*topic{{}, {}, {}}, onTopic: func(Kind, string, bool) {}}
+}
 
 // Subscribe adds a subscription, unless it exists.
 func (b *Broker) Subscribe(kind Kind, name string, subscriber Subscriber) {
@@ -84,6 +87,7 @@ func (b *Broker) Subscribe(kind Kind, name string, subscriber Subscriber) {
 	if t == nil {
 		t = &topic{kind: kind, name: []byte(name), subscribers: map[Subscriber]struct{}{}}
 		b.topics[kind][name] = t
+		b.onTopic(kind, name, true)
 	}
 	t.subscribers[subscriber] = struct{}{}
 }
@@ -95,6 +99,7 @@ func (b *Broker) Unsubscribe(kind Kind, name string, subscriber Subscriber) {
 	if t := b.topics[kind][name]; t != nil {
 		if delete(t.subscribers, subscriber); len(t.subscribers) == 0 {
 			delete(b.topics[kind], name)
+			b.onTopic(kind, name, false)
 		}
 	}
 }

@@ -1,0 +1,18 @@
+package pubsub
+
+// OnTopic names a function that hears when a channel or pattern gets its first
+// subscriber, and when it loses its last. It runs under the broker's lock, so
+// it must not wait. Call OnTopic before the first Subscribe.
+func (b *Broker) OnTopic(hear func(kind Kind, name string, subscribed bool)) { b.onTopic = hear }
+
+// Relay delivers a message that another node's broker has matched to a channel
+// or pattern, to the subscribers of that one alone.
+func (b *Broker) Relay(name string, message *Message) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if t := b.topics[message.Kind][name]; t != nil {
+		for subscriber := range t.subscribers {
+			subscriber.Deliver(message, 0)
+		}
+	}
+}
