@@ -1,0 +1,101 @@
+package feed
+
+import (
+	"bytes"
+	"sync"
+
+	"github.com/brinkcache/brink/edge/frame"
+	"github.com/brinkcache/brink/edge/link"
+	"github.com/brinkcache/brink/edge/outbox"
+	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/pubsub"
+)
+
+// Channels keeps an edge subscribed at its upstream, once, to each channel and
+// pattern that its own broker has subscribers for. It is safe for concurrent use.
+type Channels struct {
+	remote Remote
+	broker *pubsub.Broker
+
+	mu        sync.Mutex
+	interests map[channel]*interest
+}
+
+type channel struct {
+	kind pubsub.Kind
+	name string
+}
+
+type interest struct {
+	holders int
+	cancel  func()
+}
+
+// NewChannels starts relaying to a broker that has no subscribers yet.
+func NewChannels(uplink *link.Uplink, broker *pubsub.Broker) *Channels {
+	c := &Channels{remote: Remote{uplink}, broker: broker, interests: map[channel]*interest{}}
+	broker.OnTopic(c.Hold)
+	return c
+}
+
+// Hold adds a reason to stay subscribed, or takes one away.
+func (c *Channels) Hold(kind pubsub.Kind, name string, held bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	ch := channel{kind, name}
+	if c.interests[ch] == nil {
+		c.interests[ch] = &interest{cancel: c.subscribe(ch)}
+	}
+	i := c.interests[ch]
+	if held {
+		i.holders++
+	} else if i.holders--; i.holders == 0 {
+		i.cancel()
+		delete(c.interests, ch)
+	}
+}
+
+func (c *Channels) subscribe(ch channel) (cancel func()) {
+	return c.remote.stand(&question{
+		ask: func(out engine.Reply, id int64) {
+			frame.Begin(out, "subscribe", id, 2)
+			out.Int(int64(ch.kind))
+			out.BulkString(ch.name)
+		},
+		answer: func(f *frame.Frame) {
+			message := &pubsub.Message{Kind: ch.kind, Channel: bytes.Clone(f.Text()), Payload: bytes.Clone(f.Text())}
+			if ch.kind == pubsub.Pattern {
+				message.Pattern = []byte(ch.name)
+			}
+			c.broker.Relay(ch.name, message)
+		},
+		fail: func(error) {}, // An upstream refuses only a kind that it does not know.
+	})
+}
+
+// A subscriber is an edge, as its upstream's broker sees it.
+type subscriber struct {
+	box      *outbox.Outbox
+	id       int64
+	overflow func()
+}
+
+// Subscribe answers an edge's "subscribe". If the edge falls too far behind to
+// be sent a message, overflow is called, under locks, and must end the link for good.
+func Subscribe(broker *pubsub.Broker, kind pubsub.Kind, name string, box *outbox.Outbox, id int64, overflow func()) (stop func()) {
+	s := &subscriber{box, id, overflow}
+	broker.Subscribe(kind, name, s)
+	return func() { broker.Unsubscribe(kind, name, s) }
+}
+
+func (s *subscriber) Deliver(message *pubsub.Message, needs engine.Position) {
+	if s.box.Backlog() > outbox.MaxBacklogBytes {
+		s.overflow()
+		return
+	}
+	s.box.Write(needs, func(out engine.Reply) {
+		frame.Begin(out, "more", s.id, 2)
+		out.Bulk(message.Channel)
+		out.Bulk(message.Payload)
+	})
+}

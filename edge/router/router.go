@@ -1,0 +1,226 @@
+// Package router decides where an edge runs each of a client's commands: on its
+// copies, or at its upstream. Like package link, it has no socket or goroutine,
+// and the clock is passed in.
+//
+// A client's commands are answered in order, and take effect in order. Those
+// that await an answer are some that were forwarded, then some reads that are
+// deferred until the forwarded ones are answered and their keys have arrived.
+// A command that must be forwarded takes the deferred reads with it, so a
+// pipeline never waits for one command's round trip before it sends the next.
+package router
+
+import (
+	"sync"
+	"time"
+
+	"github.com/brinkcache/brink/edge/link"
+	"github.com/brinkcache/brink/engine"
+)
+
+// Shared is what the routers of one edge have in common.
+type Shared struct {
+	Uplink *link.Uplink
+	Clock  func() time.Time
+
+	mu        sync.Mutex
+	idleLanes []int64
+	lastLane  int64
+}
+
+// A lane is a session at the upstream. A client has one only while it has
+// commands in flight or watches keys, so the upstream needs few.
+func (s *Shared) takeLane() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if last := len(s.idleLanes) - 1; last >= 0 {
+		lane := s.idleLanes[last]
+		s.idleLanes = s.idleLanes[:last]
+		return lane
+	}
+	s.lastLane++
+	return s.lastLane
+}
+
+func (s *Shared) returnLane(lane int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.idleLanes = append(s.idleLanes, lane)
+}
+
+// A Router routes one client's commands in the shared spaces. Its methods, and
+// those of its Pendings, belong to one goroutine. They keep no arguments.
+type Router struct {
+	// OnForwarded, if set, is shown each command whose reply has come from the upstream.
+	OnForwarded func(*engine.Call)
+
+	shared *Shared
+	client *engine.Client
+	wake   func()
+
+	version  int // of RESP, as of the last command that had nothing before it
+	deferred []*Pending
+	inFlight int
+	lane     int64 // zero for none
+	spoiled  bool  // the lane may have a command left in it
+
+	watching  bool
+	watchLost bool // a WATCH has failed
+
+	one    [1]engine.Call
+	missed []link.Name
+	onMiss func(*engine.Key)
+}
+
+// New returns the router of a client. wake, which any goroutine may call, says
+// that a Pending may have its answer.
+func New(shared *Shared, client *engine.Client, wake func()) *Router {
+	r := &Router{shared: shared, client: client, wake: wake}
+	r.onMiss = func(k *engine.Key) {
+		if k.Holding() == engine.NotHeld {
+			r.missed = append(r.missed, link.Name{Space: client.Space().Index(), Key: string(k.Name())})
+		}
+	}
+	return r
+}
+
+// Run starts a command when all before it have been answered. It either writes
+// the reply to out and returns nil, or writes nothing.
+func (r *Router) Run(call *engine.Call, out engine.Reply) *Pending {
+	r.one[0] = *call
+	return r.run(r.one[:], false, out)
+}
+
+// RunAll is Run for the commands of a MULTI. It ends the watches.
+func (r *Router) RunAll(calls []engine.Call, out engine.Reply) (p *Pending) {
+	if r.watchLost {
+		r.Unwatch()
+		out.NullArray()
+		return nil
+	}
+	if err := checkMulti(calls); err != nil {
+		r.Unwatch()
+		out.Error(engine.Message(err))
+		return nil
+	}
+	p = r.run(calls, true, out)
+	r.watching = false
+	return p
+}
+
+func (r *Router) run(calls []engine.Call, multi bool, out engine.Reply) *Pending {
+	if !readCopies(calls) || multi && r.watching {
+		return r.runUpstream(calls, multi, out)
+	}
+	holding := r.tryCopies(calls, multi, out)
+	if holding == engine.Held {
+		return nil
+	}
+	r.version = out.Protocol()
+	p := r.newPending(calls, multi)
+	if r.deferRead(p); holding == engine.Withheld {
+		r.forwardDeferred()
+	}
+	return p
+}
+
+func (r *Router) runUpstream(calls []engine.Call, multi bool, out engine.Reply) *Pending {
+	if r.reachesLocal(calls) {
+		if multi {
+			r.Unwatch()
+		}
+		out.Error(string(ErrMixedSpaces))
+		return nil
+	}
+	r.version = out.Protocol()
+	p := r.newPending(calls, multi)
+	r.forward(p)
+	return p
+}
+
+// Follow starts a command behind unanswered ones, or returns nil if it must wait for them.
+func (r *Router) Follow(call *engine.Call) *Pending {
+	r.one[0] = *call
+	reads := readCopies(r.one[:])
+	if !reads && (waits(call) || r.reachesLocal(r.one[:])) {
+		return nil
+	}
+	p := r.newPending(r.one[:], false)
+	if reads {
+		ownerTime, _ := r.shared.Uplink.Lease(r.shared.Clock())
+		r.client.RunHeld(p.calls, false, ownerTime, nil, r.onMiss)
+		r.deferRead(p)
+	} else {
+		r.forwardDeferred()
+		r.forward(p)
+	}
+	return p
+}
+
+// tryCopies answers reads from the copies, if they are Held. Without a lease, none are.
+func (r *Router) tryCopies(calls []engine.Call, multi bool, out engine.Reply) engine.Holding {
+	ownerTime, valid := r.shared.Uplink.Lease(r.shared.Clock())
+	if !valid {
+		return engine.Withheld
+	}
+	return r.client.RunHeld(calls, multi, ownerTime, out, r.onMiss)
+}
+
+// deferRead queues a read, and asks for the keys that were just missed.
+func (r *Router) deferRead(p *Pending) {
+	r.deferred = append(r.deferred, p)
+	p.fetching.Store(int32(len(r.missed)))
+	for _, name := range r.missed {
+		r.shared.Uplink.Fetch(name, p.fetched)
+	}
+	r.missed = nil
+}
+
+func (r *Router) forwardDeferred() {
+	for _, p := range r.deferred {
+		r.forward(p)
+	}
+	r.deferred = nil
+}
+
+func (r *Router) forward(p *Pending) {
+	if r.lane == 0 {
+		r.lane = r.shared.takeLane()
+	}
+	r.inFlight++
+	p.forwarded, p.lane, p.watching = true, r.lane, r.watching
+	r.watching = r.watching || p.startsWatch()
+	if !p.multi && waits(&p.calls[0]) {
+		p.arrival = make(chan struct{})
+	}
+	p.id = r.shared.Uplink.Ask(p.kind(), (*request)(p))
+}
+
+// landed notes that a forwarded command is over, and gives up the lane if that was its last use.
+func (r *Router) landed(p *Pending, failed bool) {
+	r.inFlight--
+	r.spoiled = r.spoiled || failed
+	r.watchLost = r.watchLost || failed && p.startsWatch()
+	r.releaseLane()
+}
+
+func (r *Router) releaseLane() {
+	switch {
+	case r.lane == 0 || r.inFlight > 0 || r.watching && !r.spoiled:
+		return
+	case r.spoiled:
+		r.shared.Uplink.Tell("close", r.lane)
+	default:
+		r.shared.returnLane(r.lane)
+	}
+	r.lane, r.spoiled = 0, false
+}
+
+// Watching reports whether the client watches keys at the upstream.
+func (r *Router) Watching() bool { return r.watching }
+
+// Unwatch ends those watches. Call it also when the client has gone, after Cancel on all that is pending.
+func (r *Router) Unwatch() {
+	r.spoiled = r.spoiled || r.watching && r.lane != 0
+	r.watching, r.watchLost = false, false
+	r.releaseLane()
+}

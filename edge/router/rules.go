@@ -1,0 +1,85 @@
+package router
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/brinkcache/brink/engine"
+)
+
+// ErrMixedSpaces refuses what would need two nodes in one transaction.
+const ErrMixedSpaces engine.Error = "ERR a command or transaction cannot span a space that is local to this edge and one that it shares with its upstream"
+
+// readCopies reports whether copies of the commands' keys are enough to answer them.
+func readCopies(calls []engine.Call) bool {
+	for i := range calls {
+		if !readsCopies(&calls[i]) {
+			return false
+		}
+	}
+	return len(calls) > 0
+}
+
+func readsCopies(call *engine.Call) bool {
+	spec := call.Spec
+	if spec.Flags&(engine.ReadOnly|engine.OwnLocks) != engine.ReadOnly || spec.Locks != nil || spec.Keys.Step == 0 && spec.FindKeys == nil {
+		return false
+	}
+	if spec.Flags&engine.Fast != 0 && spec.Name != "touch" {
+		return true
+	}
+	switch spec.Name {
+	case "hscan", "sscan", "zscan": // A cursor means something only to the table that gave it.
+		return false
+	case "touch", "object|encoding", "object|freq", "object|idletime", "memory|usage": // These concern the owner's storage.
+		return false
+	}
+	return !waits(call)
+}
+
+// waits reports whether a command may wait for a key.
+func waits(call *engine.Call) bool {
+	if call.Spec.Flags&engine.Blocking == 0 {
+		return false
+	}
+	return call.Spec.Name != "xread" || slices.ContainsFunc(call.Args, func(arg []byte) bool { return engine.Matches(arg, "block") })
+}
+
+// reachesLocal reports whether commands name a space that the upstream does not
+// share. FLUSHALL names none: it empties the upstream's.
+func (r *Router) reachesLocal(calls []engine.Call) bool {
+	for i := range calls {
+		if namesSpaces(calls[i].Spec) && calls[i].Spec.Name != "flushall" && r.client.Reaches(calls[i:i+1], isLocal) {
+			return true
+		}
+	}
+	return false
+}
+
+// ReachesShared reports whether commands, run in a local space, would touch a shared one.
+func (r *Router) ReachesShared(calls []engine.Call) bool {
+	for i := range calls {
+		if namesSpaces(calls[i].Spec) && r.client.Reaches(calls[i:i+1], (*engine.Space).Partial) {
+			return true
+		}
+	}
+	return false
+}
+
+func isLocal(space *engine.Space) bool { return !space.Partial() }
+
+// namesSpaces leaves scripts out, which the engine stops when they reach for a partial space.
+func namesSpaces(spec *engine.Spec) bool { return spec.Locks != nil && spec.Family != "scripting" }
+
+// checkMulti refuses a transaction that would act on the upstream's session in place of the client's.
+func checkMulti(calls []engine.Call) error {
+	for _, call := range calls {
+		switch name := call.Spec.Name; {
+		case call.Spec.Flags&engine.Local == 0, name == "ping", name == "echo", name == "time", name == "unwatch":
+		default:
+			return engine.Errorf("EXECABORT Transaction discarded because %s concerns this edge, and the rest of it runs at the upstream",
+				strings.ToUpper(strings.ReplaceAll(name, "|", " ")))
+		}
+	}
+	return nil
+}

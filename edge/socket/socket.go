@@ -1,0 +1,204 @@
+// Package socket carries messages over a WebSocket. It is the only package that
+// knows the WebSocket library.
+package socket
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/coder/websocket"
+
+	"github.com/brinkcache/brink/edge/frame"
+	"github.com/brinkcache/brink/edge/outbox"
+	"github.com/brinkcache/brink/engine"
+)
+
+const (
+	// chunkBytes of a large message arrive between signs of life.
+	chunkBytes = 32 << 10
+	// farewellLimit is how long a peer gets to read its last messages.
+	farewellLimit = 5 * time.Second
+)
+
+// A Socket is an open WebSocket. One goroutine reads it, and Closes it at the end.
+type Socket struct {
+	// Format is what the subprotocol asks for.
+	Format frame.Format
+	// MaxMessageBytes, unless zero, bounds what Read accepts.
+	MaxMessageBytes int
+	// SilenceLimit, unless zero, is how long Read waits for the next bytes.
+	SilenceLimit time.Duration
+	// OnBytes, if set, is called whenever bytes have arrived.
+	OnBytes func()
+
+	ws      *websocket.Conn
+	conn    net.Conn
+	ctx     context.Context
+	cancel  context.CancelFunc
+	senders sync.WaitGroup
+	sending sync.Mutex
+}
+
+func newSocket(ws *websocket.Conn, conn net.Conn) *Socket {
+	s := &Socket{ws: ws, conn: conn}
+	s.ctx, s.cancel = context.WithCancel(context.Background())
+	if ws.SetReadLimit(-1); ws.Subprotocol() == frame.JSON.Subprotocol() {
+		s.Format = frame.JSON
+	}
+	return s
+}
+
+// Accept upgrades a request from the same origin, or from no browser. If it
+// fails, it has answered the request. Without a subprotocol the format is Msgpack.
+func Accept(w http.ResponseWriter, r *http.Request) (*Socket, error) {
+	taken := &hijacker{ResponseWriter: w}
+	ws, err := websocket.Accept(taken, r, &websocket.AcceptOptions{Subprotocols: []string{frame.Msgpack.Subprotocol(), frame.JSON.Subprotocol()}})
+	if err != nil {
+		return nil, err
+	}
+	return newSocket(ws, taken.conn), nil
+}
+
+// Dial opens a socket for msgpack. ctx bounds only the opening.
+func Dial(ctx context.Context, url string) (*Socket, error) {
+	var conn net.Conn
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) { conn = got.Conn }})
+	client := &http.Client{
+		Transport: &http.Transport{DisableKeepAlives: true},
+		// A redirect would take the token to a host that nobody named.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	ws, _, err := websocket.Dial(ctx, url, &websocket.DialOptions{HTTPClient: client, Subprotocols: []string{frame.Msgpack.Subprotocol()}})
+	if err != nil {
+		return nil, err
+	}
+	return newSocket(ws, conn), nil
+}
+
+// Addresses returns the two ends of the connection.
+func (s *Socket) Addresses() (remote, local string) {
+	return s.conn.RemoteAddr().String(), s.conn.LocalAddr().String()
+}
+
+// ErrTooLarge is what Read's error wraps when a message passes MaxMessageBytes.
+var ErrTooLarge = errors.New("the message is too large")
+
+// Read returns the next message, which the caller may keep.
+func (s *Socket) Read() ([]byte, error) {
+	s.expectBytes()
+	_, reader, err := s.ws.Reader(context.Background())
+	var message []byte
+	for err == nil {
+		if len(message) == cap(message) {
+			message = slices.Grow(message, max(len(message), 256))
+		}
+		var n int
+		n, err = reader.Read(message[len(message):min(cap(message), len(message)+chunkBytes)])
+		if message = message[:len(message)+n]; s.MaxMessageBytes > 0 && len(message) > s.MaxMessageBytes {
+			return nil, fmt.Errorf("%w: the limit is %d bytes", ErrTooLarge, s.MaxMessageBytes)
+		}
+		// The library wraps the EOF of a connection that ends inside a message.
+		whole := err == io.EOF //nolint:errorlint // See above.
+		if s.OnBytes != nil && (whole || err == nil && len(message) >= chunkBytes) {
+			s.OnBytes()
+		}
+		if whole {
+			return message, nil
+		}
+		if len(message) >= chunkBytes {
+			s.expectBytes()
+		}
+	}
+	return nil, err
+}
+
+func (s *Socket) expectBytes() {
+	if s.SilenceLimit > 0 {
+		_ = s.conn.SetReadDeadline(time.Now().Add(s.SilenceLimit))
+	}
+}
+
+// SetDeadline ends reading and writing at a time, or with the zero time never.
+func (s *Socket) SetDeadline(deadline time.Time) { _ = s.conn.SetDeadline(deadline) }
+
+// SaidGoodbye reports whether Read's error is the peer's deliberate close.
+func SaidGoodbye(err error) bool { return websocket.CloseStatus(err) == websocket.StatusNormalClosure }
+
+// Write sends the frames that write encodes as one message, and waits for that.
+func (s *Socket) Write(write func(out engine.Reply)) error {
+	out := s.Format.NewEncoder()
+	write(out)
+	return s.send(out.Bytes())
+}
+
+func (s *Socket) send(frames []byte) error {
+	kind := websocket.MessageBinary
+	if s.Format == frame.JSON {
+		kind = websocket.MessageText
+	}
+	return s.ws.Write(context.Background(), kind, frames)
+}
+
+// SendFrom sends an outbox's messages, each once the log has released it, until
+// detach is called. It has a goroutine only while there is something to send.
+func (s *Socket) SendFrom(box *outbox.Outbox, log *engine.Log) (detach func()) {
+	drain := func() { s.drain(box, log) }
+	box.Attach(func() { s.senders.Go(drain) })
+	return func() {
+		box.Attach(nil)
+		s.Abort()
+		s.senders.Wait()
+	}
+}
+
+func (s *Socket) drain(box *outbox.Outbox, log *engine.Log) {
+	s.sending.Lock()
+	defer s.sending.Unlock()
+	for s.ctx.Err() == nil {
+		message, found := box.Take()
+		if !found {
+			return
+		}
+		if log.Await(s.ctx, message.Needs) != nil || s.send(message.Frames) != nil {
+			s.Abort()
+		}
+	}
+}
+
+// Farewell sends what is left in the outbox, if any, and then closes the socket
+// as the protocol asks: normally, or with fault as the peer's doing.
+func (s *Socket) Farewell(box *outbox.Outbox, log *engine.Log, fault bool) {
+	impatience := time.AfterFunc(farewellLimit, s.Abort)
+	defer impatience.Stop()
+	if box != nil {
+		s.drain(box, log)
+	}
+	status := websocket.StatusNormalClosure
+	if fault {
+		status = websocket.StatusPolicyViolation
+	}
+	_ = s.ws.Close(status, "")
+}
+
+// Abort cuts the connection at once. Any goroutine may call it.
+func (s *Socket) Abort() {
+	s.cancel()
+	_ = s.conn.Close()
+}
+
+// Done is closed once the socket is aborted.
+func (s *Socket) Done() <-chan struct{} { return s.ctx.Done() }
+
+// Close aborts the socket and frees it.
+func (s *Socket) Close() {
+	s.Abort()
+	_ = s.ws.CloseNow()
+}

@@ -1,0 +1,248 @@
+package wsdoor
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/brinkcache/brink/edge/feed"
+	"github.com/brinkcache/brink/edge/frame"
+	"github.com/brinkcache/brink/edge/link"
+	"github.com/brinkcache/brink/edge/outbox"
+	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/family/stream"
+)
+
+const (
+	// maxQueued requests may be decoded ahead of their turn, so that a cancel among them is seen.
+	maxQueued = 1024
+	// MaxFeeds bounds what one client follows and watches at once.
+	MaxFeeds = 4096
+	// clientKeepBytes of sent messages are kept for a resumable client that has not acknowledged them.
+	clientKeepBytes = 1 << 20
+)
+
+// A client is a guest that calls, follows and watches.
+type client struct {
+	lane
+	decoder    frame.Decoder
+	skipsHello bool // the first message to come starts with the hello
+	requests   queue[request]
+	bytes      int     // of the messages that the requests came in
+	cancelled  []int64 // calls that must not wait for a key
+	feeds      feeds
+	pushed     bool // since the last advance
+	unread     int  // bytes pushed since the outbox was last empty
+}
+
+// A request is a "call" or, with start, anything else that takes its turn.
+type request struct {
+	id    int64
+	call  engine.Call
+	start func() error
+}
+
+func newClient(l *line, format frame.Format, skipsHello bool) (*client, error) {
+	keep := 0
+	if l.name != "" {
+		keep = clientKeepBytes
+	}
+	l.box = outbox.New(format, keep)
+	c := &client{lane: lane{line: l}, decoder: frame.Decoder{Format: format}, skipsHello: skipsHello}
+	return c, c.open(c, format.NewEncoder(), false)
+}
+
+func (c *client) intercept([]byte, int64) bool { return false }
+func (c *client) hungry() bool                 { return c.requests.len() < maxQueued && c.bytes < maxInboxBytes }
+
+func (c *client) receive(message []byte) error {
+	c.bytes += len(message)
+	var args arena
+	return c.decoder.Each(message, func(f *frame.Frame) error {
+		name, id := f.Text(), f.Int()
+		if f.Err() != nil || id < 0 {
+			return errors.New("a frame starts with its name and an ID, which is an integer from 0 up")
+		}
+		if c.skipsHello {
+			c.skipsHello = false
+			return nil
+		}
+		r := request{id: id}
+		switch string(name) {
+		case "call":
+			if command := args.command(f); f.Err() == nil {
+				r = c.call(id, command)
+			}
+		case "follow":
+			r.start = c.readFollow(id, f)
+		case "watch":
+			command := args.command(f)
+			r.start = func() error { return c.watch(id, command) }
+		case "cancel":
+			c.cancel(id)
+			return nil
+		case "ack":
+			c.box.Acknowledge(id)
+			return nil
+		case "hello":
+			r.start = refusal(errors.New("hello comes once, as the first frame"))
+		default:
+			r.start = refusal(fmt.Errorf("unknown frame %s", engine.Quote(name)))
+		}
+		if f.Err() != nil {
+			r.start = refusal(fmt.Errorf("malformed %s frame: %w", name, f.Err()))
+		}
+		c.requests.push(r)
+		return nil
+	})
+}
+
+func refusal(err error) func() error { return func() error { return err } }
+
+func (c *client) call(id int64, args [][]byte) request {
+	r := request{id: id, call: c.session.Resolve(args)}
+	if r.call.Spec != nil && r.call.Spec.Name == "monitor" { // Its lines cannot be told from replies.
+		r.start = refusal(errors.New("MONITOR works only over RESP"))
+	}
+	return r
+}
+
+func (c *client) readFollow(id int64, f *frame.Frame) func() error {
+	key, after := string(f.Text()), f.Text()
+	from := feed.Cursor{Latest: string(after) == "$"}
+	var err error
+	if !from.Latest {
+		from.ID, err = stream.ParseID(after)
+	}
+	if err == nil && f.More() {
+		from.Epoch, err = feed.ParsePosition(f.Text())
+	}
+	if err != nil {
+		return refusal(err)
+	}
+	return func() error {
+		asRead := c.session.Resolve([][]byte{[]byte("xrange"), []byte(key), []byte("-"), []byte("+")})
+		return c.startFeed(id, &asRead, func(onEnd func()) func() {
+			return c.server.Feeds.Follow(link.Name{Space: c.space(), Key: key}, from, c.box, id, onEnd)
+		})
+	}
+}
+
+func (c *client) watch(id int64, args [][]byte) error {
+	call, err := c.server.watchable(c.space(), args)
+	if err != nil {
+		return err
+	}
+	return c.startFeed(id, &call, func(onEnd func()) func() { return c.server.Feeds.Watch(c.space(), call, c.box, id, onEnd) })
+}
+
+func (c *client) space() int { return c.session.Client().Space().Index() }
+
+func (c *client) startFeed(id int64, read *engine.Call, start func(onEnd func()) (stop func())) error {
+	if err := c.session.Permit(read); err != nil {
+		return err
+	}
+	return c.feeds.start(id, MaxFeeds, start)
+}
+
+// cancel ends a feed or a wait for a key. A call that has yet to start still runs.
+func (c *client) cancel(id int64) {
+	if c.feeds.stop(id) {
+		return
+	}
+	queued := c.requests.all()
+	switch i := slices.IndexFunc(queued, func(r request) bool { return r.id == id }); {
+	case i >= 0 && queued[i].start != nil:
+		queued[i].start = refusal(nil)
+	case i >= 0 || slices.Contains(c.answers.Owed(), id):
+		c.cancelled = append(c.cancelled, id)
+	}
+}
+
+func (c *client) advance(last bool) bool {
+	backlog := c.box.Backlog()
+	for more := true; more; {
+		more = c.runSome()
+		if c.flush() != nil {
+			return false
+		}
+		more = c.unblockCancelled() || more || c.requests.len() > 0 && c.requests.head().start != nil && c.mayStart()
+	}
+	if c.requests.len() == 0 {
+		c.bytes = 0
+	}
+	if c.overflows(backlog) {
+		c.server.Log.Warn("disconnected a client that does not read its pushes", "address", c.remote)
+		c.box.Close()
+		return false
+	}
+	finished := c.session.Ending() || last && (c.requests.len() == 0 || c.blocked())
+	return !finished || c.session.Owes()
+}
+
+func (c *client) mayStart() bool { return c.session.Answered() && !c.session.Ending() && !c.crowded() }
+
+// runSome runs requests in order. It stops early, and says so, when there is enough to send.
+func (c *client) runSome() (more bool) {
+	if c.requests.len() == 0 || c.crowded() {
+		return false
+	}
+	for ; c.requests.len() > 0; c.requests.pop() {
+		switch r := c.requests.head(); {
+		case c.full():
+			return true
+		case r.start == nil:
+			if !c.offer(r.id, &r.call) {
+				return false
+			}
+		case !c.mayStart() || len(c.answers.Frames.Bytes()) > 0: // Earlier answers go first.
+			return false
+		default:
+			if err := r.start(); err != nil {
+				frame.Refuse(c.answers.Frames, r.id, engine.Message(err))
+			}
+		}
+	}
+	return false
+}
+
+// unblockCancelled gives up the call that waits for a key, if it was cancelled, and reports whether it did.
+func (c *client) unblockCancelled() bool {
+	if c.requests.len() == 0 && c.session.Answered() {
+		c.cancelled = nil
+	}
+	if len(c.cancelled) == 0 || !c.blocked() {
+		return false
+	}
+	i := slices.Index(c.cancelled, c.answers.Owed()[0])
+	if i < 0 {
+		return false
+	}
+	c.cancelled = slices.Delete(c.cancelled, i, i+1)
+	c.answers.Withdraw()
+	c.session.Unblock()
+	return true
+}
+
+// EndPush implements Door.
+func (c *client) EndPush() { c.pushed = true }
+
+// overflows reports whether the client is too far behind for the pushes that it
+// was just given. One large reply does not count: commands wait for room.
+func (c *client) overflows(before int) bool {
+	switch added := c.box.Backlog() - before; {
+	case before == 0:
+		c.unread = 0
+	case c.pushed:
+		c.unread += max(added, 0)
+	}
+	c.pushed = false
+	return c.unread > outbox.MaxBacklogBytes
+}
+
+func (c *client) release() {}
+
+func (c *client) close() {
+	c.feeds.stopAll()
+	c.session.Close()
+}

@@ -1,0 +1,93 @@
+package wsdoor
+
+import (
+	"github.com/brinkcache/brink/edge/frame"
+	"github.com/brinkcache/brink/engine"
+)
+
+// sendBytes of answers are gathered before they go to the outbox.
+const sendBytes = 48 << 10
+
+// A lane is a session on a line, and its Door. A client has one. An edge has
+// one for each of its clients that is forwarding commands.
+type lane struct {
+	*line
+	session  Session
+	answers  frame.Answers
+	expected bool // the command on offer has its place among the answers
+}
+
+func (l *lane) open(door Door, frames frame.Encoder, forEdge bool) (err error) {
+	l.answers = frame.Answers{Frames: frames, Version: 3}
+	l.session, err = l.server.Host.Open(SessionOptions{Door: door, Out: &l.answers, Remote: l.remote, Local: l.local, ForEdge: forEdge})
+	return err
+}
+
+func (l *lane) EndReply()       { l.answers.End() }
+func (l *lane) EndPush()        {}
+func (l *lane) SetProtocol(int) {}
+
+// offer gives the session a command, and reports whether it took it. If not, the same must be offered next.
+func (l *lane) offer(id int64, call *engine.Call) (taken bool) {
+	if !l.expected {
+		l.answers.Expect(id)
+	}
+	l.expected = !l.session.Run(call)
+	return !l.expected
+}
+
+// full reports whether it is time to flush.
+func (l *lane) full() bool { return len(l.answers.Frames.Bytes()) >= sendBytes }
+
+// flush queues the answers so far, once they have passed the reply gate.
+func (l *lane) flush() error {
+	err := l.session.Flush()
+	if err == nil {
+		l.box.Put(l.answers.Frames.Bytes(), 0)
+	}
+	l.answers.Frames.Reset()
+	return err
+}
+
+// blocked reports whether the oldest unanswered command waits for a key.
+func (l *lane) blocked() bool { return !l.session.Answered() && !l.session.Owes() }
+
+// A queue is first in, first out. It lets go of a large array once it is empty.
+type queue[T any] struct {
+	items []T
+	next  int
+}
+
+// keptItems is a pipeline of the usual depth.
+const keptItems = 128
+
+func (q *queue[T]) all() []T { return q.items[q.next:] }
+func (q *queue[T]) len() int { return len(q.items) - q.next }
+func (q *queue[T]) head() *T { return &q.items[q.next] }
+
+func (q *queue[T]) push(item T) {
+	if q.next > 0 && len(q.items) == cap(q.items) && 2*q.next >= len(q.items) {
+		kept := copy(q.items, q.all())
+		clear(q.items[kept:])
+		q.items, q.next = q.items[:kept], 0
+	}
+	q.items = append(q.items, item)
+}
+
+func (q *queue[T]) pop() {
+	clear(q.items[q.next : q.next+1])
+	if q.next++; q.len() == 0 {
+		if q.items, q.next = q.items[:0], 0; cap(q.items) > keptItems {
+			q.items = nil
+		}
+	}
+}
+
+// An arena hands out the argument lists of one message from few allocations.
+type arena [][]byte
+
+func (a *arena) command(f *frame.Frame) [][]byte {
+	start := len(*a)
+	*a = f.Command(*a)
+	return (*a)[start:len(*a):len(*a)]
+}
