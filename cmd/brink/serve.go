@@ -91,7 +91,7 @@ func serve(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	printBanner(cmd.Root().Writer, node)
+	printBanner(cmd.Root().Writer, node, &s)
 	select {
 	case <-ctx.Done():
 	case <-node.Stopping():
@@ -101,7 +101,11 @@ func serve(ctx context.Context, cmd *cli.Command) error {
 	return nil
 }
 
-func printBanner(out io.Writer, node *host.Node) {
+func printBanner(out io.Writer, node *host.Node, s *settings.Settings) {
 	fmt.Fprintf(out, "Brink %s is ready. It keeps nothing on disk.\n", host.Version())
 	fmt.Fprintf(out, "  Redis clients  redis://%s\n", node.Addr())
+	fmt.Fprintf(out, "  WebSocket      %s\n", node.WebSocketURL())
+	if s.Token == "" {
+		fmt.Fprintf(out, "  Its token      %s (made for this run; --token sets your own)\n", node.Token())
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/family"
 	"github.com/brinkcache/brink/runtime/admin"
+	"github.com/brinkcache/brink/runtime/edgehost"
 	"github.com/brinkcache/brink/runtime/respdoor"
 	"github.com/brinkcache/brink/runtime/session"
 	"github.com/brinkcache/brink/runtime/settings"
@@ -25,9 +26,11 @@ type Node struct {
 	scripts  *scripts.Service
 	hub      *session.Hub
 	admin    *admin.Admin
+	links    *edgehost.Host
 
 	resp      *respdoor.Server
 	respPorts listeners
+	httpPorts listeners
 
 	stopping context.Context
 	stop     context.CancelFunc
@@ -54,7 +57,9 @@ func Start(s settings.Settings, log *slog.Logger) (*Node, error) {
 		n.buildScripts,
 		n.buildSessions,
 		n.startJanitor,
+		n.startLinks,
 		n.serveRESP,
+		n.serveHTTP,
 	} {
 		if err := step(); err != nil {
 			n.Close()
@@ -88,6 +93,7 @@ func (n *Node) buildSessions() error {
 	n.hub = session.NewHub(n.engine, n.settings, n.log)
 	n.resp = respdoor.NewServer(n.hub, n.log)
 	n.admin = admin.Register(admin.Node{Engine: n.engine, Hub: n.hub, Version: Version(), Traffic: n.resp.Traffic, Stop: n.stop})
+	n.links = edgehost.Register(n.engine, n.hub, n.admin)
 	return nil
 }
 

@@ -63,7 +63,7 @@ func (s *Session) endReply(spec *engine.Spec) {
 
 func (s *Session) follow(call *engine.Call) (taken bool) {
 	last := s.unanswered[len(s.unanswered)-1]
-	if !s.isPlain(call) || len(s.unanswered) >= maxUnanswered || last.spec.Flags&engine.Blocking != 0 {
+	if !s.isPlain(call) || len(s.unanswered) >= maxUnanswered || last.spec.Flags&engine.Blocking != 0 || s.subscribesUpstream(last.spec) {
 		return false
 	}
 	pending := s.executor.Follow(call)

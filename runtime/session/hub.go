@@ -21,6 +21,8 @@ type Hub struct {
 	// NewExecutor gives each session its executor. It is Owner unless it is
 	// replaced before the first Open.
 	NewExecutor func(*Session) Executor
+	// Edge, if set before the first Open, says that the node has an upstream.
+	Edge bool
 
 	engine   *engine.Engine
 	settings *settings.Live
@@ -37,6 +39,7 @@ type Hub struct {
 
 	mu       sync.Mutex
 	sessions map[int64]*Session
+	forEdges int // of the sessions
 	lastID   int64
 	closed   bool
 }
@@ -101,10 +104,11 @@ func (h *Hub) add(s *Session) error {
 	switch {
 	case h.closed:
 		return ErrShuttingDown
-	case len(h.sessions) >= h.settings.Get().MaxClients:
+	case !s.options.ForEdge && len(h.sessions)-h.forEdges >= h.settings.Get().MaxClients:
 		return ErrTooManyClients
 	}
 	h.lastID++
+	h.forEdges += int(engine.OneIf(s.options.ForEdge))
 	s.id = h.lastID
 	s.ctx, s.cancel = context.WithCancelCause(context.Background())
 	h.sessions[s.id] = s
@@ -120,6 +124,7 @@ func (h *Hub) remove(s *Session) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	delete(h.sessions, s.id)
+	h.forEdges -= int(engine.OneIf(s.options.ForEdge))
 	h.open.Done()
 }
 

@@ -49,6 +49,8 @@ type Options struct {
 	Authenticated bool
 	// Expires subjects the session to the timeout setting.
 	Expires bool
+	// ForEdge says that it runs what an edge forwards. maxclients does not count it.
+	ForEdge bool
 }
 
 // A Session runs one client's commands in order. Its methods belong to the
@@ -200,7 +202,7 @@ func (s *Session) runSpecial(call *engine.Call) Pending {
 		return s.exec(call)
 	case s.in(queueing) && !runsDuringMulti(spec):
 		s.enqueue(call)
-	case spec.Flags&engine.Local != 0:
+	case spec.Flags&engine.Local != 0 && !s.subscribesUpstream(spec):
 		s.client.PublishFigures() // INFO counts the commands before it.
 		s.client.Run(call, &s.out)
 	default:

@@ -42,6 +42,8 @@ func (s *Session) clientTracking(_ *engine.Tx, args [][]byte, out engine.Reply) 
 		return ok(out)
 	case !arg.Is(args[2], "on"):
 		return engine.ErrSyntax
+	case cache.broadcast && s.hub.Edge:
+		return engine.Error("ERR BCAST does not work at an edge, which hears only of the keys that its clients have read")
 	}
 	if err := cache.succeed(s.cache); err != nil {
 		return err
@@ -148,10 +150,17 @@ func (s *Session) stopTracking() {
 }
 
 func (s *Session) noteRead(k *engine.Key) {
-	if chosen := s.in(cachingChosen); s.cache.optIn && !chosen || s.cache.optOut && chosen {
-		return
+	if s.cachesReads() {
+		s.hub.tracking.Read(s.cache.tracker, k.Name())
 	}
-	s.hub.tracking.Read(s.cache.tracker, k.Name())
+}
+
+// cachesReads reports whether a tracking client keeps what the running command reads.
+func (s *Session) cachesReads() bool {
+	if s.in(cachingChosen) {
+		return !s.cache.optOut
+	}
+	return !s.cache.optIn
 }
 
 func (c *nearCache) invalidate(keys [][]byte, position engine.Position) {

@@ -32,6 +32,8 @@ type Settings struct {
 	Upstream      []string
 	UpstreamToken string
 	MaxStaleness  time.Duration
+	ServeStale    bool
+	MaxMemory     int
 
 	ScriptTimeout time.Duration
 	ScriptMemory  int
@@ -90,6 +92,9 @@ func (s *Settings) Validate() error {
 		if s.Token == "" && !address.IP.IsLoopback() {
 			return fmt.Errorf("bind %s would let other machines in without a password: set a token with --token or BRINK_TOKEN", address.IP)
 		}
+	}
+	if s.MaxMemory != 0 && len(s.Upstream) == 0 {
+		return errors.New("maxmemory bounds an edge's copies, and this node has no upstream: an owner never evicts")
 	}
 	if s.Port != 0 && s.Port == s.HTTPPort {
 		return errors.New("port and http-port are the same: change one of them")

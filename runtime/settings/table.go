@@ -45,6 +45,12 @@ var effective = []Row{
 	{Name: "max-staleness", Default: "2s",
 		Help:  "How long after a value is replaced an edge may still serve it.",
 		value: duration(func(s *Settings) *time.Duration { return &s.MaxStaleness })},
+	{Name: "serve-stale", Default: "no",
+		Help:  "Lets an edge that has lost touch with its upstream go on serving its copies, however old, in place of the error STALE.",
+		value: choice(func(s *Settings) *bool { return &s.ServeStale }, []string{"no", "yes"}, false, true)},
+	{Name: "maxmemory", Default: "0", Live: true,
+		Help:  "Memory of an edge's keys beyond which it evicts copies. 0 is 75% of the container's or machine's. Only an edge takes another value.",
+		value: size(func(s *Settings) *int { return &s.MaxMemory }, 0)},
 
 	{Name: "script-timeout", Default: "5s",
 		Help:  "How long a script may run before it is stopped and its writes are undone.",

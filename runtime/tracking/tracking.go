@@ -98,7 +98,7 @@ func (t *Table) Figures() Figures {
 
 func (t *Table) committed(commit engine.Commit) {
 	if commit.Flushed {
-		t.invalidateAll(commit.Position)
+		t.InvalidateAll(commit.Position)
 		return
 	}
 	for _, key := range commit.Keys {
@@ -128,8 +128,9 @@ func (o *Options) broadcast(commit engine.Commit) {
 	}
 }
 
-// invalidateAll forgets before it tells, so that no read goes both unrecorded and untold.
-func (t *Table) invalidateAll(position engine.Position) {
+// InvalidateAll tells every tracker to drop all keys. It forgets before it tells,
+// so that no read goes both unrecorded and untold.
+func (t *Table) InvalidateAll(position engine.Position) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.forgetAll()

@@ -1,0 +1,114 @@
+// Package edgehost joins a node's sessions to package edge: it opens sessions
+// for the WebSocket door, and gives them the executor that the node's role needs.
+package edgehost
+
+import (
+	"cmp"
+	"crypto/rand"
+	"log/slog"
+	"net/http"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+
+	"github.com/brinkcache/brink/edge"
+	"github.com/brinkcache/brink/edge/wsdoor"
+	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/runtime/admin"
+	"github.com/brinkcache/brink/runtime/session"
+)
+
+// A Host is safe for concurrent use, once it has started.
+type Host struct {
+	engine    *engine.Engine
+	hub       *session.Hub
+	node      *edge.Node
+	madeToken string
+}
+
+// Register adds the commands and figures of links to a node whose engine has no
+// client yet. At an edge, it makes all spaces partial that are not declared local.
+func Register(e *engine.Engine, hub *session.Hub, info *admin.Admin) *Host {
+	h := &Host{engine: e, hub: hub, madeToken: rand.Text()}
+	s := hub.Settings().Get()
+	hub.Edge = len(s.Upstream) > 0
+	for i := range e.Spaces() {
+		if hub.Edge && !s.Space(i).Local {
+			e.Space(i).MakePartial()
+		}
+	}
+	e.Register(commands())
+	hub.NewExecutor = h.newExecutor
+	info.AddInfo("Edge", h.report)
+	return h
+}
+
+// Start starts the links. It must precede the first session.
+func (h *Host) Start(version string, log *slog.Logger) error {
+	machine, err := memlimit.ApplyFallback(memlimit.FromCgroup, memlimit.FromSystem)()
+	if err != nil {
+		return err
+	}
+	live := h.hub.Settings()
+	s := live.Get()
+	h.node = edge.Start(edge.Config{
+		Engine: h.engine, Broker: h.hub.Broker(), Host: h, Version: version, Log: log,
+		Upstream: s.Upstream, MaxStaleness: s.MaxStaleness, ServeStale: s.ServeStale,
+		UpstreamToken: func() string { return cmp.Or(live.Get().UpstreamToken, live.Get().Token) },
+		MaxMemory: func() int64 {
+			if limit := live.Get().MaxMemory; limit > 0 {
+				return int64(limit)
+			}
+			return int64(machine / 4 * 3)
+		},
+		MaxRecordBytes: int64(machine / recordShare),
+		OnLapse:        h.hub.InvalidateAll,
+		OnReset:        func() { h.hub.DropSubscribers(func(space int) bool { return h.engine.Space(space).Partial() }) },
+	})
+	return nil
+}
+
+// recordShare is the fraction of the machine's memory that may go to recording which edge holds which key.
+const recordShare = 8
+
+// Handler returns the handler of /ws.
+func (h *Host) Handler() http.Handler { return h.node.Handler() }
+
+// Close ends the links. Close the hub first.
+func (h *Host) Close() { h.node.Close() }
+
+// Token returns what a WebSocket must present: the token setting or, without one, a token made at start.
+func (h *Host) Token() string { return cmp.Or(h.hub.Settings().Get().Token, h.madeToken) }
+
+// Admits implements wsdoor.Host.
+func (h *Host) Admits(token string) bool { return session.SameToken(token, h.Token()) }
+
+// Open implements wsdoor.Host.
+func (h *Host) Open(o wsdoor.SessionOptions) (wsdoor.Session, error) {
+	s, err := h.hub.Open(session.Options{Door: o.Door, Out: o.Out, Remote: o.Remote, Local: o.Local, Authenticated: true, ForEdge: o.ForEdge})
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (h *Host) report(r *admin.Report) {
+	f := h.node.Figures()
+	r.Add("edges", f.Edges)
+	r.Add("edge_record_bytes", f.RecordBytes)
+	r.Add("followed_streams", f.Streams)
+	r.Add("watched_commands", f.Queries)
+	if !h.hub.Edge {
+		return
+	}
+	link := "down"
+	if f.Uplink.Up {
+		link = "up"
+	}
+	r.Add("upstream_link", link)
+	r.Add("upstream_requests", f.Uplink.Requests)
+	r.Add("upstream_resumes", f.Uplink.Resumes)
+	r.Add("upstream_resets", f.Uplink.Resets)
+	r.Add("copies_fetched", f.Uplink.Fills)
+	r.Add("copies_invalidated", f.Uplink.Drops)
+	r.Add("copies_evicted", f.Uplink.Evictions)
+}
