@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/family"
@@ -73,7 +72,7 @@ func Start(s settings.Settings, log *slog.Logger) (*Node, error) {
 func (n *Node) onClose(cleanup func()) { n.cleanups = append(n.cleanups, cleanup) }
 
 func (n *Node) buildEngine() error {
-	n.engine = engine.New(engine.Config{Clock: time.Now, Spaces: n.settings.Get().Databases, Families: family.All()})
+	n.engine = engine.New(engine.Config{Clock: timeOfDay, Spaces: n.settings.Get().Databases, Families: family.All()})
 	n.onClose(n.engine.Close)
 	n.settings.Follow(func(s *settings.Settings) { n.engine.SetStreamBlockEntries(s.StreamBlockEntries) })
 	return nil
