@@ -73,6 +73,7 @@ func (a *Admin) memory(r *Report) {
 	r.AddBytes("used_memory_peak", peak)
 	r.AddBytes("maxmemory", 0)
 	r.Add("maxmemory_policy", "noeviction")
+	r.Add("lazyfree_pending_objects", 0)
 }
 
 func (a *Admin) persistence(r *Report) {
@@ -112,6 +113,7 @@ func (a *Admin) stats(r *Report) {
 func replication(r *Report) {
 	r.Add("role", "master")
 	r.Add("connected_slaves", 0)
+	r.Add("master_repl_offset", 0)
 }
 
 func (a *Admin) commands(r *Report) {

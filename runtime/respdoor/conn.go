@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	"github.com/brinkcache/brink/engine"
@@ -26,6 +27,9 @@ type conn struct {
 	parser  resp.Parser
 	work    *workspace // nil while idle
 	backlog backlog
+
+	// What work holds between batches, for CLIENT LIST.
+	input, inputFree atomic.Int64
 
 	woken   chan struct{}
 	hungUp  bool // no more input will come
@@ -125,9 +129,7 @@ func (c *conn) advance() bool {
 	} else if len(c.work.unparsed()) > c.maxInput(limits.MaxQuery) {
 		c.session.Kill(errQueryLimit)
 	}
-	if c.work.idle() {
-		c.giveBack()
-	}
+	c.rest()
 	finished := (c.hungUp && !more || c.session.Ending()) && !c.session.Owes() && c.backlog.empty()
 	return !finished && c.session.Context().Err() == nil
 }
@@ -232,9 +234,21 @@ func (c *conn) borrow() {
 	}
 }
 
-func (c *conn) giveBack() {
-	if c.work.reset(c.out.Buffer) {
-		c.server.workspaces.Put(c.work)
+// rest gives the workspace back, unless requests are still waiting in it.
+func (c *conn) rest() {
+	var input, inputFree int64
+	if w := c.work; w.idle() {
+		if w.reset(c.out.Buffer) {
+			c.server.workspaces.Put(w)
+		}
+		c.work, c.out.Buffer = nil, nil
+	} else {
+		input, inputFree = int64(len(w.unparsed())), int64(cap(w.input)-len(w.unparsed()))
 	}
-	c.work, c.out.Buffer = nil, nil
+	c.input.Store(input)
+	c.inputFree.Store(inputFree)
+}
+
+func (c *conn) buffers() session.Buffers {
+	return session.Buffers{Input: c.input.Load(), InputFree: c.inputFree.Load(), Output: c.backlog.size.Load()}
 }

@@ -108,6 +108,7 @@ func TestRequestsThatArriveWhileBlockedKeepTheirArguments(t *testing.T) {
 	c.Send("BLPOP q 0", "ECHO parsed")
 	pusher.Await("INFO clients", "...blocked_clients:1...")
 	c.Send("SET k "+strings.Repeat("x", 16<<20), "STRLEN k")
+	pusher.Await("CLIENT LIST FLAGS b", "... qbuf=16777... obl=0 ...")
 	pusher.Expect("RPUSH q x", "1")
 	c.Receive(`["q" "x"]`, `"parsed"`, "+OK", "16777216")
 }

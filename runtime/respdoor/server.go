@@ -62,7 +62,8 @@ func (s *Server) serve(tcp *net.TCPConn) {
 	err := c.socket.open(tcp)
 	if err == nil {
 		c.session, err = s.hub.Open(session.Options{
-			Door: c, Out: &c.out, Remote: tcp.RemoteAddr().String(), Local: tcp.LocalAddr().String(), Expires: true,
+			Door: c, Out: &c.out, Buffers: c.buffers, Expires: true,
+			Remote: tcp.RemoteAddr().String(), Local: tcp.LocalAddr().String(),
 		})
 	}
 	if err != nil {

@@ -51,7 +51,12 @@ type Options struct {
 	Expires bool
 	// ForEdge says that it runs what an edge forwards. maxclients does not count it.
 	ForEdge bool
+	// Buffers, if not nil, is for CLIENT LIST. Any goroutine may call it.
+	Buffers func() Buffers
 }
+
+// Buffers are what a door holds for one client, in bytes.
+type Buffers struct{ Input, InputFree, Output int64 }
 
 // A Session runs one client's commands in order. Its methods belong to the
 // door's goroutine, except where they say otherwise.

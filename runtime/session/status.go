@@ -103,9 +103,17 @@ func (o *observation) appendLine(line []byte) []byte {
 	line = fmt.Appendf(line, "id=%d addr=%s laddr=%s name=%s age=%d idle=%d flags=%s capa=%s db=%d ",
 		o.session.id, o.session.options.Remote, o.session.options.Local, o.labels.name,
 		o.age/time.Second, o.idle/time.Second, o.flags(), o.labels.capabilities, o.space)
-	line = fmt.Appendf(line, "sub=%d psub=%d ssub=%d multi=%d watch=%d multi-mem=%d oll=%d omem=%d ",
+	line = fmt.Appendf(line, "sub=%d psub=%d ssub=%d multi=%d watch=%d ",
 		o.subscriptions[pubsub.Channel], o.subscriptions[pubsub.Pattern], o.subscriptions[pubsub.Shard],
-		queued, o.watched, o.queuedBytes, o.pushes, o.pushBytes)
+		queued, o.watched)
+	var held Buffers
+	if buffers := o.session.options.Buffers; buffers != nil {
+		held = buffers()
+	}
+	output := held.Output + int64(o.pushBytes)
+	// Arguments are views of the input, so they take no memory of their own.
+	line = fmt.Appendf(line, "qbuf=%d qbuf-free=%d argv-mem=0 multi-mem=%d obl=%d oll=%d omem=%d tot-mem=%d ",
+		held.Input, held.InputFree, o.queuedBytes, held.Output, o.pushes, output, held.Input+held.InputFree+int64(o.queuedBytes)+output)
 	return fmt.Appendf(line, "cmd=%s user=%s redir=%d resp=%d lib-name=%s lib-ver=%s tot-cmds=%d\n",
 		command, defaultUser, o.cache.redirectID(), o.protocol, o.labels.library, o.labels.libraryVersion, o.commands)
 }
