@@ -20,10 +20,12 @@ var ErrTimeout = errors.New("script exceeded its time limit")
 // A Meter keeps one run within its time and lets other goroutines share its core.
 // A run that ends within one slice of fuel never reads the clock.
 type Meter struct {
+	// Fuel is what is left of the slice. The host takes from it for work that it does for the guest, and calls Check once it is negative.
+	Fuel int
+
 	courtesy *courtesy
 	timeout  time.Duration
 	poll     func() error
-	fuel     int
 	started  time.Time
 	rested   time.Duration // Since started.
 }
@@ -34,18 +36,12 @@ func (r *Runtime[T]) Meter() Meter { return Meter{courtesy: r.courtesy} }
 // Start begins a run. A zero timeout is no limit. If poll is not nil it is
 // called about every 0.5 ms, and an error from it stops the run.
 func (m *Meter) Start(timeout time.Duration, poll func() error) {
-	m.timeout, m.poll, m.fuel, m.started, m.rested = timeout, poll, FuelSlice, time.Time{}, 0
-}
-
-// Burn accounts for work that the host does for the guest, and reports whether Check is due.
-func (m *Meter) Burn(fuel int) bool {
-	m.fuel -= fuel
-	return m.fuel < 0
+	m.timeout, m.poll, m.Fuel, m.started, m.rested = timeout, poll, FuelSlice, time.Time{}, 0
 }
 
 // Check is called when a slice of fuel is spent. It returns the reason to stop, if there is one.
 func (m *Meter) Check() error {
-	m.fuel = FuelSlice
+	m.Fuel = FuelSlice
 	if m.started.IsZero() {
 		m.started = time.Now()
 		return nil

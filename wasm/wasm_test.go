@@ -108,7 +108,7 @@ func TestMeter(t *testing.T) {
 	spin := func(timeout time.Duration, poll func() error) error {
 		m := r.Meter()
 		for m.Start(timeout, poll); ; {
-			if m.Burn(1000) {
+			if m.Fuel -= 1000; m.Fuel < 0 {
 				if err := m.Check(); err != nil {
 					return err
 				}

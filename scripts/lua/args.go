@@ -45,7 +45,11 @@ func (s *State) CheckTable(i int) Value { return s.CheckType(i, TypeTable) }
 
 // CheckNumber returns argument i, which must be a number or a string that converts to one.
 func (s *State) CheckNumber(i int) float64 {
-	f, ok := s.ToNumber(s.Arg(i))
+	v := s.Arg(i)
+	if v.IsNumber() {
+		return v.Float()
+	}
+	f, ok := s.ToNumber(v)
 	if !ok {
 		s.TypeError(i, "number")
 	}

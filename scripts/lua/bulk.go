@@ -57,6 +57,15 @@ func (s *State) RawMetatable(t Value) Value { return s.heap.Metatable(t) }
 // SetRawMetatable gives a table that the caller has made its metatable.
 func (s *State) SetRawMetatable(t, meta Value) { s.heap.SetMetatable(t, meta) }
 
+// Contents is a view of a table, for a Function that reads all of it and runs no Lua code.
+type Contents = heap.Contents
+
+// View makes c a view of the table t, and charges for a pass over it.
+func (s *State) View(t Value, c *Contents) {
+	s.heap.View(t, c)
+	s.Charge(2 * (c.Array.Len() + c.Entries.Len()))
+}
+
 // A TableBuilder lets a decoder make each table once, at its final size. It holds the
 // values of all the tables that are still open, out of the collector's sight.
 type TableBuilder struct {
@@ -98,11 +107,11 @@ func (b *TableBuilder) take(mark int) []Value {
 // Array makes a table of the values added since mark. It has the shape that
 // assigning them in turn would give it, on which # depends once there are holes.
 func (b *TableBuilder) Array(mark int) Value {
-	values, size := b.take(mark), 0
+	values := b.take(mark)
 	if len(values) > 0 && !slices.Contains(values, Nil) {
-		size = 1 << bits.Len(uint(len(values)-1))
+		return b.s.heap.NewArray(values, 1<<bits.Len(uint(len(values)-1)))
 	}
-	t := b.s.heap.NewTable(size, 0)
+	t := b.s.heap.NewTable(0, 0)
 	for i, v := range values {
 		b.s.Charge(4)
 		b.s.heap.SetInt(t, i+1, v)
@@ -113,7 +122,10 @@ func (b *TableBuilder) Array(mark int) Value {
 // Record makes a table of the keys and values added since mark.
 func (b *TableBuilder) Record(mark int) Value {
 	values, entries := b.take(mark), 0
-	if len(values) > 0 && values[0].IsString() { // Numbers must get their chance to form an array.
+	if t, ok := b.s.heap.NewSmallRecord(values); ok {
+		return t
+	}
+	if values[0].IsString() { // Numbers must get their chance to form an array.
 		entries = len(values) / 2
 	}
 	t := b.s.heap.NewTable(0, entries)
@@ -126,3 +138,6 @@ func (b *TableBuilder) Record(mark int) Value {
 
 // SetPushed replaces a value on the stack: the last one pushed if n is 1, the one before it if 2, and so on.
 func (s *State) SetPushed(n int, v Value) { s.heap.Store(s.top-uint32(n)*heap.Word, v) }
+
+// Safepoint lets the collector run, as Call may. It is for a loop that makes garbage but may never call Lua code.
+func (s *State) Safepoint() { s.safepoint() }

@@ -16,6 +16,7 @@ type globals struct {
 	next       Value
 	ipairsStep Value
 	quicksort  Value
+	mapBatch   Value
 	functions  []Function // By handle.
 	names      map[Value]string
 	members    map[member]Value
@@ -50,7 +51,7 @@ func newGlobals(config Config) *globals {
 		b.add(library)
 	}
 	g.next, g.ipairsStep = g.Global("next"), b.function(core.IpairsStep, ipairsStep)
-	g.quicksort = b.function(core.Quicksort, lessThan)
+	g.quicksort, g.mapBatch = b.function(core.Quicksort, lessThan), b.function(core.MapBatch, nil)
 	g.StringMeta = b.indexedBy(b.library("string"))
 	b.heap.SetMetatable(g.table, b.indexedBy(b.function("_G.__index", missingGlobal)))
 

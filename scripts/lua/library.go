@@ -64,11 +64,21 @@ func Local[T any](s *State) *T { return findOrAdd[T](&s.locals) }
 // buffers that are worth reusing; nothing in it may show in a later run.
 func Scratch[T any](s *State) *T { return findOrAdd[T](&s.scratch) }
 
-func findOrAdd[T any](list *[]any) *T {
-	for _, item := range *list {
+// ExistingLocal is Local, or nil if the run has not asked for that yet.
+func ExistingLocal[T any](s *State) *T { return find[T](s.locals) }
+
+func find[T any](list []any) *T {
+	for _, item := range list {
 		if p, ok := item.(*T); ok {
 			return p
 		}
+	}
+	return nil
+}
+
+func findOrAdd[T any](list *[]any) *T {
+	if p := find[T](*list); p != nil {
+		return p
 	}
 	p := new(T)
 	*list = append(*list, p)

@@ -148,7 +148,7 @@ func (s *State) SetVariable(i int, v Value) { s.heap.Store(s.globals.addrs[i], v
 
 // Charge accounts for about this many nanoseconds of work. It may sleep briefly, or stop the run.
 func (s *State) Charge(fuel int) {
-	if s.meter.Burn(fuel) {
+	if s.meter.Fuel -= fuel; s.meter.Fuel < 0 {
 		s.checkMeter()
 	}
 }

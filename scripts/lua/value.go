@@ -50,7 +50,7 @@ func LightUserdata(id uint32) Value { return heap.Box(heap.TagUserdata, id) }
 func (s *State) NewString(text string) Value { return heap.NewString(&s.heap, text) }
 
 // NewBytes makes a string with a copy of text, which may be a view of another string.
-func (s *State) NewBytes(text []byte) Value { return heap.NewString(&s.heap, text) }
+func (s *State) NewBytes(text []byte) Value { return s.heap.NewBytes(text) }
 
 // NewKey is NewBytes for a string that will be a table key. It reuses an equal key if there is one.
 func (s *State) NewKey(text []byte) Value { return s.heap.InternBytes(text) }

@@ -7,7 +7,7 @@ import (
 
 // NumBuiltins is the number of entries with which the function table starts. The first
 // calls a Go function. Each other is the common case of one, and falls back on it.
-const NumBuiltins = 18
+const NumBuiltins = 23
 
 // GoFunction is the first entry of the function table.
 const GoFunction = 0
@@ -22,6 +22,7 @@ var builtins = [NumBuiltins - 1]struct {
 	least, most int
 	body        func(builtin)
 }{
+	{shared(Replay, LuaSignature), 0, heap.StackSize, builtin.replay},
 	{shared("assert", LuaSignature), 1, 2, builtin.assert},
 	{shared("next", LuaSignature), 1, 2, builtin.next},
 	{shared(IpairsStep, LuaSignature), 2, 2, builtin.ipairsStep},
@@ -39,6 +40,10 @@ var builtins = [NumBuiltins - 1]struct {
 	{shared("string.char", LuaSignature), 1, 1, builtin.stringChar},
 	{shared("string.len", LuaSignature), 1, 1, builtin.stringLen},
 	{shared("string.sub", LuaSignature), 2, 3, builtin.stringSub},
+	{shared("string.lower", LuaSignature), 1, 1, builtin.stringLower},
+	{shared("string.upper", LuaSignature), 1, 1, builtin.stringUpper},
+	{shared("string.find", LuaSignature), 2, 4, builtin.stringFind},
+	{shared(MapBatch, LuaSignature), 3, 3, builtin.mapBatch},
 }
 
 // Builtin returns the routine that a library function starts in, and its index in the function table.

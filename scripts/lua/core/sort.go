@@ -149,8 +149,5 @@ func (f sorter) less(x, y wasm.Var) wasm.Expr {
 func (f sorter) compare(x, y wasm.Var) wasm.Expr {
 	f.Store(i64, f.fp, sortCall+FrameArgs+heap.Word, y)
 	f.Store(i64, f.fp, sortCall+FrameArgs, x)
-	comparator := f.Let(f.fp.Load(i64, sortComparator))
-	f.Store(i64, f.fp, sortCall+FrameFunction, comparator)
-	f.Store(i64, f.fp, sortCall+FrameLink, f.fp.Wide().Shl(32))
-	return f.Let(f.CallIndirect(LuaSignature, codeOf(comparator.Expr), f.fp.Add(sortCall), 2).First().LtU(heap.False)).Expr
+	return f.Let(f.callFromBuiltin(f.fp, sortCall, f.fp.Load(i64, sortComparator), 2).LtU(heap.False)).Expr
 }

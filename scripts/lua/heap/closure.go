@@ -30,6 +30,9 @@ func (h *Heap) NewClosure(tag, code uint32, handle int, upvalues ...Value) Value
 // Code returns a function's index in the function table.
 func (h *Heap) Code(fn Value) uint32 { return h.U32(fn.Addr() + ClosureCode) }
 
+// SetCode changes a function's index in the function table.
+func (h *Heap) SetCode(fn Value, code uint32) { h.setU32(fn.Addr()+ClosureCode, code) }
+
 // Handle returns the number that fn was made with.
 func (h *Heap) Handle(fn Value) int { return int(h.U32(fn.Addr()+ClosureCount) >> 8) }
 

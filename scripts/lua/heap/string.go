@@ -89,11 +89,10 @@ func (h *Heap) hash(text []byte) uint32 {
 		x = h.mix(x ^ binary.LittleEndian.Uint64(text))
 	}
 	if len(text) > 0 {
-		var last uint64
-		for i, c := range text {
-			last |= uint64(c) << (8 * i)
+		if cap(text) < Word {
+			text = append(make([]byte, 0, Word), text...)
 		}
-		x = h.mix(x ^ last)
+		x = h.mix(x ^ firstBytes(text[:Word], len(text)))
 	}
 	return uint32(x)
 }
@@ -144,7 +143,7 @@ func (h *Heap) intern(text []byte, addr uint32) Value {
 		return Box(TagString, found)
 	}
 	if addr == 0 {
-		addr = NewString(h, text).Addr()
+		addr = h.NewBytes(text).Addr()
 	}
 	h.setU32(addr+StringHash, hash)
 	h.setU32(addr+StringInterned, addr)

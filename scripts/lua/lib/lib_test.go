@@ -135,7 +135,7 @@ func TestMemoryLimit(t *testing.T) {
 		`s:rep(2 ^ 62)`,
 		`s:gsub('x', s)`,
 		`s:gsub('.+', ('%0'):rep(1e4))`,
-		`local function nest() return (('ab'):gsub('.', function(c) return c == 'a' and s or nest() end)) end nest()`,
+		`local part = s:sub(1, 1000) local function nest() return ((('a'):rep(99) .. 'b'):gsub('.', function(c) return c == 'a' and part or nest() end)) end nest()`,
 		`local many = {} for i = 1, 1000 do many[i] = s end string.format(('%s'):rep(1000), unpack(many))`,
 		`local many = {} for i = 1, 1000 do many[i] = s end struct.pack(('s'):rep(1000), unpack(many))`,
 		`string.format('%q', ('\0'):rep(6e5))`,

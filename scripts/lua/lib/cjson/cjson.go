@@ -73,12 +73,16 @@ func constants() map[string]string { return map[string]string{"_NAME": "cjson", 
 
 // Library returns the library named cjson.
 func Library() lua.Library {
-	functions := map[string]lua.Function{}
+	functions, standard := map[string]lua.Function{}, defaults()
 	for name, m := range methods() {
+		onlyReads := name == "encode" || name == "decode"
 		functions[name] = func(s *lua.State) int {
-			c := lua.Local[settings](s)
-			if c.precision == 0 { // The run's first call.
-				*c = defaults()
+			c := lua.ExistingLocal[settings](s)
+			if c == nil && onlyReads {
+				c = &standard
+			} else if c == nil {
+				c = lua.Local[settings](s)
+				*c = standard
 			}
 			return m(s, c)
 		}

@@ -70,27 +70,17 @@ func (e *encoder) number(out []byte, v lua.Value) []byte {
 
 func (e *encoder) string(out, text []byte) []byte {
 	out = append(out, '"')
-	for _, piece := range e.s.Pieces(text) {
-		for len(piece) > 0 {
-			n := plainOutput(piece)
-			out = append(e.s.Reserve(out, n+valueRoom), piece[:n]...)
-			if n == len(piece) {
-				break
-			}
-			out, piece = appendEscape(out, piece[n]), piece[n+1:]
+	for {
+		n := plainOutput(text[:min(len(text), stride)])
+		out = append(e.s.Reserve(out, n+valueRoom), text[:n]...)
+		if e.s.Charge(4 + n/4); n == len(text) {
+			return append(out, '"')
 		}
-	}
-	return append(out, '"')
-}
-
-// plainOutput returns how many bytes at the start of text need no escape.
-func plainOutput(text []byte) int {
-	for i, c := range text {
-		if c < ' ' || c == '"' || c == '\\' || c == '/' || c == 0x7F {
-			return i
+		if n < stride {
+			out, n = appendEscape(out, text[n]), n+1
 		}
+		text = text[n:]
 	}
-	return len(text)
 }
 
 // The bytes that have a short escape, and the letters that stand for them.
@@ -113,9 +103,11 @@ func (e *encoder) table(out []byte, t lua.Value, depth int) []byte {
 	if depth > min(e.encodeDepth, maxNesting) {
 		e.s.Errorf("Cannot serialise, excessive nesting (%d)", depth)
 	}
-	length, isArray := e.arrayLength(t)
+	var contents lua.Contents
+	e.s.View(t, &contents)
+	length, isArray := e.arrayLength(t, &contents)
 	if !isArray {
-		return e.object(out, t, depth)
+		return e.object(out, &contents, depth)
 	}
 	out = append(out, '[')
 	for i := 1; i <= length; i++ {
@@ -128,13 +120,19 @@ func (e *encoder) table(out []byte, t lua.Value, depth int) []byte {
 }
 
 // arrayLength returns the largest key of a table that is to be written as an array.
-func (e *encoder) arrayLength(t lua.Value) (length int, isArray bool) {
+func (e *encoder) arrayLength(t lua.Value, contents *lua.Contents) (length int, isArray bool) {
 	if meta := e.s.RawMetatable(t); meta != lua.Nil && e.s.GetField(meta, arrayMarker).Truthy() {
 		return e.s.Len(t), true
 	}
+	if contents.IsList() {
+		return contents.Array.Len(), contents.Array.Len() > 0
+	}
 	count := 0
-	for key, _, c := e.s.Next(t, 0); key != lua.Nil; key, _, c = e.s.Next(t, c) {
-		e.s.Charge(4)
+	for i := range contents.NumPairs() {
+		key, v := contents.Pair(i)
+		if v == lua.Nil {
+			continue
+		}
 		f := key.Float()
 		if !key.IsNumber() || f < 1 || f > math.MaxInt32 || f != math.Trunc(f) {
 			return 0, false
@@ -150,10 +148,14 @@ func (e *encoder) arrayLength(t lua.Value) (length int, isArray bool) {
 	return length, length > 0
 }
 
-func (e *encoder) object(out []byte, t lua.Value, depth int) []byte {
+func (e *encoder) object(out []byte, contents *lua.Contents, depth int) []byte {
 	out = append(out, '{')
 	start := len(out)
-	for key, v, c := e.s.Next(t, 0); key != lua.Nil; key, v, c = e.s.Next(t, c) {
+	for i := range contents.NumPairs() {
+		key, v := contents.Pair(i)
+		if v == lua.Nil {
+			continue
+		}
 		if out = e.s.Reserve(out, valueRoom); len(out) > start {
 			out = append(out, ',')
 		}

@@ -14,7 +14,13 @@ import (
 
 // string reads a string from its opening quote. The result is valid until the next one is read.
 func (d *decoder) string(expected string) []byte {
+	const short = 64 // Paid for with the value.
 	d.at++
+	rest := d.text[d.at:]
+	if n := plainInput(rest[:min(len(rest), short)]); n < len(rest) && rest[n] == '"' {
+		d.at += n + 1
+		return rest[:n]
+	}
 	run := d.plainRun()
 	if d.byteAt(d.at) == '"' {
 		d.at++
@@ -36,7 +42,6 @@ func (d *decoder) string(expected string) []byte {
 
 // plainRun reads up to a quote, a backslash or the end.
 func (d *decoder) plainRun() []byte {
-	const stride = 32 << 10 // Bytes between two charges.
 	start := d.at
 	for {
 		n := plainInput(d.text[d.at:min(d.at+stride, len(d.text))])
@@ -45,15 +50,6 @@ func (d *decoder) plainRun() []byte {
 			return d.text[start:d.at]
 		}
 	}
-}
-
-func plainInput(text []byte) int {
-	for i, c := range text {
-		if c == '"' || c == '\\' || c == 0 {
-			return i
-		}
-	}
-	return len(text)
 }
 
 // escape reads an escape from its backslash.

@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/vmihailenco/msgpack/v5"
+	"github.com/vmihailenco/msgpack/v5/msgpcode"
 
 	"github.com/brinkcache/brink/scripts/lua"
 	"github.com/brinkcache/brink/scripts/lua/number"
@@ -51,8 +52,7 @@ func (p *packer) value(v lua.Value, depth int) {
 	p.s.Charge(valueFuel)
 	switch {
 	case v.IsString():
-		text := p.s.Bytes(v)
-		_ = p.encoder.EncodeString(unsafe.String(unsafe.SliceData(text), len(text)))
+		p.string(p.s.Bytes(v))
 	case v.IsNumber():
 		p.number(v.Float())
 	case v.IsTable() && depth < maxPackDepth:
@@ -62,6 +62,14 @@ func (p *packer) value(v lua.Value, depth int) {
 	default:
 		_ = p.encoder.EncodeNil()
 	}
+}
+
+func (p *packer) string(text []byte) {
+	if len(text) > int(msgpcode.FixedStrMask) {
+		_ = p.encoder.EncodeString(unsafe.String(&text[0], len(text)))
+		return
+	}
+	p.out = append(append(p.s.Reserve(p.out, 1+len(text)), msgpcode.FixedStrLow|byte(len(text))), text...)
 }
 
 // number packs f in the shortest form that holds it exactly.
@@ -78,17 +86,13 @@ func (p *packer) number(f float64) {
 
 // table packs t as an array if its keys are 1 to n, else as a map.
 func (p *packer) table(t lua.Value, depth int) {
-	count, largest := 0, 0.0
-	for key, _, c := p.s.Next(t, 0); key != lua.Nil; key, _, c = p.s.Next(t, c) {
-		p.s.Charge(4)
-		count++
-		if f := key.Float(); !key.IsNumber() || f < 1 || f != math.Trunc(f) {
-			largest = math.Inf(1)
-		} else if f > largest {
-			largest = f
-		}
+	var contents lua.Contents
+	p.s.View(t, &contents)
+	count, isArray := contents.Array.Len(), true
+	if !contents.IsList() {
+		count, isArray = survey(&contents)
 	}
-	if largest == float64(count) {
+	if isArray {
 		_ = p.encoder.EncodeArrayLen(count)
 		for i := range count {
 			p.value(p.s.GetInt(t, i+1), depth)
@@ -96,8 +100,27 @@ func (p *packer) table(t lua.Value, depth int) {
 		return
 	}
 	_ = p.encoder.EncodeMapLen(count)
-	for key, v, c := p.s.Next(t, 0); key != lua.Nil; key, v, c = p.s.Next(t, c) {
-		p.value(key, depth)
-		p.value(v, depth)
+	for i := range contents.NumPairs() {
+		if key, v := contents.Pair(i); v != lua.Nil {
+			p.value(key, depth)
+			p.value(v, depth)
+		}
 	}
+}
+
+func survey(contents *lua.Contents) (count int, isArray bool) {
+	largest := 0.0
+	for i := range contents.NumPairs() {
+		key, v := contents.Pair(i)
+		if v == lua.Nil {
+			continue
+		}
+		count++
+		if f := key.Float(); !key.IsNumber() || f < 1 || f != math.Trunc(f) {
+			largest = math.Inf(1)
+		} else if f > largest {
+			largest = f
+		}
+	}
+	return count, largest == float64(count)
 }

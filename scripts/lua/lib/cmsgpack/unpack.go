@@ -1,9 +1,6 @@
 package cmsgpack
 
 import (
-	"bytes"
-	"io"
-
 	"github.com/vmihailenco/msgpack/v5"
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
 
@@ -18,10 +15,30 @@ const maxUnpackDepth = 4000
 type unpacker struct {
 	s       *lua.State
 	decoder *msgpack.Decoder
-	reader  bytes.Reader
-	data    []byte
 	tables  *lua.TableBuilder
+	data    []byte
+	at      int
 }
+
+func (u *unpacker) Read(into []byte) (int, error) { return copy(into, u.take(len(into))), nil }
+
+func (u *unpacker) ReadByte() (byte, error) { return u.take(1)[0], nil }
+
+func (u *unpacker) UnreadByte() error {
+	u.at--
+	return nil
+}
+
+// take reads n bytes. It raises the only error that can follow a known code, so the decoder returns none.
+func (u *unpacker) take(n int) []byte {
+	if n > len(u.data)-u.at {
+		u.truncated()
+	}
+	u.at += n
+	return u.data[u.at-n : u.at]
+}
+
+func (u *unpacker) truncated() { u.s.Errorf("Missing bytes in input.") }
 
 // unpack returns at most limit values from offset on, after the offset of
 // the next one, or -1. With both at zero it returns just the values, all of them.
@@ -34,17 +51,16 @@ func unpack(s *lua.State, limit, offset int) int {
 	}
 	u := lua.Scratch[unpacker](s)
 	if u.decoder == nil {
-		u.s, u.decoder = s, msgpack.NewDecoder(&u.reader)
+		u.s, u.decoder = s, msgpack.NewDecoder(u)
 	}
-	u.data, u.tables = data[offset:], s.TableBuilder()
-	u.reader.Reset(u.data)
+	u.data, u.at, u.tables = data, offset, s.TableBuilder()
 	defer u.release()
 
 	all, count := limit == 0 && offset == 0, 0
 	if !all {
 		s.Push(lua.Nil)
 	}
-	for ; u.reader.Len() > 0 && (all || count < limit); count++ {
+	for ; u.at < len(data) && (all || count < limit); count++ {
 		if !s.CanPush(1) {
 			s.Errorf("stack overflow (too many return values at once; use unpack_one or unpack_limit instead.)")
 		}
@@ -54,8 +70,8 @@ func unpack(s *lua.State, limit, offset int) int {
 		return count
 	}
 	next := -1
-	if u.reader.Len() > 0 {
-		next = len(data) - u.reader.Len()
+	if u.at < len(data) {
+		next = u.at
 	}
 	s.SetPushed(count+1, lua.Int(next))
 	return count + 1
@@ -63,59 +79,50 @@ func unpack(s *lua.State, limit, offset int) int {
 
 func (u *unpacker) release() {
 	u.tables.Release()
-	u.reader.Reset(nil)
 	u.data = nil
-}
-
-// need fails unless the input had enough bytes, which is all that can go wrong once a code is known.
-func (u *unpacker) need(enough bool) {
-	if !enough {
-		u.s.Errorf("Missing bytes in input.")
-	}
-}
-
-func (u *unpacker) rest() []byte { return u.data[len(u.data)-u.reader.Len():] }
-
-func (u *unpacker) take(n int) []byte {
-	rest := u.rest()
-	u.need(n <= len(rest))
-	_, _ = u.reader.Seek(int64(n), io.SeekCurrent)
-	return rest[:n]
 }
 
 func (u *unpacker) value(depth int, isKey bool) lua.Value {
 	u.s.Charge(valueFuel)
-	u.need(u.reader.Len() > 0)
-	switch code := u.rest()[0]; {
-	case msgpcode.IsString(code):
-		n, err := u.decoder.DecodeBytesLen()
-		if u.need(err == nil); isKey {
-			return u.s.NewKey(u.take(n))
-		}
-		return u.s.NewBytes(u.take(n))
-	case msgpcode.IsFixedNum(code) || code >= msgpcode.Uint8 && code <= msgpcode.Int64:
-		n, err := u.decoder.DecodeInt64()
-		u.need(err == nil)
-		return lua.Number(float64(n))
-	case code == msgpcode.Float || code == msgpcode.Double:
-		f, err := u.decoder.DecodeFloat64()
-		u.need(err == nil)
-		return lua.Number(f)
+	if u.at == len(u.data) {
+		u.truncated()
+	}
+	switch code := u.data[u.at]; {
+	case msgpcode.IsFixedString(code):
+		return u.string(u.take(1 + int(code&msgpcode.FixedStrMask))[1:], isKey)
+	case msgpcode.IsFixedNum(code):
+		u.at++
+		return lua.Int(int(int8(code)))
 	case msgpcode.IsFixedMap(code) || code == msgpcode.Map16 || code == msgpcode.Map32:
-		n, err := u.decoder.DecodeMapLen()
-		u.need(err == nil)
+		n, _ := u.decoder.DecodeMapLen()
 		return u.tables.Record(u.elements(2*n, depth+1, true))
 	case msgpcode.IsFixedArray(code) || code == msgpcode.Array16 || code == msgpcode.Array32:
-		n, err := u.decoder.DecodeArrayLen()
-		u.need(err == nil)
+		n, _ := u.decoder.DecodeArrayLen()
 		return u.tables.Array(u.elements(n, depth+1, false))
+	case code >= msgpcode.Uint8 && code <= msgpcode.Int64:
+		n, _ := u.decoder.DecodeInt64()
+		return lua.Number(float64(n))
+	case code == msgpcode.Float || code == msgpcode.Double:
+		f, _ := u.decoder.DecodeFloat64()
+		return lua.Number(f)
+	case msgpcode.IsString(code):
+		n, _ := u.decoder.DecodeBytesLen()
+		return u.string(u.take(n), isKey)
 	case code == msgpcode.True || code == msgpcode.False:
-		return lua.Bool(u.take(1)[0] == msgpcode.True)
+		u.at++
+		return lua.Bool(code == msgpcode.True)
 	case code != msgpcode.Nil:
 		u.s.Errorf("Bad data format in input.")
 	}
-	u.take(1)
+	u.at++
 	return lua.Nil
+}
+
+func (u *unpacker) string(text []byte, isKey bool) lua.Value {
+	if isKey {
+		return u.s.NewKey(text)
+	}
+	return u.s.NewBytes(text)
 }
 
 // elements opens a table and reads n values into it, which alternate with keys in a map.

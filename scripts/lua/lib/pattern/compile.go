@@ -48,7 +48,7 @@ const (
 	opText                   // Plain text.
 	opOne                    // One byte of a set.
 	opOptional               // ?
-	opLongest                // *, and + after an opOne
+	opLongest                // * and +
 	opAll                    // An opLongest that nothing could gain from shortening.
 	opShortest               // -
 	opOpen                   // ( and ()
@@ -63,6 +63,7 @@ const (
 type item struct {
 	op      opcode
 	capture uint8
+	least   int32  // For a repeat, 0 or 1.
 	text    []byte // For opBalance, the two delimiters.
 	set     set
 	follow  set // Unless the subject ends, the items after this one match only before one of these bytes.
@@ -80,8 +81,9 @@ const (
 type Pattern struct {
 	items    []item
 	captures []captureKind
-	first    set // As item.follow, for the whole pattern.
+	hopeless set // The bytes that a search may skip.
 	anchored bool
+	closed   bool
 	fault    error // What opFault reports.
 	size     int
 }
@@ -92,15 +94,17 @@ func (p *Pattern) Anchored() bool { return p.anchored }
 // NumCaptures returns the number of captures in the pattern.
 func (p *Pattern) NumCaptures() int { return len(p.captures) }
 
+// Closed reports whether every capture ends. If not, reading the captures of a match fails.
+func (p *Pattern) Closed() bool { return p.closed }
+
 // Size returns about how many bytes the pattern takes.
 func (p *Pattern) Size() int { return p.size }
 
-// Compile compiles source, which ends at its first zero byte. A leading ^ is
-// an anchor only if anchors is set; string.gmatch takes it as text.
-func Compile(source []byte, anchors bool, meter Meter) *Pattern {
+// Compile compiles source, which ends at its first zero byte.
+func Compile(source []byte, meter Meter) *Pattern {
 	source, _, _ = bytes.Cut(source, []byte{0})
 	c := compiler{Pattern: &Pattern{}, rest: source, meter: meter}
-	c.anchored = anchors && c.skip("^")
+	c.anchored = c.skip("^")
 	for len(c.rest) > 0 && c.fault == nil {
 		meter.Charge(compileFuel)
 		if c.fault = c.element(); len(c.items) > MaxItems {
@@ -113,6 +117,7 @@ func Compile(source []byte, anchors bool, meter Meter) *Pattern {
 		c.add(item{op: opAccept})
 	}
 	c.lookAhead()
+	c.closed = !slices.Contains(c.captures, unfinished)
 	c.size = int(unsafe.Sizeof(Pattern{})) + cap(c.items)*int(unsafe.Sizeof(item{})) + len(source)
 	return c.Pattern
 }
@@ -270,7 +275,7 @@ func (c *compiler) literal(b byte) {
 
 // repeat adds s with the quantifier that follows it, if any.
 func (c *compiler) repeat(s set) {
-	op := opOne
+	op, least := opOne, int32(0)
 	switch {
 	case c.skip("?"):
 		op = opOptional
@@ -279,31 +284,36 @@ func (c *compiler) repeat(s set) {
 	case c.skip("*"):
 		op = opLongest
 	case c.skip("+"):
-		c.add(item{op: opOne, set: s})
-		op = opLongest
+		op, least = opLongest, 1
 	}
-	c.add(item{op: op, set: s})
+	c.add(item{op: op, least: least, set: s})
 }
 
 // lookAhead works out, from the last item back, the bytes at which each rest of the pattern can match.
 func (p *Pattern) lookAhead() {
+	var first set
 	certain := false // The rest matches anywhere.
 	for i := len(p.items) - 1; i >= 0; i-- {
 		it := &p.items[i]
-		it.follow = p.first
+		it.follow = first
 		if it.op == opLongest && (certain || !it.set.overlaps(it.follow)) {
 			it.op = opAll
 		}
 		switch it.op {
 		case opOpen, opClose:
 		case opOptional, opLongest, opAll, opShortest:
-			p.first = p.first.union(it.set)
+			if first = first.union(it.set); it.least > 0 {
+				first, certain = it.set, false
+			}
 		case opText, opBalance:
-			p.first, certain = oneByte(it.text[0]), false
+			first, certain = oneByte(it.text[0]), false
 		case opOne, opEnd:
-			p.first, certain = it.set, false
+			first, certain = it.set, false
 		case opAccept, opFault, opBackref, opFrontier:
-			p.first, certain = anyByte(), it.op == opAccept
+			first, certain = anyByte(), it.op == opAccept
 		}
+	}
+	if !p.anchored {
+		p.hopeless = first.complement()
 	}
 }

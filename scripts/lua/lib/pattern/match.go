@@ -10,17 +10,19 @@ const (
 	// headSize is how much of a text bytes.Index looks for. With more, its worst case is not linear.
 	headSize = 32
 
-	noMatch = -1
-	faulted = -2
+	noMatch     = -1
+	faulted     = -2
+	interrupted = -3
 )
 
 // A Matcher looks for one pattern in one subject.
 type Matcher struct {
-	pattern  *Pattern
-	subject  []byte
-	meter    Meter
-	owed     int
-	captures [MaxCaptures]struct{ start, end int32 }
+	pattern   *Pattern
+	subject   []byte
+	meter     Meter
+	owed      int
+	tentative bool // Give up instead of paying what is owed.
+	captures  [MaxCaptures]struct{ start, end int32 }
 }
 
 // Init prepares m. The subject must be shorter than 2 GiB.
@@ -30,23 +32,53 @@ func (m *Matcher) Init(p *Pattern, subject []byte, meter Meter) {
 
 // Find returns the bounds of the first match that starts at or after from. The start is negative if there is none.
 func (m *Matcher) Find(from int) (start, end int, err error) {
-	p := m.pattern
-	for start, end = from, noMatch; start <= len(m.subject); start++ {
-		if !p.anchored {
-			start = m.skipTo(&p.first, start)
-		}
-		if end = m.match(p.items, start); end != noMatch || p.anchored {
-			break
-		}
-	}
-	m.settle()
-	switch end {
-	case noMatch:
-		return -1, -1, nil
-	case faulted:
-		return -1, -1, p.fault
+	m.tentative = false
+	if start, end = m.search(from); end == faulted {
+		return -1, -1, m.pattern.fault
 	}
 	return start, end, nil
+}
+
+// FindSoon is Find for a match that may never be needed. It leaves the question
+// undecided at a fault, or once the work since the last Settle passes some microseconds.
+func (m *Matcher) FindSoon(from int) (start, end int, decided bool) {
+	m.tentative = true
+	start, end = m.search(from)
+	return start, end, end != faulted && m.owed <= stride
+}
+
+// Settle charges for the work that is still unpaid, which is at most some microseconds.
+func (m *Matcher) Settle() {
+	m.meter.Charge(m.owed)
+	m.owed = 0
+}
+
+// spend accounts for work, and reports whether to go on.
+func (m *Matcher) spend(fuel int) bool {
+	m.owed += fuel
+	return m.owed <= stride || m.renew()
+}
+
+func (m *Matcher) renew() bool {
+	if !m.tentative {
+		m.Settle()
+	}
+	return !m.tentative
+}
+
+func (m *Matcher) search(start int) (int, int) {
+	p := m.pattern
+	for ; start <= len(m.subject); start++ {
+		if start < len(m.subject) && p.hopeless.has(m.subject[start]) {
+			start = m.scan(&p.hopeless, start+1)
+		}
+		if end := m.match(p.items, start); end >= 0 {
+			return start, end
+		} else if end != noMatch || p.anchored {
+			return -1, end
+		}
+	}
+	return -1, noMatch
 }
 
 // Capture returns the bounds of capture i of the last match, counted from 0.
@@ -65,29 +97,25 @@ func (m *Matcher) Capture(i int) (start, end int, err error) {
 	return start, end, nil
 }
 
-func (m *Matcher) spend(fuel int) {
-	if m.owed += fuel; m.owed > stride {
-		m.settle()
-	}
-}
-
-func (m *Matcher) settle() {
-	m.meter.Charge(m.owed)
-	m.owed = 0
-}
-
 // match returns where items stop matching the subject from at. Captures need no undoing:
 // a pattern has no alternatives, so the attempt that succeeds sets them all.
 func (m *Matcher) match(items []item, at int) int {
 	subject := m.subject
 	for i := 0; at >= 0; i++ {
 		it := &items[i]
-		m.spend(itemFuel)
+		if m.owed += itemFuel; m.owed > stride && !m.renew() {
+			return interrupted
+		}
 		switch it.op {
 		case opAccept:
 			return at
 		case opText:
-			at = m.text(it.text, at)
+			if at == len(subject) || subject[at] != it.text[0] {
+				return noMatch
+			}
+			if at++; len(it.text) > 1 {
+				at = m.text(it.text[1:], at)
+			}
 		case opOne:
 			if at == len(subject) || !it.set.has(subject[at]) {
 				return noMatch
@@ -100,7 +128,10 @@ func (m *Matcher) match(items []item, at int) int {
 				}
 			}
 		case opAll:
-			at = m.skipOver(&it.set, at)
+			from := at
+			if at = m.scan(&it.set, at); at-from < int(it.least) {
+				return noMatch
+			}
 		case opLongest:
 			return m.longest(it, items[i+1:], at)
 		case opShortest:
@@ -138,40 +169,30 @@ func (m *Matcher) byteAt(at int) byte {
 }
 
 func (m *Matcher) text(text []byte, at int) int {
-	end := at + len(text)
-	if end > len(m.subject) || len(text) > 0 && m.subject[at] != text[0] {
-		return noMatch
+	if m.spend(len(text)/8) && bytes.HasPrefix(m.subject[at:], text) {
+		return at + len(text)
 	}
-	if len(text) > 1 {
-		if m.spend(len(text) / 8); !bytes.Equal(m.subject[at:end], text) {
-			return noMatch
-		}
-	}
-	return end
+	return noMatch
 }
 
-func (m *Matcher) skipOver(s *set, at int) int { return m.scan(s, false, at) }
-
-func (m *Matcher) skipTo(s *set, at int) int { return m.scan(s, true, at) }
-
-// scan returns the first position from at whose byte is in s or not, as asked, or the end of the subject.
-func (m *Matcher) scan(s *set, member bool, at int) int {
-	for at < len(m.subject) {
+// scan returns the first position from at whose byte is not in s, or the end of the subject.
+func (m *Matcher) scan(s *set, at int) int {
+	for {
 		window := m.subject[at:min(at+stride, len(m.subject))]
 		for i, c := range window {
-			if s.has(c) == member {
+			if !s.has(c) {
 				m.owed += i
 				return at + i
 			}
 		}
-		at += len(window)
-		m.spend(len(window))
+		if at += len(window); !m.spend(len(window)) || at == len(m.subject) {
+			return at
+		}
 	}
-	return at
 }
 
 func (m *Matcher) longest(it *item, rest []item, from int) int {
-	for at := m.skipOver(&it.set, from); at >= from; at-- {
+	for at := m.scan(&it.set, from); at >= from+int(it.least); at-- {
 		if at == len(m.subject) || it.follow.has(m.subject[at]) {
 			if end := m.match(rest, at); end != noMatch {
 				return end
@@ -183,9 +204,9 @@ func (m *Matcher) longest(it *item, rest []item, from int) int {
 }
 
 func (m *Matcher) shortest(it *item, rest []item, at int) int {
-	stops := it.follow.union(it.set.complement())
+	hopeless := it.follow.union(it.set.complement()).complement()
 	for ; ; at++ {
-		at = m.skipTo(&stops, at)
+		at = m.scan(&hopeless, at)
 		if end := m.match(rest, at); end != noMatch || at == len(m.subject) || !it.set.has(m.subject[at]) {
 			return end
 		}
@@ -197,8 +218,7 @@ func (m *Matcher) balance(opening, closing byte, at int) int {
 		return noMatch
 	}
 	depth := 1
-	for at++; at < len(m.subject); at++ {
-		m.spend(1)
+	for at++; at < len(m.subject) && m.spend(1); at++ {
 		switch m.subject[at] {
 		case closing:
 			if depth--; depth == 0 {

@@ -46,7 +46,7 @@ func bounds(p *Pattern, subject []byte, meter Meter) ([]int, error) {
 // withoutLookAhead returns a copy of p that tries every position and backtracks in every repeat.
 func withoutLookAhead(p *Pattern) *Pattern {
 	plain := *p
-	plain.first, plain.items = anyByte(), slices.Clone(p.items)
+	plain.hopeless, plain.items = set{}, slices.Clone(p.items)
 	for i := range plain.items {
 		it := &plain.items[i]
 		if it.follow = anyByte(); it.op == opAll {
@@ -67,11 +67,16 @@ func FuzzMatch(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, source, subject []byte) {
 		finishes(1e7, func(meter Meter) {
-			p := Compile(source, true, meter)
+			p := Compile(source, meter)
 			got, gotErr := bounds(p, subject, meter)
 			want, wantErr := bounds(withoutLookAhead(p), subject, meter)
 			if !slices.Equal(got, want) || !errors.Is(gotErr, wantErr) {
 				t.Errorf("matched %v, %v; plain backtracking gives %v, %v", got, gotErr, want, wantErr)
+			}
+			var m Matcher
+			m.Init(p, subject, meter)
+			if start, end, decided := m.FindSoon(0); decided && (start != want[0] || end != want[1]) {
+				t.Errorf("FindSoon = %d, %d; want %v", start, end, want)
 			}
 			if got, want := Index(subject, source, 0, meter), bytes.Index(subject, source); got != want {
 				t.Errorf("Index = %d, want %d", got, want)
@@ -91,8 +96,13 @@ func TestSlowWorkIsCharged(t *testing.T) {
 		"balance":        {"%bab", long},
 		"long set":       {"[" + long + "]", ""},
 	} {
-		if finishes(1e7, func(m Meter) { _, _ = bounds(Compile([]byte(c.source), true, m), []byte(c.subject), m) }) {
+		if finishes(1e7, func(m Meter) { _, _ = bounds(Compile([]byte(c.source), m), []byte(c.subject), m) }) {
 			t.Errorf("%s: finished on little fuel", name)
+		}
+		var m Matcher
+		m.Init(Compile([]byte(c.source), new(budget(1e9))), []byte(c.subject), new(budget(0)))
+		if _, _, decided := m.FindSoon(0); decided != (c.subject == "") {
+			t.Errorf("%s: FindSoon decided: %t", name, decided)
 		}
 	}
 	if finishes(1e7, func(m Meter) { Index([]byte(long), []byte(long[:1<<19]+"b"), 0, m) }) {
@@ -102,11 +112,11 @@ func TestSlowWorkIsCharged(t *testing.T) {
 
 func TestItemLimit(t *testing.T) {
 	subject, meter := bytes.Repeat([]byte("a"), 2*MaxItems), new(budget(1e9))
-	got, err := bounds(Compile(bytes.Repeat([]byte("a?"), MaxItems), true, meter), subject, meter)
+	got, err := bounds(Compile(bytes.Repeat([]byte("a?"), MaxItems), meter), subject, meter)
 	if err != nil || got[1] != MaxItems {
 		t.Errorf("at the limit: %v, %v", got, err)
 	}
-	if _, err = bounds(Compile(bytes.Repeat([]byte("a?"), MaxItems+1), true, meter), subject, meter); !errors.Is(err, errTooManyItems) {
+	if _, err = bounds(Compile(bytes.Repeat([]byte("a?"), MaxItems+1), meter), subject, meter); !errors.Is(err, errTooManyItems) {
 		t.Errorf("past the limit: %v", err)
 	}
 }

@@ -3,7 +3,6 @@ package strlib
 import (
 	"bytes"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -17,6 +16,8 @@ const (
 	maxDigits = 2
 	// directiveRoom is enough for the widest field, the largest number as "%99.99f".
 	directiveRoom = 512
+	// directiveFuel is the cost of a directive, apart from the digits of a float.
+	directiveFuel = 30
 	// longString is the length from which "%s" copies a string whole, zero bytes included.
 	longString = 100
 	// defaultPrecision is that of C's floating-point conversions.
@@ -35,11 +36,13 @@ type directive struct {
 func format(s *lua.State) int {
 	rest, out, arg := s.CheckBytes(1), s.Buffer(), 1
 	for {
-		at := bytes.IndexByte(rest, '%')
-		if at < 0 {
+		at := 0
+		for at < len(rest) && rest[at] != '%' {
+			at++
+		}
+		if s.Charge(directiveFuel + at); at == len(rest) {
 			return s.Return(s.FinishBuffer(s.Append(out, rest)))
 		}
-		s.Charge(50)
 		out = append(s.Reserve(out, at+directiveRoom), rest[:at]...)
 		if rest = rest[at+1:]; len(rest) > 0 && rest[0] == '%' {
 			out, rest = append(out, '%'), rest[1:]
@@ -58,22 +61,30 @@ func isDigit(c byte) bool { return c-'0' <= 9 }
 
 // parse reads what follows a percent sign, and returns the text after it.
 func (d *directive) parse(s *lua.State, text []byte) []byte {
-	for n := 1; len(text) > 0 && d.setFlag(text[0]); n, text = n+1, text[1:] {
-		if n > maxFlags {
-			s.Errorf("invalid format (repeated flags)")
-		}
-	}
-	d.width, text = cutNumber(text)
-	if d.precision = -1; len(text) > 0 && text[0] == '.' {
-		d.precision, text = cutNumber(text[1:])
+	if d.precision = -1; len(text) > 0 && text[0] < 'A' {
+		text = d.parseModifiers(s, text)
 	}
 	if len(text) == 0 {
 		return nil
 	}
-	if d.verb = text[0]; isDigit(d.verb) {
+	d.verb = text[0]
+	return text[1:]
+}
+
+func (d *directive) parseModifiers(s *lua.State, text []byte) []byte {
+	at := 0
+	for at < len(text) && text[at] <= '0' && d.setFlag(text[at]) {
+		if at++; at > maxFlags {
+			s.Errorf("invalid format (repeated flags)")
+		}
+	}
+	if d.width, at = readNumber(text, at); at < len(text) && text[at] == '.' {
+		d.precision, at = readNumber(text, at+1)
+	}
+	if at < len(text) && isDigit(text[at]) {
 		s.Errorf("invalid format (width or precision too long)")
 	}
-	return text[1:]
+	return text[at:]
 }
 
 func (d *directive) setFlag(c byte) bool {
@@ -94,11 +105,11 @@ func (d *directive) setFlag(c byte) bool {
 	return true
 }
 
-func cutNumber(text []byte) (n int, rest []byte) {
-	for i := 0; i < maxDigits && len(text) > 0 && isDigit(text[0]); i++ {
-		n, text = n*10+int(text[0]-'0'), text[1:]
+func readNumber(text []byte, at int) (n, end int) {
+	for end = at; end < min(at+maxDigits, len(text)) && isDigit(text[end]); end++ {
+		n = n*10 + int(text[end]-'0')
 	}
-	return n, text
+	return n, end
 }
 
 func (d *directive) appendArg(s *lua.State, out []byte, arg int) []byte {
@@ -122,7 +133,7 @@ func (d *directive) appendArg(s *lua.State, out []byte, arg int) []byte {
 		return d.capitalize(d.appendInteger(out, start, n, 16), start)
 	case 'e', 'E', 'f', 'g', 'G':
 		out = d.capitalize(d.appendFloat(out, s.CheckNumber(arg)), start)
-		s.Charge(100 * (len(out) - start))
+		s.Charge(10 * (len(out) - start))
 		return out
 	case 'q':
 		return appendQuoted(s, out, s.CheckBytes(arg))
@@ -188,12 +199,26 @@ func (d *directive) appendFloat(out []byte, f float64) []byte {
 			verb, precision = keepingZeros(f, precision)
 		}
 	}
-	out = strconv.AppendFloat(out, f, verb, precision, 64)
+	if scaled, ok := scale(f, precision); ok && verb == 'f' {
+		out = strconv.AppendUint(out, scaled, 10)
+		out = fill(out, digits, '0', precision+1-(len(out)-digits))
+		out = fill(out, len(out)-precision, '.', min(precision, 1))
+	} else {
+		out = strconv.AppendFloat(out, f, verb, precision, 64)
+	}
 	if d.alternate && precision == 0 {
 		mantissa, _, _ := bytes.Cut(out[digits:], []byte("e"))
 		out = fill(out, digits+len(mantissa), '.', 1)
 	}
 	return d.pad(out, start, digits, d.zero)
+}
+
+// scale returns f rounded to some decimal places, as a whole number of the last. Rounding in the
+// multiplication may land on a half but cannot pass one, so only then is the answer in doubt.
+func scale(f float64, places int) (n uint64, ok bool) {
+	scaled := float64(f * math.Pow10(places))
+	nearest := math.RoundToEven(scaled)
+	return uint64(nearest), places <= number.ExactDigits && scaled < 1<<52 && math.Abs(scaled-nearest) != 0.5
 }
 
 // keepingZeros returns the conversion that "%#g" stands for, given its significant digits.
@@ -217,6 +242,8 @@ func (d *directive) capitalize(out []byte, start int) []byte {
 func (d *directive) pad(out []byte, start, digits int, zeros bool) []byte {
 	missing := d.width - (len(out) - start)
 	switch {
+	case missing <= 0:
+		return out
 	case d.left:
 		return fill(out, len(out), ' ', missing)
 	case zeros:
@@ -230,7 +257,11 @@ func fill(out []byte, at int, c byte, n int) []byte {
 	if n <= 0 {
 		return out
 	}
-	out = slices.Grow(out, n)[:len(out)+n]
+	return insert(out, at, c, n)
+}
+
+func insert(out []byte, at int, c byte, n int) []byte {
+	out = out[:len(out)+n] // Within directiveRoom.
 	copy(out[at+n:], out[at:])
 	for i := range n {
 		out[at+i] = c

@@ -2,19 +2,20 @@ package strlib
 
 import (
 	"github.com/brinkcache/brink/scripts/lua"
-	"github.com/brinkcache/brink/scripts/lua/lib/pattern"
 	"github.com/brinkcache/brink/scripts/lua/number"
 )
 
 // A substitution is one call of gsub.
 type substitution struct {
 	search
-	out  []byte
-	held int // Go memory counted against the run, since a replacement function may call gsub in turn.
+	out    []byte
+	count  int // Of the matches replaced.
+	copied int // Where the last of them ended.
+	held   int // Go memory counted against the run, since a replacement function may call gsub in turn.
 }
 
 func gsub(s *lua.State) int {
-	subject, source := s.CheckBytes(1), s.CheckBytes(2)
+	subject, source := s.CheckBytes(1), s.CheckString(2)
 	limit := s.OptInt(4, len(subject)+1)
 	if s.Arg(3).IsNumber() {
 		s.CheckString(3)
@@ -25,26 +26,33 @@ func gsub(s *lua.State) int {
 	}
 
 	x := substitution{out: s.Buffer()}
-	defer func() { s.Hold(-x.held) }()
-	if x.init(s, subject, source, true); x.pattern.Anchored() {
+	if x.init(s, subject, source); x.pattern.Anchored() {
 		limit = min(limit, 1)
 	}
-	count, copied := 0, 0
-	for from := 0; count < limit && x.next(from); from = x.resume() {
-		x.write(subject[copied:x.start])
-		if replacement.IsString() {
+	switch {
+	case replacement.IsString():
+		for from := 0; x.count < limit && x.next(from); from = x.resume() {
+			x.advance()
 			x.expand(s.Bytes(replacement))
-		} else {
-			x.writeValue(x.lookUp(replacement))
 		}
-		count, copied = count+1, x.end
+	case replacement.IsTable():
+		x.lookUp(replacement, limit)
+	default:
+		x.call(replacement, limit)
 	}
-	if count == 0 {
+	x.matcher.Settle()
+	if x.count == 0 {
 		s.ReleaseBuffer(x.out)
 		return s.Return(s.Arg(1), lua.Int(0))
 	}
-	x.write(subject[copied:])
-	return s.Return(s.FinishBuffer(x.out), lua.Int(count))
+	x.write(subject[x.copied:])
+	return s.Return(s.FinishBuffer(x.out), lua.Int(x.count))
+}
+
+// advance copies the text before the match, and steps over the match.
+func (x *substitution) advance() {
+	x.write(x.subject[x.copied:x.start])
+	x.count, x.copied = x.count+1, x.end
 }
 
 func (x *substitution) write(text []byte) { x.out = x.s.Append(x.out, text) }
@@ -80,21 +88,41 @@ func (x *substitution) writeCapture(n int) {
 	}
 }
 
-// lookUp asks a table or a function what replaces the match.
-func (x *substitution) lookUp(replacement lua.Value) lua.Value {
+func (x *substitution) hold() {
 	if size := cap(x.out) + x.pattern.Size(); size != x.held {
 		x.s.Hold(size - x.held)
 		x.held = size
 	}
-	if replacement.IsTable() {
-		return x.s.Index(replacement, x.capture(0))
+}
+
+func (x *substitution) release() { x.s.Hold(-x.held) }
+
+// lookUp replaces each match with what a table holds for its first capture.
+func (x *substitution) lookUp(t lua.Value, limit int) {
+	defer x.release()
+	for from := 0; x.count < limit && x.next(from); from = x.resume() {
+		x.advance()
+		x.hold()
+		x.s.Safepoint()
+		x.writeValue(x.s.Index(t, x.capture(0)))
 	}
-	var room [pattern.MaxCaptures]lua.Value
-	args := room[:x.numResults()]
-	for i := range args {
-		args[i] = x.capture(i)
+}
+
+// call replaces each match with what a function returns for its captures.
+func (x *substitution) call(fn lua.Value, limit int) {
+	defer x.release()
+	var b batch
+	for x.count < limit && !b.last {
+		x.hold()
+		x.s.Safepoint()
+		steps := x.gather(&b, limit-x.count, true)
+		x.s.Map(steps, fn)
+		for i, match := range b.matches[:b.count] {
+			x.start, x.end = int(match.start), int(match.end)
+			x.advance()
+			x.writeValue(steps.Values[i*steps.Width])
+		}
 	}
-	return x.s.Call(replacement, args...)
 }
 
 func (x *substitution) writeValue(v lua.Value) {

@@ -5,39 +5,12 @@ import (
 	"github.com/brinkcache/brink/scripts/lua/lib/pattern"
 )
 
-// maxCachedBytes bounds a worker's compiled patterns: room for a few hundred of the usual size.
-const maxCachedBytes = 256 << 10
-
-// A patternCache keeps the patterns that a worker has compiled. It starts afresh when it is full.
-type patternCache struct {
-	patterns map[string]*pattern.Pattern
-	size     int
-}
-
-// Whether ^ is an anchor depends on the function, so there is a cache for each reading.
-type patternCaches struct{ anchoring, literal patternCache }
-
-func compile(s *lua.State, source []byte, anchors bool) *pattern.Pattern {
-	caches := lua.Scratch[patternCaches](s)
-	cache := &caches.literal
-	if anchors {
-		cache = &caches.anchoring
-	}
-	s.Charge(len(source) / 8)
-	if p := cache.patterns[string(source)]; p != nil {
-		return p
-	}
-	s.CheckSize(len(source))
-	p := pattern.Compile(source, anchors, s)
-	if size := p.Size() + len(source); size <= maxCachedBytes {
-		if cache.patterns == nil || cache.size+size > maxCachedBytes {
-			*cache = patternCache{patterns: map[string]*pattern.Pattern{}}
-		}
-		cache.patterns[string(source)] = p
-		cache.size += size
-	}
-	return p
-}
+const (
+	// maxBatch is the most values that gmatch and gsub prepare at a time.
+	maxBatch = 2 * pattern.MaxCaptures
+	// firstBatch is the most matches that gmatch finds before it is known that the script wants many.
+	firstBatch = 8
+)
 
 // A search steps through the matches of a pattern, and turns them into Lua values.
 type search struct {
@@ -48,8 +21,8 @@ type search struct {
 	start, end int // The bounds of the last match.
 }
 
-func (x *search) init(s *lua.State, subject, source []byte, anchors bool) {
-	x.s, x.subject, x.pattern = s, subject, compile(s, source, anchors)
+func (x *search) init(s *lua.State, subject []byte, source lua.Value) {
+	x.s, x.subject, x.pattern = s, subject, compile(s, source)
 	x.matcher.Init(x.pattern, subject, s)
 }
 
@@ -65,6 +38,46 @@ func (x *search) next(from int) bool {
 	x.start, x.end, err = x.matcher.Find(from)
 	x.check(err)
 	return x.start >= 0
+}
+
+// first is next for a function that wants only one match.
+func (x *search) first(from int) bool {
+	found := x.next(from)
+	x.matcher.Settle()
+	return found
+}
+
+// A batch holds the captures of several matches in a row, and the bounds of each match.
+type batch struct {
+	values  [maxBatch]lua.Value
+	matches [maxBatch]struct{ start, end int32 }
+	count   int
+	last    bool // There is no further match.
+	from    int  // Where to look for the next one.
+}
+
+// gather fills b with at most limit matches. Only if needed is set does it insist on the first.
+// Any other it takes only if it comes cheaply, since the script may stop before it.
+func (x *search) gather(b *batch, limit int, needed bool) lua.Batch {
+	width, used := x.numResults(), 0
+	for b.count = 0; b.count < limit && used+width <= maxBatch; b.count++ {
+		decided := needed && b.count == 0
+		if decided {
+			x.next(b.from)
+		} else if x.start, x.end, decided = x.matcher.FindSoon(b.from); !decided || !x.pattern.Closed() {
+			break
+		}
+		if b.last = x.start < 0; b.last {
+			break
+		}
+		b.matches[b.count].start, b.matches[b.count].end, b.from = int32(x.start), int32(x.end), x.resume()
+		for i := range width {
+			b.values[used+i] = x.capture(i)
+		}
+		used += width
+	}
+	x.matcher.Settle()
+	return lua.Batch{Values: b.values[:used], Width: width, Last: b.last}
 }
 
 // resume returns where to look for the match after this one.
@@ -127,16 +140,16 @@ func find(s *lua.State) int {
 		return s.Return(lua.Nil)
 	}
 	var x search
-	if x.init(s, subject, source, true); !x.next(from) {
+	if x.init(s, subject, s.Arg(2)); !x.first(from) {
 		return s.Return(lua.Nil)
 	}
 	return s.Return(lua.Int(x.start+1), lua.Int(x.end)) + x.pushCaptures(x.pattern.NumCaptures())
 }
 
 func match(s *lua.State) int {
-	subject, source, from := searchArgs(s)
+	subject, _, from := searchArgs(s)
 	var x search
-	if x.init(s, subject, source, true); !x.next(from) {
+	if x.init(s, subject, s.Arg(2)); !x.first(from) {
 		return s.Return(lua.Nil)
 	}
 	return x.pushCaptures(x.numResults())
@@ -144,21 +157,28 @@ func match(s *lua.State) int {
 
 // The upvalues of the iterator that gmatch returns.
 const (
-	upSubject = iota + 1
+	upSubject = lua.IteratorUpvalue + iota
 	upPattern
 	upFrom
 )
 
 func gmatch(s *lua.State) int {
-	return s.Return(s.NewClosure(nextMatch, s.CheckString(1), s.CheckString(2), lua.Int(0)))
+	subject, source := s.CheckString(1), s.CheckString(2)
+	if text := s.Bytes(source); len(text) > 0 && text[0] == '^' { // Here it is no anchor.
+		source = s.FinishBuffer(s.Append(append(s.Buffer(), '%'), text))
+	}
+	var x search
+	var b batch
+	x.init(s, s.Bytes(subject), source)
+	first := x.gather(&b, firstBatch, false)
+	return s.Return(s.NewIterator(first, nextMatches, subject, source, lua.Int(b.from)))
 }
 
-func nextMatch(s *lua.State) int {
+func nextMatches(s *lua.State) int {
 	var x search
-	x.init(s, s.Bytes(s.Upvalue(upSubject)), s.Bytes(s.Upvalue(upPattern)), false)
-	if !x.next(int(s.Upvalue(upFrom).Float())) {
-		return 0
-	}
-	s.SetUpvalue(upFrom, lua.Int(x.resume()))
-	return x.pushCaptures(x.numResults())
+	b := batch{from: int(s.Upvalue(upFrom).Float())}
+	x.init(s, s.Bytes(s.Upvalue(upSubject)), s.Upvalue(upPattern))
+	next := x.gather(&b, maxBatch, true)
+	s.SetUpvalue(upFrom, lua.Int(b.from))
+	return s.Refill(next)
 }

@@ -121,3 +121,29 @@ fails('from inside', string.gsub, 'a', 'a', function() error('from inside') end)
 for i = 1, 1500 do
   assert(('<' .. i .. '>'):match('^<(' .. i .. ')%p$') == tostring(i))
 end
+
+-- gmatch and gsub work ahead in batches, which must not show.
+for _, n in ipairs({7, 8, 9, 40, 72, 73, 200}) do
+  local text, seen = ('ab1 '):rep(n), 0
+  for at, letters, digit in text:gmatch('()(%a+)(%d)') do
+    is(seen * 4 + 1 .. '|ab|1', at, letters, digit)
+    seen = seen + 1
+  end
+  for _ in text:gmatch('%a+') do seen = seen - 1 end
+  is('0', seen)
+  is(('ba1 '):rep(n - 1) .. 'ab1 |' .. n - 1, text:gsub('(%a)(%a)', function(a, b) return b .. a end, n - 1))
+end
+is('32', select('#', ('a'):gmatch(('()'):rep(32))()))
+is('x', ('x' .. ('a'):rep(60)):gmatch(('a?'):rep(60) .. 'x')())
+is('b|' .. haystack .. '|c', all('b ' .. haystack .. ' c', '%a+'))
+fails('unfinished capture', ('a'):gmatch('(a'))
+fails("malformed pattern (missing ']')", ('a'):gmatch('a['))
+local calls = 0
+fails('invalid replacement value (a table)', string.gsub, 'abc', '.', function(c)
+  calls = calls + 1
+  return c == 'b' and {} or c
+end)
+is('2', calls)
+is('AB|2', ('ab'):gsub('.', string.upper))
+is('3|3|nil|nil|200|2', ('a:b'):find('b'), ('a:b'):find('b', -1, true), ('a:b'):find('b', 4), ('a:b'):find('x'),
+  (('a'):rep(199) .. '.'):find('.', 1, true), (('ab'):find('.', 2)))

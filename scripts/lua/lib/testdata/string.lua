@@ -40,3 +40,12 @@ assert(long:rep(3) == long .. long .. long)
 assert(getmetatable('').__index == string)
 fails('unable to dump given function', string.dump, string.len)
 fails("bad argument #1 to '?' (function expected, got string)", string.dump, 'f')
+
+for code = 0, 255 do
+  local c = string.char(code)
+  local upper = code >= 97 and code <= 122 and string.char(code - 32) or c
+  local lower = code >= 65 and code <= 90 and string.char(code + 32) or c
+  for _, n in ipairs({1, 9, 5000}) do
+    assert(c:rep(n):upper() == upper:rep(n) and c:rep(n):lower() == lower:rep(n))
+  end
+end

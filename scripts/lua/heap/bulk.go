@@ -1,0 +1,110 @@
+package heap
+
+import (
+	"encoding/binary"
+)
+
+// This file has the short cuts of library functions that make or read many small objects in a row.
+
+// firstBytes returns the first n bytes of a word, or all of it or none if n is out of range.
+func firstBytes(word []byte, n int) uint64 {
+	return binary.LittleEndian.Uint64(word) &^ (^uint64(0) << (8 * uint(max(n, 0))))
+}
+
+// NewBytes is NewString. It copies a short part of a longer text by whole words.
+func (h *Heap) NewBytes(text []byte) Value {
+	const short = 2 * Word
+	addr := h.U32(RegFree)
+	if len(text) > short || cap(text) < short || h.U32(RegWindowEnd)-addr < StringBytes+short {
+		return NewString(h, text)
+	}
+	object, words := (*[StringBytes + short]byte)(h.mem[addr:]), text[:short]
+	binary.LittleEndian.PutUint64(object[StringLength:], uint64(len(text)))
+	binary.LittleEndian.PutUint64(object[StringInterned:], 0)
+	binary.LittleEndian.PutUint64(object[StringBytes:], firstBytes(words, len(text)))
+	binary.LittleEndian.PutUint64(object[StringBytes+Word:], firstBytes(words[Word:], len(text)-Word))
+	h.setU32(RegFree, addr+uint32(stringSize(len(text))))
+	return Box(TagString, addr)
+}
+
+func (h *Heap) storeAll(addr uint32, values []Value) {
+	slots := h.mem[addr : int(addr)+len(values)*Word]
+	for i, v := range values {
+		binary.LittleEndian.PutUint64(slots[i*Word:], uint64(v))
+	}
+}
+
+// NewArray makes an array of values, none of them Nil, with room for size.
+func (h *Heap) NewArray(values []Value, size int) Value {
+	t := h.Alloc(TableHeader + size*Word)
+	h.initTable(t, size, len(values))
+	h.storeAll(t+TableHeader, values)
+	return Box(TagTable, t)
+}
+
+// NewSmallRecord makes a table of alternating keys and values,
+// if there are few of them and the keys are distinct interned strings.
+func (h *Heap) NewSmallRecord(pairs []Value) (t Value, ok bool) {
+	if len(pairs)*Word > MaxUnindexed {
+		return Nil, false
+	}
+	for i := 0; i < len(pairs); i += 2 {
+		key := pairs[i]
+		if !key.IsString() || h.U32(key.Addr()+StringInterned) != key.Addr() {
+			return Nil, false
+		}
+		for earlier := 0; earlier < i; earlier += 2 {
+			if pairs[earlier] == key {
+				return Nil, false
+			}
+		}
+	}
+	capacity := CapacityFor(len(pairs) / 2)
+	addr := h.Alloc(TableHeader + capacity)
+	h.initTable(addr, 0, 0)
+	h.setU32(addr+TableEntries, addr+TableHeader)
+	h.setU32(addr+TableUsed, uint32(len(pairs)*Word))
+	h.setU32(addr+TableCapacity, uint32(capacity))
+	h.storeAll(addr+TableHeader, pairs)
+	return Box(TagTable, addr), true
+}
+
+// Slots is a view of values in linear memory.
+type Slots []byte
+
+// Len returns the number of values.
+func (s Slots) Len() int { return len(s) / Word }
+
+// At returns value i, counted from 0.
+func (s Slots) At(i int) Value { return Value(binary.LittleEndian.Uint64(s[i*Word:])) }
+
+// Contents is a view of a table, valid until the table changes.
+type Contents struct {
+	Array   Slots
+	Entries Slots // Keys and values in turn.
+	Holes   bool  // A value in Array may be Nil.
+}
+
+// View makes c a view of the table t.
+func (h *Heap) View(t Value, c *Contents) {
+	header := (*[TableHeader]byte)(h.mem[t.Addr():])
+	field := func(offset int) uint32 { return binary.LittleEndian.Uint32(header[offset:]) }
+	c.Array = h.Range(field(TableArray), field(TableArray)+field(TableExtent)*Word)
+	c.Entries = h.Range(field(TableEntries), field(TableEntries)+field(TableUsed))
+	c.Holes = field(TableFlags)&FlagHoles != 0
+}
+
+// IsList reports whether the table's keys are known to be just 1 to Array.Len.
+func (c *Contents) IsList() bool { return len(c.Entries) == 0 && !c.Holes }
+
+// NumPairs returns the number of places for a pair, which come in the order of Next.
+func (c *Contents) NumPairs() int { return len(c.Array)/Word + len(c.Entries)/EntrySize }
+
+// Pair returns the key and the value in place i. The place is empty if the value is Nil.
+func (c *Contents) Pair(i int) (key, v Value) {
+	if i < c.Array.Len() {
+		return Int(i + 1), c.Array.At(i)
+	}
+	entry := c.Entries[(i-c.Array.Len())*EntrySize:]
+	return entry.At(0), entry.At(1)
+}
