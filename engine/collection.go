@@ -14,7 +14,7 @@ func (k *Key) Supersede() { k.superseded = k.Delete() }
 
 // An exported piece ends at either bound, so that replaying it is a short write.
 const (
-	pieceElements = 128
+	PieceElements = 128
 	pieceBytes    = 64 << 10
 )
 
@@ -28,14 +28,16 @@ type Pieces struct {
 }
 
 // Add takes the arguments of one element. They must stay valid until Flush.
-func (p *Pieces) Add(args ...[]byte) {
+// It reports whether that ended a piece.
+func (p *Pieces) Add(args ...[]byte) (emitted bool) {
 	for _, arg := range args {
 		p.args = append(p.args, arg)
 		p.bytes += len(arg)
 	}
-	if p.elements++; p.elements == pieceElements || p.bytes >= pieceBytes {
+	if p.elements++; p.elements == PieceElements || p.bytes >= pieceBytes {
 		p.Flush()
 	}
+	return p.elements == 0
 }
 
 // Flush emits the elements that are left, if any.

@@ -91,6 +91,16 @@ func (c *Commands) All() []*Spec {
 	return all
 }
 
+// Internal returns the names of the rows that exist only to replay effects.
+func (c *Commands) Internal() (names []string) {
+	for _, spec := range c.all {
+		if spec.Flags&Internal != 0 {
+			names = append(names, spec.Name)
+		}
+	}
+	return names
+}
+
 // Resolve returns the row that runs args, which must not be empty. With an
 // arity error, it also returns the row that was meant.
 func (c *Commands) Resolve(args [][]byte) (*Spec, error) {

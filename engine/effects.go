@@ -66,33 +66,44 @@ var errBadEffects = errors.New("malformed change record")
 // slice of arguments are reused; the arguments' bytes are views of e.
 func (e Effects) Each(visit func(*Effect) error) error {
 	var effect Effect
-	next := func(limit int) int { // -1 unless a number up to limit comes next
-		value, size := binary.Uvarint(e)
-		if size <= 0 || value > uint64(limit) {
-			return -1
-		}
-		e = e[size:]
-		return int(value)
-	}
 	for len(e) > 0 {
-		space := next(1 << 30)
-		header := next(2*len(e) + 1)
-		if space < 0 || header < 2 || header == 3 {
+		var encoded Effects
+		if encoded, e = e.Cut(&effect); encoded == nil {
 			return errBadEffects
-		}
-		effect.Space, effect.Keyed, effect.Args = space, header&1 != 0, effect.Args[:0]
-		for range header >> 1 {
-			length := next(len(e))
-			if length < 0 || length > len(e) {
-				return errBadEffects
-			}
-			effect.Args, e = append(effect.Args, e[:length:length]), e[length:]
 		}
 		if err := visit(&effect); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// Cut decodes the first effect into one whose slice of arguments it reuses.
+// It returns that effect's bytes and those that follow, or nils if it is malformed.
+func (e Effects) Cut(effect *Effect) (first, rest Effects) {
+	space, rest := e.cutNumber(1 << 30)
+	header, rest := rest.cutNumber(2*len(rest) + 1)
+	if space < 0 || header < 2 || header == 3 {
+		return nil, nil
+	}
+	effect.Space, effect.Keyed, effect.Args = space, header&1 != 0, effect.Args[:0]
+	for range header >> 1 {
+		var length int
+		if length, rest = rest.cutNumber(len(rest)); length < 0 || length > len(rest) {
+			return nil, nil
+		}
+		effect.Args, rest = append(effect.Args, rest[:length:length]), rest[length:]
+	}
+	return e[:len(e)-len(rest)], rest
+}
+
+// cutNumber returns -1 unless a number up to limit comes first.
+func (e Effects) cutNumber(limit int) (int, Effects) {
+	value, size := binary.Uvarint(e)
+	if size <= 0 || value > uint64(limit) {
+		return -1, nil
+	}
+	return int(value), e[size:]
 }
 
 // Replay applies effects as one transaction. Nothing expires meanwhile. If one
@@ -198,10 +209,17 @@ func replayFlush(tx *Tx, _ [][]byte, _ Reply) error {
 }
 
 func replaySwap(tx *Tx, args [][]byte, _ Reply) error {
-	other, err := strconv.Atoi(string(args[1]))
-	if err != nil || other < 0 || other >= len(tx.engine.spaces) {
-		return errBadEffects
+	other, err := swappedWith(args[1], len(tx.engine.spaces))
+	if err == nil {
+		tx.Swap(tx.space.index, other)
 	}
-	tx.Swap(tx.space.index, other)
-	return nil
+	return err
+}
+
+func swappedWith(text []byte, spaces int) (int, error) {
+	other, err := strconv.Atoi(string(text))
+	if err != nil || other < 0 || other >= spaces {
+		return 0, errBadEffects
+	}
+	return other, nil
 }

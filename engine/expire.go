@@ -49,6 +49,7 @@ func (e *Engine) NewJanitor() *Janitor { return &Janitor{client: e.NewClient(nil
 func (j *Janitor) Step() (more bool) {
 	tx := &j.client.tx
 	tx.begin()
+	j.client.ForgetLoss()
 	now := tx.Now()
 	tx.engine.seconds.Store(uint32(now.Unix()))
 	defer j.client.PublishFigures()

@@ -33,6 +33,7 @@ type Log struct {
 	engine    *Engine
 	recording atomic.Bool
 	released  atomic.Uint64
+	lost      atomic.Pointer[loss]
 
 	subscribing sync.Mutex // serialises changes to the set of consumers
 
@@ -82,6 +83,14 @@ func (l *Log) Last() Position {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.last
+}
+
+// Between runs do between two batches, with the position of the first. It has
+// the lock under which Committed runs, so it must not wait.
+func (l *Log) Between(do func(last Position)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	do(l.last)
 }
 
 func (l *Log) append(effects Effects, by *Client) Position {
@@ -140,10 +149,13 @@ func (l *Log) moveReleasePoint() {
 }
 
 // Released reports whether what depends on a position may be sent.
-func (l *Log) Released(position Position) bool { return uint64(position) <= l.released.Load() }
+func (l *Log) Released(position Position) bool {
+	return uint64(position) <= l.released.Load() && !l.Lost(position)
+}
 
 // Await is the reply gate: it returns once a position is released. Call it
-// outside any transaction, before sending a reply or a push.
+// outside any transaction, before sending a reply or a push. It returns
+// ErrUnknown if the position never will be.
 func (l *Log) Await(ctx context.Context, position Position) error {
 	for !l.Released(position) {
 		l.mu.Lock()
@@ -154,6 +166,9 @@ func (l *Log) Await(ctx context.Context, position Position) error {
 		l.mu.Unlock()
 		if l.Released(position) {
 			break
+		}
+		if l.Lost(position) {
+			return ErrUnknown
 		}
 		select {
 		case <-advanced:

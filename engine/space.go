@@ -19,6 +19,8 @@ type Space struct {
 	index   int
 	partial bool
 	shards  [shardCount]shard
+
+	durability durability
 }
 
 // A shard is a lock and all that it guards, for a run of slots.

@@ -110,6 +110,11 @@ func (tx *Tx) invoke(spec *Spec, args [][]byte, out Reply) error {
 	if spec.Flags&DenyOOM != 0 && tx.outOfRefs() {
 		return errShardFull
 	}
+	if spec.Flags&Write != 0 {
+		if err := tx.Writable(); err != nil {
+			return err
+		}
+	}
 	firstHand := tx.serving == nil && !tx.replaying
 	if monitor := tx.engine.monitor.Load(); monitor != nil && firstHand {
 		(*monitor)(tx, spec, args)
@@ -152,11 +157,7 @@ func (tx *Tx) commit() {
 		tx.effects = shrunk(tx.effects, keptBytes)
 	}
 	if tx.recording {
-		tx.client.needs = max(tx.client.needs, position)
-		for shard := range tx.lockedShards {
-			shard.lastWrite = max(shard.lastWrite, position)
-			tx.client.needs = max(tx.client.needs, shard.lastWrite)
-		}
+		tx.gate(position)
 	}
 	for _, k := range tx.handles.all[:tx.handles.open] {
 		if k.written {

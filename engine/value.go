@@ -54,6 +54,8 @@ type Kind struct {
 	// Export emits the effects that rebuild k's value, without its deadline,
 	// on a missing key. DUMP, COPY and copies on other nodes are made of them.
 	Export func(k *Key, emit Emit)
+	// Exporter starts an Export of a large value in pieces.
+	Exporter func() Exporter
 	// Encoding names the value's representation for OBJECT ENCODING.
 	Encoding func(k *Key) string
 }

@@ -72,6 +72,9 @@ func (s *Service) change(tx *engine.Tx, edit func(*libraries) (*libraries, error
 		return err
 	}
 	defer tx.Unconfine()
+	if err := tx.Writable(); err != nil {
+		return err
+	}
 	current := &s.spaceOf(tx).libraries
 	old := current.Load()
 	next, err := edit(old)
@@ -148,6 +151,24 @@ func (s *Service) functionFlush(tx *engine.Tx, args [][]byte, out engine.Reply) 
 func (s *Service) AppendLibraries(effects engine.Effects, space, target int) engine.Effects {
 	for _, l := range s.spaces[space].libraries.Load().sorted() {
 		effects = effects.AppendKeyless(target, effectLoad, []byte(l.code))
+	}
+	return effects
+}
+
+// Libraries returns the spaces' libraries, as a copy of the spaces needs them.
+func (s *Service) Libraries() engine.Annex { return annex{s} }
+
+type annex struct{ service *Service }
+
+func (annex) Lock(plan *engine.Plan, space int) { plan.Key(space, librariesLock[0]) }
+
+func (a annex) Export(effects engine.Effects, space int) engine.Effects {
+	return a.service.AppendLibraries(effects, space, space)
+}
+
+func (a annex) Clear(effects engine.Effects, space int) engine.Effects {
+	for name := range a.service.spaces[space].libraries.Load().byName {
+		effects = effects.AppendKeyless(space, effectDelete, []byte(name))
 	}
 	return effects
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"testing"
 
 	"github.com/brinkcache/brink/engine"
 )
@@ -120,6 +121,14 @@ func (h *Harness) checkCopies(args [][]byte, keys []placedKey, want string) {
 
 func (h *Harness) agree(args [][]byte, where, got, want string) {
 	h.t.Helper()
+	if got != want {
+		Agree(h.t, fmt.Sprintf("%.80q: the data differs %s", args, where), got, want)
+	}
+}
+
+// Agree ends the test, and shows where, if two descriptions of data differ.
+func Agree(t testing.TB, complaint, got, want string) {
+	t.Helper()
 	if got == want {
 		return
 	}
@@ -128,5 +137,5 @@ func (h *Harness) agree(args [][]byte, where, got, want string) {
 		same++
 	}
 	from := max(strings.LastIndexByte(got[:same], '\n')+1, same-100)
-	h.t.Fatalf("%.80q: the data differs %s\n got %.300s\nwant %.300s", args, where, got[from:], want[from:])
+	t.Fatalf("%s\n got %.300s\nwant %.300s", complaint, got[from:], want[from:])
 }

@@ -12,7 +12,7 @@ import (
 func Family() engine.Family {
 	return engine.Family{
 		Name:     "hash",
-		Kind:     engine.Kind{Type: engine.TypeHash, Export: export, Encoding: func(k *engine.Key) string { return fieldsOf(k).Encoding() }},
+		Kind:     engine.Kind{Type: engine.TypeHash, Export: export, Exporter: newExporter, Encoding: func(k *engine.Key) string { return fieldsOf(k).Encoding() }},
 		Commands: slices.Concat(readCommands, writeCommands, expiryCommands, combinedCommands),
 	}
 }
@@ -117,3 +117,5 @@ func export(k *engine.Key, emit engine.Emit) {
 		emit(effectDeadline, k.Tx().FormatInt(deadline), field)
 	}
 }
+
+func newExporter() engine.Exporter { return &names.Exporter{Add: effectSet, Deadline: effectDeadline} }

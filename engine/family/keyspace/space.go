@@ -81,6 +81,9 @@ func swapDB(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 	if !hasSpace(tx, first) || !hasSpace(tx, second) {
 		return engine.ErrBadSpace
 	}
+	if err := tx.Engine().Space(first).CheckSwap(tx.Engine().Space(second)); err != nil {
+		return err
+	}
 	tx.Swap(first, second)
 	out.Status("OK")
 	return nil

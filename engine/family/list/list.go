@@ -15,7 +15,7 @@ import (
 func Family() engine.Family {
 	return engine.Family{
 		Name:     "list",
-		Kind:     engine.Kind{Type: engine.TypeList, Export: export, Encoding: encoding},
+		Kind:     engine.Kind{Type: engine.TypeList, Export: export, Exporter: newExporter, Encoding: encoding},
 		Commands: slices.Concat(endCommands, blockingCommands, indexCommands, searchCommands),
 	}
 }

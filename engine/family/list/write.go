@@ -118,17 +118,17 @@ func (l *list) remove(target []byte, limit int64) (removed int) {
 	if removed == 0 {
 		return 0
 	}
-	var kept [][]byte
-	if end-first > removed {
-		kept = make([][]byte, 0, end-first-removed)
-		for element := range l.forward(first, end) {
-			if string(element) != string(target) {
-				kept = append(kept, element)
-			}
-		}
-		kept = engine.CloneArgs(kept)
+	if end-first == removed {
+		l.replace(first, end, nil)
+		return removed
 	}
-	if l.splice(first, end, kept); l.length > 0 && l.key.Changed() {
+	kept := make([][]byte, 0, end-first-removed)
+	for element := range l.forward(first, end) {
+		if string(element) != string(target) {
+			kept = append(kept, element)
+		}
+	}
+	if l.splice(first, end, engine.CloneArgs(kept)); l.length > 0 && l.key.Changed() {
 		l.key.Record(effectRemove, l.key.Tx().FormatInt(limit), target)
 	}
 	return removed

@@ -16,6 +16,7 @@ func Family() engine.Family {
 		Kind: engine.Kind{
 			Type:     engine.TypeSet,
 			Export:   func(k *engine.Key, emit engine.Emit) { Read(k).names.Export(effectAdd, emit) },
+			Exporter: func() engine.Exporter { return &names.Exporter{Add: effectAdd} },
 			Encoding: func(k *engine.Key) string { return Read(k).names.Encoding() },
 		},
 		Commands: slices.Concat(memberCommands, algebraCommands),

@@ -18,11 +18,17 @@ const (
 	grows  = engine.Write | engine.DenyOOM
 )
 
+// The effects of writes inside a string.
+const (
+	effectOverwrite = "setrange"
+	effectAppend    = "append"
+)
+
 // Family returns the string commands.
 func Family() engine.Family {
 	return engine.Family{
 		Name:     "string",
-		Kind:     engine.Kind{Type: engine.TypeString, Export: export, Encoding: encoding},
+		Kind:     engine.Kind{Type: engine.TypeString, Export: export, Exporter: newExporter, Encoding: encoding},
 		Commands: slices.Concat(getCommands, setCommands, conditionCommands, rangeCommands, counterCommands, increxCommands, lcsCommands),
 	}
 }
@@ -49,11 +55,11 @@ func Overwrite(k *engine.Key, offset int, data []byte) {
 	clear(window[:offset-at])
 	copy(window[offset-at:], data)
 	if k.Changed() {
-		k.Record("setrange", k.Tx().FormatInt(int64(offset)), data)
+		k.Record(effectOverwrite, k.Tx().FormatInt(int64(offset)), data)
 	}
 }
 
 func extend(k *engine.Key, data []byte) {
 	copy(k.Splice(engine.TypeString, len(k.Bytes()), 0, len(data)), data)
-	k.Record("append", data)
+	k.Record(effectAppend, data)
 }

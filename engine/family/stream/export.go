@@ -7,9 +7,56 @@ import (
 )
 
 func export(k *engine.Key, emit engine.Emit) {
-	s := storeAt(k)
-	s.emitHeader(emit, header{epoch: s.epoch}) // Or the first entry would draw an epoch of its own.
-	s.exportEntries(emit)
+	for x := (exporter{}); !x.Next(k, emit); {
+	}
+}
+
+// An exporter's partial copy is the entries up to an ID. All else about the stream comes with the last of them.
+type exporter struct {
+	started bool
+	copied  ID
+	args    [][]byte
+	text    []byte // of the ID and the integers among the values
+}
+
+func newExporter() engine.Exporter { return new(exporter) }
+
+// entriesPerPiece is few, because entries can be large.
+const entriesPerPiece = 32
+
+func (x *exporter) Next(k *engine.Key, emit engine.Emit) (whole bool) {
+	s, left := storeAt(k), entriesPerPiece
+	if !x.started {
+		x.started = true
+		s.emitHeader(emit, header{epoch: s.epoch}) // Or the first entry would draw an epoch of its own.
+	}
+	for e := range (Reader{s.stream}).After(x.copied) {
+		x.text = e.ID.Append(slices.Grow(x.text[:0], MaxIDLength*(1+e.pairs)))
+		x.args, x.copied = append(x.args[:0], x.text), e.ID
+		for i := range e.pairs {
+			x.args = append(x.args, e.cutName(), e.cutValue(x.text[MaxIDLength*(1+i):cap(x.text)]))
+		}
+		emit("xadd", x.args...)
+		if left--; left == 0 {
+			return false
+		}
+	}
+	s.exportState(emit)
+	return true
+}
+
+func (x *exporter) Follow(command string, args [][]byte, emit engine.Emit) bool {
+	switch command {
+	case "xdel", effectTrim:
+		emit(command, args...)
+	case effectHeader: // XSETID can move the last ID back, and later entries then come before the copied ones.
+		last, _ := ParseID(args[1])
+		return !last.Less(x.copied)
+	}
+	return true
+}
+
+func (s store) exportState(emit engine.Emit) {
 	s.emitHeader(emit, s.header)
 	for _, g := range inNameOrder(s.groups) {
 		s.emitGroup(emit, g)
@@ -25,19 +72,6 @@ func export(k *engine.Key, emit engine.Emit) {
 		for id, r := range s.dedup.receipts.within(everything) {
 			emit(effectReceipt, id.text(s.tx), s.text(r.producer), s.text(r.token))
 		}
-	}
-}
-
-func (s store) exportEntries(emit engine.Emit) {
-	var args [][]byte
-	var text []byte // of the ID and the integers among the values
-	for e := range (Reader{s.stream}).After(ID{}) {
-		text = e.ID.Append(slices.Grow(text[:0], MaxIDLength*(1+e.pairs)))
-		args = append(args[:0], text)
-		for i := range e.pairs {
-			args = append(args, e.cutName(), e.cutValue(text[MaxIDLength*(1+i):cap(text)]))
-		}
-		emit("xadd", args...)
 	}
 }
 

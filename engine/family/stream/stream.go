@@ -15,7 +15,7 @@ import (
 func Family() engine.Family {
 	return engine.Family{
 		Name: "stream",
-		Kind: engine.Kind{Type: engine.TypeStream, Export: export, Encoding: func(*engine.Key) string { return "stream" }},
+		Kind: engine.Kind{Type: engine.TypeStream, Export: export, Exporter: newExporter, Encoding: func(*engine.Key) string { return "stream" }},
 		Commands: slices.Concat(addCommands, dedupCommands, deleteCommands, readCommands,
 			groupCommands, readGroupCommands, pendingCommands, claimCommands, infoCommands, effectCommands),
 	}

@@ -25,7 +25,7 @@ const (
 func Family() engine.Family {
 	return engine.Family{
 		Name:     "sorted-set",
-		Kind:     engine.Kind{Type: engine.TypeSortedSet, Export: export, Encoding: encoding},
+		Kind:     engine.Kind{Type: engine.TypeSortedSet, Export: export, Exporter: newExporter, Encoding: encoding},
 		Commands: slices.Concat(addCommands, memberCommands, rangeCommands, popCommands, algebraCommands),
 	}
 }

@@ -1,0 +1,124 @@
+package engine
+
+import "sync/atomic"
+
+// ErrUnknown answers a command whose writes, or those that it read, could not be made safe.
+const ErrUnknown Error = "UNKNOWN the node's disk failed during this command, so its writes may or may not have been stored"
+
+// durability is what a space's host has promised about it.
+type durability struct {
+	class   int
+	unheld  bool
+	refusal atomic.Pointer[Error]
+}
+
+// SetDurability must precede the first NewClient. Only spaces of the same class
+// can be swapped. If unheld, no one waits for the release of the space's writes.
+func (s *Space) SetDurability(class int, unheld bool) {
+	s.durability.class, s.durability.unheld = class, unheld
+}
+
+// CheckSwap returns why two spaces must not be swapped, if so.
+func (s *Space) CheckSwap(other *Space) error {
+	if s.durability.class != other.durability.class {
+		return Errorf("ERR spaces %d and %d cannot be swapped, because they differ in durability", s.index, other.index)
+	}
+	return nil
+}
+
+// RefuseWrites makes commands that may write to the space fail with reason, or with "" lets them run again.
+func (s *Space) RefuseWrites(reason Error) {
+	if reason == "" {
+		s.durability.refusal.Store(nil)
+	} else {
+		s.durability.refusal.Store(&reason)
+	}
+}
+
+// Writable returns the reason if a space that the transaction has locked refuses writes.
+func (tx *Tx) Writable() error {
+	for space := tx.held.first; space < tx.held.end; space++ {
+		if reason := tx.engine.spaces[space].durability.refusal.Load(); reason != nil && tx.held.shards[space] != 0 && !tx.replaying {
+			return *reason
+		}
+	}
+	return nil
+}
+
+// gate makes the client, and later readers of its shards, wait for a position and all that they have seen.
+func (tx *Tx) gate(position Position) {
+	unheld := true
+	for space := tx.held.first; space < tx.held.end; space++ {
+		unheld = unheld && (tx.held.shards[space] == 0 || tx.engine.spaces[space].durability.unheld)
+	}
+	if unheld && !tx.held.empty() {
+		position = 0
+	}
+	needs := max(tx.client.needs, position)
+	for shard := range tx.lockedShards {
+		shard.lastWrite = max(shard.lastWrite, position)
+		needs = max(needs, shard.lastWrite)
+	}
+	if !tx.engine.log.Lost(tx.client.needs) { // A later position must not hide it.
+		tx.client.needs = needs
+	}
+}
+
+// A loss is a run of positions that will never be released.
+type loss struct{ after, through Position }
+
+// Lost reports whether a position will never be released.
+func (l *Log) Lost(position Position) bool {
+	lost := l.lost.Load()
+	return lost != nil && lost.after < position && position <= lost.through
+}
+
+// ForgetLoss lets a client go on once it has been told ErrUnknown for all its unsent replies.
+func (c *Client) ForgetLoss() { c.needs = 0 }
+
+// Load stops all other clients while read applies effects, which are not
+// recorded again. Nothing expires meanwhile.
+func (c *Client) Load(read func(apply func(*Effect) error) error) error {
+	return c.Do((*Plan).AllSpaces, func(tx *Tx) error {
+		tx.recording = false
+		return read(func(effect *Effect) error {
+			err := tx.Apply(effect)
+			tx.commit()
+			return err
+		})
+	})
+}
+
+// Rewind is Load for a holder that has failed: it ends the hold, empties some
+// spaces, and has read rebuild them as they were at the hold's last release.
+// Await fails for the positions since. If read fails, so does all that reads the engine.
+func (c *Client) Rewind(hold *Hold, spaces []int, read func(apply func(*Effect) error) error) error {
+	tx, log := &c.tx, hold.log
+	// A script's worker must be set aside before the locks are taken.
+	for _, spec := range tx.engine.commands.all {
+		if spec.Flags&Internal != 0 && spec.Prepare != nil {
+			if finish := spec.Prepare(tx, [][]byte{[]byte(spec.Name)}); finish != nil {
+				defer finish()
+			}
+		}
+	}
+	return c.Load(func(apply func(*Effect) error) error {
+		var lost Position
+		log.Between(func(last Position) {
+			lost, log.last = last+1, last+2 // So that some position is lost, and Last is not.
+			log.lost.Store(&loss{after: hold.safe, through: lost})
+		})
+		hold.Drop()
+		for _, space := range spaces {
+			tx.Flush(space)
+		}
+		tx.commit()
+		err := read(apply)
+		for shard := range tx.lockedShards {
+			if shard.lastWrite = 0; err != nil {
+				shard.lastWrite = lost
+			}
+		}
+		return err
+	})
+}
