@@ -47,6 +47,10 @@ func (s *State) enlarge(buf []byte, n int) []byte {
 // Append is the built-in append, within the run's memory limit.
 func (s *State) Append(buf, text []byte) []byte { return append(s.Reserve(buf, len(text)), text...) }
 
+// LooseBytes is Bytes for text that is to be cut into small values or read by words,
+// which is faster if its capacity reaches past its end. Nothing may be appended to it.
+func (s *State) LooseBytes(v Value) []byte { return s.heap.LooseBytes(v) }
+
 // Hold counts n bytes of Go memory against the run's limit; a negative n gives them back.
 // It is for memory that a Function keeps while it calls Lua code.
 func (s *State) Hold(n int) { s.heap.Hold(n) }

@@ -153,6 +153,9 @@ func (s *State) Charge(fuel int) {
 	}
 }
 
+// checkMeter stays out of line so that Charge can go in line.
+//
+//go:noinline
 func (s *State) checkMeter() {
 	if err := s.meter.Check(); err != nil {
 		s.Stop(err)

@@ -53,7 +53,7 @@ func (s *State) NewString(text string) Value { return heap.NewString(&s.heap, te
 func (s *State) NewBytes(text []byte) Value { return s.heap.NewBytes(text) }
 
 // NewKey is NewBytes for a string that will be a table key. It reuses an equal key if there is one.
-func (s *State) NewKey(text []byte) Value { return s.heap.InternBytes(text) }
+func (s *State) NewKey(text []byte) Value { return s.heap.NewKey(text) }
 
 // AllocString makes a string of n bytes, which the caller fills before it makes any other value.
 func (s *State) AllocString(n int) (Value, []byte) { return s.heap.AllocString(n) }

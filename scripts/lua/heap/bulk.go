@@ -11,20 +11,60 @@ func firstBytes(word []byte, n int) uint64 {
 	return binary.LittleEndian.Uint64(word) &^ (^uint64(0) << (8 * uint(max(n, 0))))
 }
 
-// NewBytes is NewString. It copies a short part of a longer text by whole words.
+// shortText is the longest text that is handled as two words, with no loop and no call.
+const shortText = 2 * Word
+
+// isShort reports whether text is short, and lies in a buffer from which both words can be read.
+func isShort(text []byte) bool { return len(text) <= shortText && cap(text) >= shortText }
+
+func shortWords(text []byte) (first, second uint64) {
+	return firstBytes(text[:Word], len(text)), firstBytes(text[Word:shortText], len(text)-Word)
+}
+
+// LooseBytes is Bytes with a capacity that takes in the memory after the string, so that it can be read by words.
+func (h *Heap) LooseBytes(s Value) []byte {
+	start := s.Addr() + StringBytes
+	return h.mem[start : start+h.U32(s.Addr()+StringLength)]
+}
+
+// NewBytes is NewString.
 func (h *Heap) NewBytes(text []byte) Value {
-	const short = 2 * Word
 	addr := h.U32(RegFree)
-	if len(text) > short || cap(text) < short || h.U32(RegWindowEnd)-addr < StringBytes+short {
+	if !isShort(text) || h.U32(RegWindowEnd)-addr < StringBytes+shortText {
 		return NewString(h, text)
 	}
-	object, words := (*[StringBytes + short]byte)(h.mem[addr:]), text[:short]
+	first, second := shortWords(text)
+	object := (*[StringBytes + shortText]byte)(h.mem[addr:])
 	binary.LittleEndian.PutUint64(object[StringLength:], uint64(len(text)))
 	binary.LittleEndian.PutUint64(object[StringInterned:], 0)
-	binary.LittleEndian.PutUint64(object[StringBytes:], firstBytes(words, len(text)))
-	binary.LittleEndian.PutUint64(object[StringBytes+Word:], firstBytes(words[Word:], len(text)-Word))
+	binary.LittleEndian.PutUint64(object[StringBytes:], first)
+	binary.LittleEndian.PutUint64(object[StringBytes+Word:], second)
 	h.setU32(RegFree, addr+uint32(stringSize(len(text))))
 	return Box(TagString, addr)
+}
+
+// NewKey is InternBytes.
+func (h *Heap) NewKey(text []byte) Value {
+	if !isShort(text) || len(text) == 0 || h.U32(RegInternRoom) == 0 {
+		return h.InternBytes(text)
+	}
+	first, second := shortWords(text)
+	state := h.mix((h.seed + uint64(len(text))) ^ first)
+	if len(text) > Word {
+		state = h.mix(state ^ second)
+	}
+	hash, table, mask := uint32(state), h.U32(RegIntern), h.U32(RegInternMask)
+	for i := hash; ; i++ {
+		slot := table + (i&mask)*4
+		addr := h.U32(slot)
+		if addr == 0 {
+			return h.enter(h.NewBytes(text).Addr(), hash, slot)
+		}
+		if uint64(h.Load(addr+StringLength)) == uint64(hash)<<32|uint64(len(text)) && uint64(h.Load(addr+StringBytes)) == first &&
+			(len(text) <= Word || uint64(h.Load(addr+StringBytes+Word)) == second) {
+			return Box(TagString, addr)
+		}
+	}
 }
 
 func (h *Heap) storeAll(addr uint32, values []Value) {

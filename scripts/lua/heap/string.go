@@ -145,6 +145,11 @@ func (h *Heap) intern(text []byte, addr uint32) Value {
 	if addr == 0 {
 		addr = h.NewBytes(text).Addr()
 	}
+	return h.enter(addr, hash, slot)
+}
+
+// enter makes the string at addr an interned one, in a free slot of the intern table.
+func (h *Heap) enter(addr, hash, slot uint32) Value {
 	h.setU32(addr+StringHash, hash)
 	h.setU32(addr+StringInterned, addr)
 	h.setU32(slot, addr)

@@ -2,6 +2,9 @@ package cjson
 
 import "github.com/brinkcache/brink/scripts/lua"
 
+// whiteSpace has a bit for each byte that may come between tokens.
+const whiteSpace uint64 = 1<<' ' | 1<<'\t' | 1<<'\n' | 1<<'\r'
+
 // A decoder reads one document, which ends at its first zero byte.
 type decoder struct {
 	*settings
@@ -15,11 +18,12 @@ type decoder struct {
 
 func decode(s *lua.State, c *settings) int {
 	checkOneArg(s)
-	d := decoder{settings: c, s: s, text: s.CheckBytes(1), tables: s.TableBuilder(), scratch: s.Buffer()}
+	d := decoder{settings: c, s: s, text: s.LooseBytes(s.CheckString(1)), tables: s.TableBuilder(), scratch: s.Buffer()}
 	defer d.tables.Release()
 	if len(d.text) >= 2 && (d.text[0] == 0 || d.text[1] == 0) {
 		s.Errorf("JSON parser does not support UTF-16 or UTF-32")
 	}
+	s.Charge(len(d.text) / 2) // For white space.
 	v := d.value("value")
 	if d.peek() != 0 {
 		d.unexpected("the end")
@@ -37,28 +41,12 @@ func (d *decoder) byteAt(at int) byte {
 
 // peek skips white space and returns the first byte of the next token.
 func (d *decoder) peek() byte {
-	if c := d.byteAt(d.at); c > ' ' {
-		return c
-	}
-	return d.skipSpace()
-}
-
-func (d *decoder) skipSpace() byte {
-	for ; ; d.at++ {
-		c := d.byteAt(d.at)
-		if c != ' ' && c != '\n' && c != '\t' && c != '\r' {
+	for ; d.at < len(d.text); d.at++ {
+		if c := d.text[d.at]; c > ' ' || whiteSpace>>c&1 == 0 {
 			return c
 		}
-		d.s.Charge(1)
 	}
-}
-
-func (d *decoder) skip(punctuation byte) bool {
-	if d.peek() != punctuation {
-		return false
-	}
-	d.at++
-	return true
+	return 0
 }
 
 func (d *decoder) fail(expected, found string, at int) {
@@ -122,16 +110,24 @@ func (d *decoder) descend() (mark int) {
 	return d.tables.Open()
 }
 
+// more steps over a comma, or finds the closing bracket.
+func (d *decoder) more(closing byte, expected string) bool {
+	c := d.peek()
+	if c == ',' {
+		d.at++
+	} else if c != closing {
+		d.unexpected(expected)
+	}
+	return c == ','
+}
+
 // array = "[" [ value { "," value } ] "]"
 func (d *decoder) array() lua.Value {
 	mark := d.descend()
-	for first := true; !d.skip(']'); first = false {
-		if !first && !d.skip(',') {
-			d.unexpected("comma or array end")
-		}
+	for more := d.peek() != ']'; more; more = d.more(']', "comma or array end") {
 		d.tables.Add(d.value("value"))
 	}
-	d.depth--
+	d.at, d.depth = d.at+1, d.depth-1
 	t := d.tables.Array(mark)
 	if d.markArrays == on {
 		meta := d.s.NewTable(0, 1)
@@ -144,20 +140,18 @@ func (d *decoder) array() lua.Value {
 // object = "{" [ string ":" value { "," string ":" value } ] "}"
 func (d *decoder) object() lua.Value {
 	mark := d.descend()
-	for first := true; !d.skip('}'); first = false {
-		if !first && !d.skip(',') {
-			d.unexpected("comma or object end")
-		}
+	for more := d.peek() != '}'; more; more = d.more('}', "comma or object end") {
 		const expected = "object key string"
 		if d.peek() != '"' {
 			d.unexpected(expected)
 		}
 		d.tables.Add(d.s.NewKey(d.string(expected)))
-		if !d.skip(':') {
+		if d.peek() != ':' {
 			d.unexpected("colon")
 		}
+		d.at++
 		d.tables.Add(d.value("value"))
 	}
-	d.depth--
+	d.at, d.depth = d.at+1, d.depth-1
 	return d.tables.Record(mark)
 }

@@ -36,7 +36,7 @@ func (e *encoder) value(out []byte, v lua.Value, depth int) []byte {
 	out = e.s.Reserve(out, valueRoom)
 	switch {
 	case v.IsString():
-		return e.string(out, e.s.Bytes(v))
+		return e.string(out, v)
 	case v.IsNumber():
 		return e.number(out, v)
 	case v.IsTable():
@@ -68,19 +68,14 @@ func (e *encoder) number(out []byte, v lua.Value) []byte {
 	return number.Append(out, f)
 }
 
-func (e *encoder) string(out, text []byte) []byte {
+func (e *encoder) string(out []byte, v lua.Value) []byte {
 	out = append(out, '"')
-	for {
-		n := plainOutput(text[:min(len(text), stride)])
-		out = append(e.s.Reserve(out, n+valueRoom), text[:n]...)
-		if e.s.Charge(4 + n/4); n == len(text) {
-			return append(out, '"')
-		}
-		if n < stride {
-			out, n = appendEscape(out, text[n]), n+1
-		}
-		text = text[n:]
+	for text := e.s.LooseBytes(v); len(text) > 0; {
+		piece := text[:min(len(text), stride)]
+		e.s.Charge(len(piece))
+		out, text = appendEscaped(e.s.Reserve(out, escapedSize(piece)), piece), text[len(piece):]
 	}
+	return append(out, '"')
 }
 
 // The bytes that have a short escape, and the letters that stand for them.
@@ -161,7 +156,7 @@ func (e *encoder) object(out []byte, contents *lua.Contents, depth int) []byte {
 		}
 		switch {
 		case key.IsString():
-			out = e.string(out, e.s.Bytes(key))
+			out = e.string(out, key)
 		case key.IsNumber():
 			out = append(e.number(append(out, '"'), key), '"')
 		default:

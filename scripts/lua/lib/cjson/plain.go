@@ -10,7 +10,7 @@ import (
 
 const (
 	// stride is the most bytes of a string that are searched between two charges.
-	stride = 8 << 10
+	stride = 1 << 10
 
 	wordSize = 8
 	lowBits  = 0x0101010101010101
@@ -21,34 +21,48 @@ func below(word uint64, c byte) uint64 { return (word - uint64(c)*lowBits) &^ wo
 
 func equal(word uint64, c byte) uint64 { return below(word^uint64(c)*lowBits, 1) }
 
-// firstWord returns the first bytes of text, followed by zeros if there are too few.
-func firstWord(text []byte) (word uint64) {
-	if len(text) >= wordSize {
-		return binary.LittleEndian.Uint64(text)
+// wordAt returns the word at an offset of text. Its bytes past the end of text are undefined.
+func wordAt(text []byte, at int) uint64 {
+	if at+wordSize <= cap(text) {
+		return binary.LittleEndian.Uint64(text[at : at+wordSize])
 	}
-	for i, c := range text {
-		word |= uint64(c) << (8 * i & 63)
-	}
-	return word
+	var last [wordSize]byte
+	copy(last[:], text[at:])
+	return binary.LittleEndian.Uint64(last[:])
 }
 
-// plainInput returns how many bytes of text come before a quote, a backslash or a zero.
+// endsRun tests for a quote, a backslash or a zero.
+func endsRun(word uint64) uint64 { return below(word, 1) | equal(word, '"') | equal(word, '\\') }
+
+func needsEscape(word uint64) uint64 {
+	return below(word, ' ') | equal(word, '"') | equal(word, '\\') | equal(word, '/') | equal(word, 0x7F)
+}
+
+// before returns the number of bytes before the first that passed a test.
+func before(passed uint64) int { return bits.TrailingZeros64(passed&topBits) / 8 }
+
+// plainInput returns how many bytes of text come before the end of a run.
 func plainInput(text []byte) int {
-	for at := 0; ; at += wordSize {
-		word := firstWord(text[at:])
-		if found := (below(word, 1) | equal(word, '"') | equal(word, '\\')) & topBits; found != 0 {
-			return at + bits.TrailingZeros64(found)/8
+	for at := 0; at < len(text); at += wordSize {
+		if passed := endsRun(wordAt(text, at)); passed&topBits != 0 {
+			return min(at+before(passed), len(text))
 		}
 	}
+	return len(text)
 }
 
-// plainOutput returns how many bytes of text come before one that needs an escape.
-func plainOutput(text []byte) int {
-	for at := 0; ; at += wordSize {
-		word := firstWord(text[at:])
-		found := below(word, ' ') | equal(word, '"') | equal(word, '\\') | equal(word, '/') | equal(word, 0x7F)
-		if found &= topBits; found != 0 {
-			return at + bits.TrailingZeros64(found)/8
+// appendEscaped appends text as it stands in a string. There must be room for escapedSize.
+func appendEscaped(out, text []byte) []byte {
+	for at := 0; at < len(text); {
+		word := wordAt(text, at)
+		plain := min(before(needsEscape(word)), len(text)-at)
+		binary.LittleEndian.PutUint64(out[len(out):len(out)+wordSize], word)
+		out, at = out[:len(out)+plain], at+plain
+		if plain < wordSize && at < len(text) {
+			out, at = appendEscape(out, text[at]), at+1
 		}
 	}
+	return out
 }
+
+func escapedSize(text []byte) int { return len(text)*unitSize + wordSize }

@@ -43,7 +43,7 @@ func (u *unpacker) truncated() { u.s.Errorf("Missing bytes in input.") }
 // unpack returns at most limit values from offset on, after the offset of
 // the next one, or -1. With both at zero it returns just the values, all of them.
 func unpack(s *lua.State, limit, offset int) int {
-	data := s.CheckBytes(1)
+	data := s.LooseBytes(s.CheckString(1))
 	if offset < 0 || limit < 0 {
 		s.Errorf("Invalid request to unpack with offset of %d and limit of %d.", offset, len(data)) // As the original says.
 	} else if offset > len(data) {

@@ -26,7 +26,7 @@ func gsub(s *lua.State) int {
 	}
 
 	x := substitution{out: s.Buffer()}
-	if x.init(s, subject, source); x.pattern.Anchored() {
+	if x.init(s, s.Arg(1), source); x.pattern.Anchored() {
 		limit = min(limit, 1)
 	}
 	switch {

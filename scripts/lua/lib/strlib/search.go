@@ -21,9 +21,9 @@ type search struct {
 	start, end int // The bounds of the last match.
 }
 
-func (x *search) init(s *lua.State, subject []byte, source lua.Value) {
-	x.s, x.subject, x.pattern = s, subject, compile(s, source)
-	x.matcher.Init(x.pattern, subject, s)
+func (x *search) init(s *lua.State, subject, source lua.Value) {
+	x.s, x.subject, x.pattern = s, s.LooseBytes(subject), compile(s, source)
+	x.matcher.Init(x.pattern, x.subject, s)
 }
 
 func (x *search) check(err error) {
@@ -140,16 +140,16 @@ func find(s *lua.State) int {
 		return s.Return(lua.Nil)
 	}
 	var x search
-	if x.init(s, subject, s.Arg(2)); !x.first(from) {
+	if x.init(s, s.Arg(1), s.Arg(2)); !x.first(from) {
 		return s.Return(lua.Nil)
 	}
 	return s.Return(lua.Int(x.start+1), lua.Int(x.end)) + x.pushCaptures(x.pattern.NumCaptures())
 }
 
 func match(s *lua.State) int {
-	subject, _, from := searchArgs(s)
+	_, _, from := searchArgs(s)
 	var x search
-	if x.init(s, subject, s.Arg(2)); !x.first(from) {
+	if x.init(s, s.Arg(1), s.Arg(2)); !x.first(from) {
 		return s.Return(lua.Nil)
 	}
 	return x.pushCaptures(x.numResults())
@@ -169,7 +169,7 @@ func gmatch(s *lua.State) int {
 	}
 	var x search
 	var b batch
-	x.init(s, s.Bytes(subject), source)
+	x.init(s, subject, source)
 	first := x.gather(&b, firstBatch, false)
 	return s.Return(s.NewIterator(first, nextMatches, subject, source, lua.Int(b.from)))
 }
@@ -177,7 +177,7 @@ func gmatch(s *lua.State) int {
 func nextMatches(s *lua.State) int {
 	var x search
 	b := batch{from: int(s.Upvalue(upFrom).Float())}
-	x.init(s, s.Bytes(s.Upvalue(upSubject)), s.Upvalue(upPattern))
+	x.init(s, s.Upvalue(upSubject), s.Upvalue(upPattern))
 	next := x.gather(&b, maxBatch, true)
 	s.SetUpvalue(upFrom, lua.Int(b.from))
 	return s.Refill(next)
