@@ -71,13 +71,7 @@ func (b *builder) define(r *Routine, params ...*wasm.Var) routine {
 }
 
 // jump ends the routine with a call of another that has the same results.
-func (f routine) jump(r *Routine, args ...wasm.Operand) {
-	if r.Module == wasm.HostModule {
-		f.ReturnAll(f.Run(r, args...))
-	} else {
-		f.TailCall(f.Routine(r), args...)
-	}
-}
+func (f routine) jump(r *Routine, args ...wasm.Operand) { f.TailCall(f.Routine(r), args...) }
 
 func (f routine) jumpIf(cond wasm.Expr, r *Routine, args ...wasm.Operand) {
 	f.If(cond, func() { f.jump(r, args...) })
