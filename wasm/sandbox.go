@@ -3,6 +3,7 @@ package wasm
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
@@ -72,7 +73,7 @@ func valueTypes(types []Type) []api.ValueType {
 	return list
 }
 
-// Close closes every sandbox and frees all code.
+// Close closes every sandbox, none of which may be in use, and frees all code.
 func (r *Runtime[T]) Close() error {
 	return errors.Join(r.wazero.Close(context.Background()), r.courtesy.close())
 }
@@ -109,10 +110,13 @@ type Instance struct {
 
 // NewSandbox instantiates the module that owns the memory.
 func (r *Runtime[T]) NewSandbox(shared *Code, owner T) (*Sandbox[T], error) {
+	memory, err := newMemory()
+	if err != nil {
+		return nil, fmt.Errorf("reserve linear memory: %w", err)
+	}
 	s := &Sandbox[T]{runtime: r}
 	s.ctx = &ownerContext[T]{context.Background(), owner}
-	var err error
-	s.Instance, err = s.Link(shared)
+	s.Instance, err = s.instantiate(experimental.WithMemoryAllocator(context.Background(), memory), shared)
 	return s, err
 }
 
@@ -125,6 +129,10 @@ func (s *Sandbox[T]) Link(code *Code) (Instance, error) {
 		}
 		return nil
 	})
+	return s.instantiate(ctx, code)
+}
+
+func (s *Sandbox[T]) instantiate(ctx context.Context, code *Code) (Instance, error) {
 	config := wazero.NewModuleConfig().WithName("").WithStartFunctions().WithRandSource(noRandomness{})
 	module, err := s.runtime.wazero.InstantiateModule(ctx, code.compiled, config)
 	if err != nil {
@@ -139,7 +147,7 @@ type noRandomness struct{}
 
 func (noRandomness) Read([]byte) (int, error) { return 0, errors.ErrUnsupported }
 
-// Close frees the sandbox.
+// Close frees the sandbox. No slice of its memory may be used afterwards.
 func (s *Sandbox[T]) Close() {
 	for _, module := range s.linked {
 		_ = module.Close(s.ctx) // Only closing files can fail, and a sandbox has none.

@@ -16,6 +16,8 @@ import (
 // for a lock must not keep other scripts from running. Workers are made on demand.
 const defaultWorkers = 64
 
+var errClosed = errors.New("the script runtime is closed")
+
 // Config describes a Runtime.
 type Config struct {
 	// Libraries are added to the built-in ones: the base library, coroutine, math and table.insert.
@@ -48,6 +50,7 @@ type Runtime struct {
 	returned sync.Cond
 	idle     []*State
 	busy     int
+	closed   bool
 }
 
 // NewRuntime builds the globals and compiles the shared module.
@@ -73,14 +76,31 @@ func newRuntime(config Config, routines []hostRoutine) (*Runtime, error) {
 	return r, nil
 }
 
-// Close frees the runtime. No run may be in progress.
-func (r *Runtime) Close() error { return r.wasm.Close() }
+// Close waits for every worker to be released, and frees the runtime.
+func (r *Runtime) Close() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.closed {
+		return nil
+	}
+	r.closed = true
+	r.returned.Broadcast() // From now on only Close waits.
+	for r.busy > 0 {
+		r.returned.Wait()
+	}
+	r.idle = nil
+	return r.wasm.Close()
+}
 
 // Acquire takes a worker from the pool, and waits if all are busy.
 func (r *Runtime) Acquire() (*State, error) {
 	r.mu.Lock()
-	for r.busy == r.config.Workers {
+	for r.busy == r.config.Workers && !r.closed {
 		r.returned.Wait()
+	}
+	if r.closed {
+		r.mu.Unlock()
+		return nil, errClosed
 	}
 	r.busy++
 	s := r.takeIdle()
@@ -107,13 +127,14 @@ func (r *Runtime) TryAcquire() (s *State) {
 }
 
 func (r *Runtime) takeIdle() (s *State) {
-	if last := len(r.idle) - 1; last >= 0 {
+	if last := len(r.idle) - 1; last >= 0 && !r.closed {
 		s, r.idle[last], r.idle = r.idle[last], nil, r.idle[:last]
 	}
 	return s
 }
 
-// Release returns the worker to the pool, or frees it if it has come to hold too much.
+// Release returns the worker to the pool, or frees it if it has come to hold
+// too much. No view of its strings may be read afterwards.
 func (s *State) Release() {
 	if s.worthKeeping() {
 		s.runtime.put(s)

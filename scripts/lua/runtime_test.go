@@ -141,3 +141,21 @@ func TestWorkersLetGoOfWhatTheyNoLongerNeed(t *testing.T) {
 		t.Errorf("a large run gave %v and left %d workers", err, len(r.idle))
 	}
 }
+
+func TestCloseWaitsForRuns(t *testing.T) {
+	r := newTestRuntime(t, Config{})
+	script := mustCompile(t, r, "for i = 1, 1e6 do end return 'finished'")
+	s, _ := r.Acquire()
+	var closing sync.WaitGroup
+	closing.Go(func() { r.Close() })
+	err := s.Run(script, Limits{}, func(chunk Value) {
+		if got := string(s.Bytes(s.Call(chunk))); got != "finished" {
+			t.Errorf("got %q", got)
+		}
+	})
+	s.Release()
+	closing.Wait()
+	if _, late := r.Acquire(); err != nil || !errors.Is(late, errClosed) {
+		t.Errorf("the run gave %v, and a later Acquire %v", err, late)
+	}
+}

@@ -5,7 +5,7 @@ import (
 	"github.com/brinkcache/brink/wasm"
 )
 
-// headroom lets most runs reach their first collection without growing memory, which copies it.
+// headroom lets most runs reach their first collection without growing memory.
 const headroom = 768 << 10
 
 // Environment is what the shared module has built in about the libraries.

@@ -123,6 +123,9 @@ func (h *Heap) MarkRange(start, end uint32) {
 		if v := h.Load(addr); v.isObject() {
 			h.Mark(v)
 		}
+		if addr%windowSize == 0 {
+			h.host.Charge(markFuel * windowSize / Word) // So that one huge table does not keep the core.
+		}
 	}
 }
 
