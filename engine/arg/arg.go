@@ -81,9 +81,9 @@ const (
 
 // TimeoutSeconds reads a blocking command's timeout, which may have a fraction.
 func TimeoutSeconds(tx *engine.Tx, arg []byte) (time.Duration, error) {
-	seconds, err := FloatOr(arg, errTimeoutNotFloat)
-	if err != nil {
-		return 0, err
+	seconds, err := number.Strtod(arg) // Unlike a score, it may be hexadecimal.
+	if err != nil || math.IsNaN(seconds) {
+		return 0, errTimeoutNotFloat
 	}
 	millis := math.Ceil(seconds * 1000)
 	if millis >= math.MaxInt64 {
