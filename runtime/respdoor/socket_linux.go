@@ -5,6 +5,7 @@ package respdoor
 import (
 	"io"
 	"net"
+	"runtime"
 	"syscall"
 	"unsafe"
 
@@ -53,6 +54,7 @@ func (s *socket) receive(c *conn) error {
 			if open := c.consume(n); !open || !more {
 				return !open
 			}
+			runtime.Gosched() // Or an unbroken stream of PUBLISH would fill outboxes that no one gets to empty.
 		}
 	})
 	if failure != nil {

@@ -156,3 +156,27 @@ func TestStrangerMustLogInInTime(t *testing.T) {
 		r.Close()
 	}
 }
+
+func TestIdleTimeStartsWhenTheReplyIsSent(t *testing.T) {
+	r := newRig(t, "")
+	defer r.Close()
+	if err := r.hub.settings.Change(func(s *settings.Settings) error { return s.Set("timeout", "600") }); err != nil {
+		t.Fatal(err)
+	}
+	pass := func(d time.Duration) { r.hub.started = r.hub.started.Add(-d) }
+	expectDropped := func(when string, want bool) {
+		t.Helper()
+		if r.hub.DropIdle(); r.Ending() != want {
+			t.Fatalf("%s, dropped = %v", when, r.Ending())
+		}
+	}
+	r.offer("BLPOP q 0", true)
+	r.expect("")
+	pass(time.Hour)
+	expectDropped("while blocked", false)
+	r.answer(0, "served")
+	r.expect("+served\r\nreply;")
+	expectDropped("after the reply", false)
+	pass(time.Hour)
+	expectDropped("an hour later", true)
+}

@@ -19,6 +19,7 @@ type status struct {
 	subscriptions   [pubsub.Kinds]int
 	queued          int // commands in the MULTI
 	queuedBytes     int
+	answered        bool
 	watched         int
 	cache           *nearCache
 	latest          *engine.Spec
@@ -35,7 +36,7 @@ func (s *Session) publish() {
 	}
 	p.labels, p.modes, p.cache = s.labels, s.modes, s.cache
 	p.space, p.protocol, p.watched = s.client.Space().Index(), s.options.Out.Protocol(), s.client.Watched()
-	p.queued, p.queuedBytes = len(s.queue.calls), s.queue.size
+	p.queued, p.queuedBytes, p.answered = len(s.queue.calls), s.queue.size, s.Answered()
 	p.latest, p.active, p.commands = s.stopwatch.latest, s.stopwatch.read, s.commands
 	for kind, names := range s.subscriptions {
 		p.subscriptions[kind] = len(names)
@@ -80,7 +81,7 @@ func (o *observation) overdue(idleTimeout time.Duration) bool {
 	if o.modes&stranger != 0 && o.estranged > loginTimeout {
 		return true
 	}
-	return idleTimeout > 0 && o.idle > idleTimeout && !o.blocked && !o.subscribed() && o.modes&monitoring == 0
+	return idleTimeout > 0 && o.idle > idleTimeout && o.answered && !o.subscribed() && o.modes&(monitoring|paused) == 0
 }
 
 func (o *observation) flags() string {

@@ -37,11 +37,10 @@ func (w *stopwatch) change(spec *engine.Spec, hub *Hub) {
 	}
 }
 
+// stop ends a batch. Even one without commands shows that the client is not idle.
 func (w *stopwatch) stop(hub *Hub) {
-	if w.changes > 0 {
-		w.running, w.changes = nil, 0
-		w.lap(nil, hub)
-	}
+	w.running, w.changes = nil, 0
+	w.lap(nil, hub)
 }
 
 func (w *stopwatch) lap(next *engine.Spec, hub *Hub) {
