@@ -1,6 +1,7 @@
 package scripts
 
 import (
+	"bytes"
 	"strings"
 
 	"github.com/brinkcache/brink/engine"
@@ -35,6 +36,7 @@ func (s *Service) functionCommands() []engine.Spec {
 	return []engine.Spec{
 		s.runCommand("fcall", usage, 0, s.functionNamed),
 		s.runCommand("fcall_ro", usage, engine.ReadOnly, s.functionNamed),
+		s.throttleCommand(),
 		change("function|load", "[REPLACE] code", -3, engine.DenyOOM, s.functionLoad),
 		change("function|delete", "library", 3, 0, s.functionDelete),
 		change("function|flush", "[ASYNC|SYNC]", -2, 0, s.functionFlush),
@@ -49,8 +51,15 @@ func (s *Service) functionCommands() []engine.Spec {
 }
 
 func (s *Service) functionNamed(tx *engine.Tx, name []byte) (*callable, error) {
-	if f := s.spaceOf(tx).libraries.Load().function(name); f != nil {
+	functions := s.spaceOf(tx).libraries.Load().functions
+	if f := functions[string(name)]; f != nil {
 		return &f.callable, nil
+	}
+	if b := s.builtins[string(name)]; b != nil {
+		return &b.callable, nil
+	}
+	if folded := bytes.ToLower(name); !bytes.Equal(folded, name) {
+		return s.functionNamed(tx, folded)
 	}
 	return nil, errNoFunction
 }

@@ -19,7 +19,13 @@ type callable struct {
 	chunk string // scriptChunk or functionChunk
 	name  string // a script's is its digest
 	flags flags
-	code  *program
+	code  *program // nil unless it is Lua
+	body  body     // nil if it is Lua and nothing more
+}
+
+// A body runs a callable in place of runLua. It gets a copy of the invocation, which so stays off the heap.
+type body interface {
+	run(s *Service, c invocation) error
 }
 
 // An invocation is one EVAL or FCALL.
@@ -50,7 +56,7 @@ func (s *Service) runCommand(name, usage string, readOnly engine.Flags, find fin
 			}
 		},
 		Prepare: func(tx *engine.Tx, args [][]byte) func() {
-			if found, err := find(tx, args[1]); err == nil {
+			if found, err := find(tx, args[1]); err == nil && found.code != nil {
 				found.code.compile(s)
 			}
 			return s.workers.reserve(tx)
@@ -67,7 +73,11 @@ func (s *Service) runCommand(name, usage string, readOnly engine.Flags, find fin
 			if readOnly != 0 && found.flags&(noWrites|undeclared) == 0 {
 				return errMayWrite
 			}
-			return s.runLua(&invocation{found, tx, keys, rest, out, readOnly != 0 || found.flags&noWrites != 0})
+			c := invocation{found, tx, keys, rest, out, readOnly != 0 || found.flags&noWrites != 0}
+			if found.body != nil {
+				return found.body.run(s, c)
+			}
+			return s.runLua(&c)
 		},
 	}
 }

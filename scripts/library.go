@@ -36,13 +36,6 @@ type libraries struct {
 	functions map[string]*function // by their names in lower case, and as they were registered
 }
 
-func (l *libraries) function(name []byte) *function {
-	if f := l.functions[string(name)]; f != nil {
-		return f
-	}
-	return l.functions[strings.ToLower(string(name))]
-}
-
 func (l *libraries) sorted() []*library {
 	return slices.SortedFunc(maps.Values(l.byName), func(a, b *library) int { return strings.Compare(a.name, b.name) })
 }

@@ -35,6 +35,7 @@ type Service struct {
 	workers  workers
 	compiled compiledCache
 	literals literalCommands
+	builtins map[string]*builtin
 	spaces   []space
 	running  runningSet
 }
@@ -48,7 +49,7 @@ type space struct {
 // New registers the scripting commands with an engine that has no client yet.
 // What scripts pass to redis.log goes to logger.
 func New(e *engine.Engine, limits Limits, logger *slog.Logger) (*Service, error) {
-	s := &Service{engine: e, logger: logger, limits: limits, spaces: make([]space, e.Spaces())}
+	s := &Service{engine: e, logger: logger, limits: limits, builtins: builtinFunctions(), spaces: make([]space, e.Spaces())}
 	for i := range s.spaces {
 		s.spaces[i].libraries.Store(new(libraries))
 	}
