@@ -8,6 +8,17 @@ import (
 	"syscall"
 )
 
+// A PortInUseError says that something else listens where a node was to.
+type PortInUseError struct {
+	Address netip.AddrPort
+	// Flag is the setting that chose the port.
+	Flag string
+}
+
+func (e *PortInUseError) Error() string {
+	return fmt.Sprintf("%s is already in use: stop what listens there, or choose another port with --%s", e.Address, e.Flag)
+}
+
 // listeners share one port, on each address that the node binds.
 type listeners []*net.TCPListener
 
@@ -27,7 +38,7 @@ func (n *Node) listen(setting string, port int) (opened listeners, err error) {
 			port = opened.port()
 		case errors.Is(err, syscall.EADDRINUSE):
 			opened.close()
-			return nil, fmt.Errorf("%s is already in use: stop what listens there, or choose another port with --%s", at, setting)
+			return nil, &PortInUseError{at, setting}
 		case !address.Optional:
 			opened.close()
 			return nil, fmt.Errorf("%w: check --bind and --%s", err, setting)
