@@ -31,8 +31,6 @@ type Config struct {
 	UpstreamToken func() string
 	MaxStaleness  time.Duration
 	ServeStale    bool
-	// MaxMemory returns the engine's size beyond which an edge evicts copies.
-	MaxMemory func() int64
 	// MaxRecordBytes bounds the record of which edge holds which key.
 	MaxRecordBytes int64
 	// OnLapse is called when an edge's lease runs out, and OnReset when its link could not resume.
@@ -75,7 +73,7 @@ func Start(config Config) *Node {
 	}, now)
 	if len(config.Upstream) > 0 {
 		n.uplink = link.NewUplink(link.UplinkConfig{
-			Engine: config.Engine, MaxStaleness: config.MaxStaleness, ServeStale: config.ServeStale, MaxMemory: config.MaxMemory,
+			Engine: config.Engine, MaxStaleness: config.MaxStaleness, ServeStale: config.ServeStale,
 			Downlinks: n.downlinks, OnReset: config.OnReset,
 			OnLapse: func(err error) {
 				n.feeds.EndWatches(n.shared, err)

@@ -1,5 +1,7 @@
 package engine
 
+import "math/rand/v2"
+
 // A Client runs one user's commands, one at a time, on the caller's goroutine.
 type Client struct {
 	// Session is the host's, for the commands that it registers.
@@ -17,12 +19,13 @@ type Client struct {
 	watch   watch
 	blocked *Waiter    // made by the running command
 	ready   []readyKey // written keys that other clients wait for
+	dice    uint32     // for counting uses
 	touched uint32     // keeps Prefetch's loads from being optimised away
 }
 
 // NewClient returns a client in space 0. Close it when done.
 func (e *Engine) NewClient(session any) *Client {
-	c := &Client{Session: session}
+	c := &Client{Session: session, dice: rand.Uint32()}
 	c.tx = Tx{engine: e, client: c, space: &e.spaces[0], held: lockSet{shards: make([]uint64, len(e.spaces))}}
 	c.tx.planner.tx = &c.tx
 	return c
@@ -64,6 +67,12 @@ func (e *Engine) locate(call *Call) {
 // out. If the command must wait for a key, Run writes nothing and returns a
 // Waiter, which must be finished before the client runs anything else.
 func (c *Client) Run(call *Call, out Reply) *Waiter {
+	if space := c.tx.space; space.tight(call) {
+		if err := space.Accommodate(call); err != nil {
+			out.Error(Message(err))
+			return nil
+		}
+	}
 	c.start(call)
 	err := c.tx.invoke(call.Spec, call.Args, out)
 	waiter := c.blocked
@@ -103,6 +112,11 @@ func (c *Client) start(call *Call) {
 // array of their replies, or with a null if a watched key has changed. It ends
 // the client's watches.
 func (c *Client) RunAll(calls []Call, out Reply) {
+	if err := c.accommodateAll(calls); err != nil {
+		c.Unwatch()
+		out.Error("EXECABORT Transaction discarded because of: " + Message(err))
+		return
+	}
 	tx := &c.tx
 	tx.begin()
 	for _, call := range calls {

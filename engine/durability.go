@@ -23,6 +23,9 @@ func (s *Space) CheckSwap(other *Space) error {
 	if s.durability.class != other.durability.class {
 		return Errorf("ERR spaces %d and %d cannot be swapped, because they differ in durability", s.index, other.index)
 	}
+	if *s.limits.Load() != *other.limits.Load() {
+		return Errorf("ERR spaces %d and %d cannot be swapped, because their settings differ", s.index, other.index)
+	}
 	return nil
 }
 

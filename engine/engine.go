@@ -25,6 +25,8 @@ type Config struct {
 	Clock func() time.Time
 	// Spaces is the number of spaces.
 	Spaces int
+	// Apart lists the spaces that have a memory budget of their own.
+	Apart []int
 	// Families are the commands and data types to start with.
 	Families []Family
 }
@@ -36,14 +38,12 @@ type Engine struct {
 	seed     maphash.Seed
 	pool     slab.Pool
 	spaces   []Space
+	budgets  []*budget // the shared one first
 	commands Commands
 	kinds    [typeCount]Kind
 	log      Log
 	counters [counterCount]atomic.Int64
 	arrivals atomic.Int64 // numbers the waiters
-
-	// seconds is the clock as of the janitor's last step: cheap enough to read on every access.
-	seconds atomic.Uint32
 
 	streamBlockEntries atomic.Int64
 
@@ -61,7 +61,7 @@ func New(config Config) *Engine {
 	e.log.engine = e
 	e.SetStreamBlockEntries(DefaultStreamBlockEntries)
 	e.log.released.Store(uint64(noHold))
-	e.seconds.Store(uint32(e.clock().Unix()))
+	e.makeBudgets(config.Apart)
 	e.Register(coreEffects)
 	for _, family := range config.Families {
 		e.Register(family)

@@ -14,8 +14,8 @@ import (
 //	+-------+-------+-----------+-------------+--------------+-----+-------+
 //
 // So a 16-byte key with a deadline and a counter below 10,000 takes 32 bytes.
-// A boxed entry's value is the 4-byte number of an Object. usage says when the
-// key was last used. The slice spans the item's whole capacity.
+// A boxed entry's value is the 4-byte number of an Object. The slice
+// spans the item's whole capacity.
 type entry []byte
 
 const (
@@ -28,8 +28,6 @@ const (
 	narrowHeader         = 6
 	narrowDeadlineHeader = narrowHeader + 6
 	wideHeader           = 20
-
-	usageMask = 1<<24 - 1
 )
 
 // layoutFor returns the flags of the smallest header that fits.
@@ -45,10 +43,10 @@ func layoutFor(keySize, valueSize int, deadline int64) (layout byte, header int)
 
 func (e entry) valueType() Type { return Type(e[0] & typeMask) }
 func (e entry) boxed() bool     { return e[0]&flagBoxed != 0 }
-func (e entry) usage() uint32   { return binary.LittleEndian.Uint32(e) >> 8 }
+func (e entry) usage() usage    { return usage(binary.LittleEndian.Uint32(e) >> 8) }
 
-func (e entry) setUsage(usage uint32) {
-	binary.LittleEndian.PutUint32(e, uint32(e[0])|usage<<8)
+func (e entry) setUsage(u usage) {
+	binary.LittleEndian.PutUint32(e, uint32(e[0])|uint32(u)<<8)
 }
 
 // bounds returns where the key starts, where the value starts, and where it ends.

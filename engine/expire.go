@@ -1,7 +1,5 @@
 package engine
 
-import "github.com/brinkcache/brink/engine/internal/slab"
-
 // expireIfDue deletes the key, or its members, as an ordinary logged write.
 func (k *Key) expireIfDue() {
 	tx := k.tx
@@ -21,62 +19,6 @@ func (k *Key) expireIfDue() {
 type sweep struct {
 	page    int   // the next to look at; zero between passes
 	soonest int64 // of the deadlines left behind so far
-}
-
-const (
-	// stepWork bounds a Janitor's step to about a quarter of a millisecond. Its
-	// unit is a deleted key; reading a page through costs pageWork.
-	stepWork = 1024
-	pageWork = 8
-
-	// trimPages is how many pages one step gives back to the system.
-	trimPages = 256
-)
-
-// A Janitor does an engine's background work: it removes keys that are due
-// and returns free memory. One goroutine uses it.
-type Janitor struct {
-	client *Client
-	next   int // counts shards, across spaces
-	due    []slab.Ref
-}
-
-// NewJanitor returns the engine's janitor.
-func (e *Engine) NewJanitor() *Janitor { return &Janitor{client: e.NewClient(nil)} }
-
-// Step does a bounded piece of work, waiting for no lock, and reports whether
-// more is waiting. Call it until it has none, about ten times a second.
-func (j *Janitor) Step() (more bool) {
-	tx := &j.client.tx
-	tx.begin()
-	j.client.ForgetLoss()
-	now := tx.Now()
-	tx.engine.seconds.Store(uint32(now.Unix()))
-	defer j.client.PublishFigures()
-
-	for work := stepWork; j.next < len(tx.engine.spaces)*shardCount; j.next++ {
-		tx.Select(j.next / shardCount)
-		shard := &tx.space.shards[j.next%shardCount]
-		if tx.space.partial || shard.bytes.Load() == 0 || !shard.mu.TryLock() {
-			continue
-		}
-		tx.held.add(tx.space.index, 1<<(j.next%shardCount))
-		tx.recording = tx.engine.log.recording.Load()
-		if shard.store != nil {
-			work = j.sweep(shard.store, now.UnixMilli(), work)
-		}
-		tx.unlock()
-		j.client.serveReady()
-		tx.now = now
-		if work <= 0 {
-			return true
-		}
-	}
-	if tx.engine.pool.Trim(trimPages) {
-		return true
-	}
-	j.next = 0
-	return false
 }
 
 // sweep carries on a store's pass until it ends or the work is used up, and returns what is left.

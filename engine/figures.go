@@ -14,6 +14,7 @@ const (
 	Misses                        // keys that a read did not
 	Expired                       // keys removed at their deadline
 	ExpiredMembers                // members removed at theirs
+	Evicted                       // keys removed to make room
 	Changes                       // writes to keys
 	counterCount
 )

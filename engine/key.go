@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"time"
-
 	"github.com/brinkcache/brink/engine/internal/slab"
 )
 
@@ -34,7 +32,7 @@ type Key struct {
 func (tx *Tx) Open(name []byte) *Key {
 	k := tx.Peek(name)
 	if k.Exists() && (!tx.client.NoTouch || tx.spec != nil && tx.spec.Name == "touch") {
-		k.entry.setUsage(tx.engine.seconds.Load())
+		k.touch()
 	}
 	if tx.spec != nil && tx.spec.Flags&ReadOnly != 0 {
 		k.countRead()
@@ -148,16 +146,6 @@ func (k *Key) Size() int {
 		return len(k.entry) + object.Size()
 	}
 	return len(k.entry)
-}
-
-// Idle returns how long ago an existing key was last used, modulo 194 days.
-func (k *Key) Idle() time.Duration {
-	return time.Duration((k.tx.engine.seconds.Load()-k.entry.usage())&usageMask) * time.Second
-}
-
-// SetIdle makes an existing key look last used that long ago.
-func (k *Key) SetIdle(idle time.Duration) {
-	k.entry.setUsage(k.tx.engine.seconds.Load() - uint32(min(idle/time.Second, usageMask)))
 }
 
 // Encoding names an existing value's representation.

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"bytes"
-	"math/rand/v2"
 	"time"
 )
 
@@ -179,27 +178,6 @@ func (c *Client) DropAll(space int) {
 	})
 }
 
-// coldSamples is how many keys ColdKey compares, as Redis does by default.
-const coldSamples = 5
-
-// ColdKey returns the name of a key that was not used lately, and false if the space is empty.
-func (s *Space) ColdKey(now time.Time) (name []byte, found bool) {
-	var longest uint32
-	samples, first := 0, rand.IntN(shardCount)
-	for i := 0; i < shardCount && samples < coldSamples; i++ {
-		shard := &s.shards[(first+i)%shardCount]
-		if shard.keys.Load() == 0 {
-			continue
-		}
-		shard.mu.Lock()
-		if shard.store != nil && shard.store.keys > 0 {
-			e := shard.store.random()
-			if idle := (uint32(now.Unix()) - e.usage()) & usageMask; !found || idle > longest {
-				name, longest, found = append(name[:0], e.key()...), idle, true
-			}
-			samples++
-		}
-		shard.mu.Unlock()
-	}
-	return name, found
-}
+// OnEvict makes a partial space tell forget of each copy that it evicts. That
+// runs under the key's lock, so it must not wait. It must precede the first Hold.
+func (s *Space) OnEvict(forget func(name []byte)) { s.forget = forget }

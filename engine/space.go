@@ -18,6 +18,9 @@ func (s Slot) shard() int { return int(s / slotsPerShard % shardCount) }
 type Space struct {
 	index   int
 	partial bool
+	forget  func(name []byte) // hears of a partial space's evictions
+	budget  *budget
+	limits  atomic.Pointer[SpaceLimits]
 	shards  [shardCount]shard
 
 	durability durability
@@ -27,12 +30,14 @@ type Space struct {
 type shard struct {
 	mu        sync.Mutex
 	store     *store   // nil until the first write
+	budget    *budget  // its space's
 	lastWrite Position // a reply that read this shard waits for its release
 	observers map[string]map[Observer]struct{}
 	waiters   map[string][]*Waiter
 
 	// The store's figures as of the last commit, for readers without the lock.
 	keys, volatile, bytes atomic.Int64
+	charged               atomic.Int64 // to the budget
 }
 
 func (s *shard) publish() {
@@ -42,7 +47,10 @@ func (s *shard) publish() {
 	}
 	storeIfChanged(&s.keys, now.Keys)
 	storeIfChanged(&s.volatile, now.Volatile)
-	storeIfChanged(&s.bytes, now.Bytes)
+	if bytes := int64(now.Bytes); s.bytes.Load() != bytes {
+		s.bytes.Store(bytes)
+		s.account(bytes)
+	}
 }
 
 // storeIfChanged skips the memory fence when it can.

@@ -28,7 +28,11 @@ type store struct {
 	soonest int64
 	sweep   sweep
 
-	notes *notes // nil until the first
+	notes  *notes // nil until the first
+	ghosts ghosts // nil until the first eviction by frequency
+
+	aging          aging
+	usedAtLastTidy int
 
 	tables [slotsPerShard]table.Table
 }
@@ -63,7 +67,7 @@ func (s *store) find(slot Slot, hash uint64, key []byte) (slab.Ref, entry) {
 }
 
 func (s *store) usage() Usage {
-	return Usage{Keys: s.keys, Volatile: s.volatile, Bytes: s.heap.Used() + s.boxedBytes + s.keys*table.BytesPerRef}
+	return Usage{Keys: s.keys, Volatile: s.volatile, Bytes: s.heap.Used() + s.boxedBytes + s.keys*table.BytesPerRef + len(s.ghosts)*ghostBytes}
 }
 
 // count adds a finished entry to the figures, or with sign -1 takes it out.

@@ -27,6 +27,8 @@ type Tx struct {
 	replaced         []replacedStore
 	flushed, expired bool // for the follower
 
+	madeHoles bool // more than a shard can afford
+
 	scratch   []byte
 	views     [][]byte
 	positions []int
@@ -163,6 +165,7 @@ func (tx *Tx) commit() {
 		if k.written {
 			k.settle()
 			k.shard.publish()
+			tx.madeHoles = tx.madeHoles || k.shard.cramped()
 		}
 		if k.changed && len(k.shard.observers)+len(k.shard.waiters) > 0 {
 			tx.announce(k.space, k.shard, k.name, false)
@@ -199,7 +202,9 @@ func (tx *Tx) begin() {
 
 // end commits and unlocks.
 func (tx *Tx) end() {
-	tx.commit()
+	if tx.commit(); tx.madeHoles {
+		tx.compactLocked()
+	}
 	tx.unlock()
 }
 

@@ -156,7 +156,9 @@ func (k *Key) reshape(flags byte, deadline int64, at, drop, insert int) []byte {
 		copy(e[header:], k.name)
 		copy(e[start:], oldValue[:at])
 		copy(e[start+at+insert:], oldValue[at+drop:])
-		entry(e).setUsage(k.tx.engine.seconds.Load())
+		if old == nil {
+			entry(e).setUsage(k.firstUsage())
+		}
 		k.install(ref, e)
 	}
 	k.entry.setHeader(flags|layout, len(k.name), size, deadline)
@@ -189,5 +191,8 @@ func (k *Key) remove() {
 	}
 	s.table(k.slot).Remove(k.hash, uint32(k.ref), s)
 	s.heap.Free(k.ref)
+	if s.keys == 0 {
+		s.ghosts = nil
+	}
 	k.ref, k.entry = 0, nil
 }

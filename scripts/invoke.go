@@ -73,6 +73,11 @@ func (s *Service) runCommand(name, usage string, readOnly engine.Flags, find fin
 			if readOnly != 0 && found.flags&(noWrites|undeclared) == 0 {
 				return errMayWrite
 			}
+			if found.flags&(undeclared|noWrites|allowOOM) == 0 {
+				if err := tx.Space().Refusal(); err != nil {
+					return err
+				}
+			}
 			c := invocation{found, tx, keys, rest, out, readOnly != 0 || found.flags&noWrites != 0}
 			if found.body != nil {
 				return found.body.run(s, c)

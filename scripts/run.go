@@ -23,6 +23,8 @@ type run struct {
 	service *Service
 	limits  *Limits
 	start   engine.Savepoint
+	// pastOOM says that a full space no longer stops the run: half of its writes would be worse than all.
+	pastOOM bool
 
 	since  time.Time // when it joined the running set, which a short run never does
 	killed atomic.Pointer[error]
@@ -35,7 +37,7 @@ func (c *invocation) confine(limits *Limits) error {
 
 // begin starts a run whose invocation is confined.
 func (r *run) begin(s *Service, c *invocation) {
-	r.service, r.limits = s, &s.limits
+	r.service, r.limits, r.pastOOM = s, &s.limits, c.flags&undeclared == 0
 	r.callable, r.tx, r.keys, r.args, r.out, r.readOnly = c.callable, c.tx, c.keys, c.args, c.out, c.readOnly
 	if len(c.keys) > 0 && len(c.keys[0]) > 0 {
 		c.tx.Peek(c.keys[0]) // Looking it up here keeps the calls from the script shallow.
@@ -96,8 +98,11 @@ func (r *run) admit(call *engine.Call) error {
 		err = errNotInScripts
 	case spec.Flags&engine.Write != 0 && r.readOnly:
 		err = errReadOnly
-	default:
-		call.Spec = spec
+	case spec.Flags&engine.DenyOOM != 0 && !r.pastOOM:
+		err = r.tx.Space().Refusal()
+	}
+	if err == nil {
+		call.Spec, r.pastOOM = spec, r.pastOOM || spec.Flags&engine.Write != 0
 		return r.tx.Admit(call)
 	}
 	spec.AddFigures(engine.CommandFigures{Rejected: 1})

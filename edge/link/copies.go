@@ -8,16 +8,9 @@ import (
 	"github.com/brinkcache/brink/engine"
 )
 
-const (
-	// withholdFor is how long reads of a key that was too large go straight to
-	// the upstream, before the edge asks for the key again.
-	withholdFor = 10 * time.Second
-
-	// evictStepBytes of fills pass between looks at memory, which take microseconds.
-	evictStepBytes = 16 << 10
-	// entryBytes is roughly what a key costs besides its name and value.
-	entryBytes = 32
-)
+// withholdFor is how long reads of a key that was too large go straight to
+// the upstream, before the edge asks for the key again.
+const withholdFor = 10 * time.Second
 
 // A fetch is a key that has been asked for.
 type fetch struct {
@@ -65,7 +58,6 @@ func (u *Uplink) changeCopy(change string, f *frame.Frame, now time.Time) error 
 		if change == "withheld" || k.Hold(f.Text()) != nil {
 			k.Withhold(u.lease.Load().at(now).time.Add(withholdFor).UnixMilli())
 		}
-		u.grown += k.Size() + entryBytes
 	})
 
 	var waiting []func()
@@ -79,54 +71,16 @@ func (u *Uplink) changeCopy(change string, f *frame.Frame, now time.Time) error 
 	}
 	u.mu.Unlock()
 	runAll(waiting)
-	u.evict(now)
+	u.client.Space().MakeRoom(0)
 	return nil
 }
 
-// evict drops cold copies until the engine fits its memory.
-func (u *Uplink) evict(now time.Time) {
-	if u.grown < evictStepBytes {
-		return
-	}
-	u.grown = 0
-	for {
-		space, excess := u.excess()
-		if excess <= 0 || space == nil {
-			return
-		}
-		for excess > 0 {
-			key, found := space.ColdKey(now)
-			if !found {
-				break
-			}
-			u.client.WithKey(space.Index(), key, func(k *engine.Key) {
-				excess -= int64(k.Size() + entryBytes)
-				k.Drop()
-			})
-			u.forget(Name{space.Index(), string(key)})
-		}
-	}
-}
-
-// excess returns the fullest partial space, if any has keys, and how far the engine is over its limit.
-func (u *Uplink) excess() (fullest *engine.Space, excess int64) {
-	most := 0
-	for i := range u.config.Engine.Spaces() {
-		space := u.config.Engine.Space(i)
-		usage := space.Usage()
-		if excess += int64(usage.Bytes); space.Partial() && usage.Keys > 0 && usage.Bytes > most {
-			fullest, most = space, usage.Bytes
-		}
-	}
-	return fullest, excess - u.config.MaxMemory()
-}
-
-// forget tells the upstream that a key is no longer held. Behind a fetch it
-// would leave the edge with a copy that no one invalidates.
+// forget tells the upstream that a key is no longer held. It runs under the key's lock,
+// because behind a fetch it would leave the edge with a copy that no one invalidates.
 func (u *Uplink) forget(name Name) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if u.figures.Evictions++; u.fetches[name] == nil {
+	if u.figures.Evictions++; u.fetches[name] == nil && u.box != nil {
 		u.box.Write(0, func(out engine.Reply) { name.begin(out, "forget", 0) })
 	}
 }

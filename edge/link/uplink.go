@@ -28,8 +28,6 @@ type UplinkConfig struct {
 	MaxStaleness time.Duration
 	// ServeStale lets reads outlive the lease while the upstream is silent.
 	ServeStale bool
-	// MaxMemory returns the engine's size beyond which copies are evicted.
-	MaxMemory func() int64
 	// Downlinks are this edge's own edges.
 	Downlinks *Downlinks
 	// OnLapse, if set, is called when the lease runs out, and again when reads begin to fail.
@@ -49,7 +47,6 @@ type Uplink struct {
 	// These belong to the goroutine that receives.
 	decoder frame.Decoder
 	client  *engine.Client
-	grown   int // bytes filled since the last look at memory
 
 	mu       sync.Mutex
 	box      *outbox.Outbox // nil if there is no link to resume
@@ -85,6 +82,9 @@ func NewUplink(config UplinkConfig, now time.Time) *Uplink {
 	}
 	u.lease.Store(&lease{asked: now, view: view{bound: config.MaxStaleness, age: config.MaxStaleness, time: now}})
 	config.Downlinks.upstream = u
+	for i := range config.Engine.Spaces() {
+		config.Engine.Space(i).OnEvict(func(key []byte) { u.forget(Name{i, string(key)}) })
+	}
 	return u
 }
 

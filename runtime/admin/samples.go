@@ -32,9 +32,7 @@ func (a *Admin) throughput() (totals, rates throughput) {
 
 // usedMemory returns what the keys and values occupy, and the most that they were seen to.
 func (a *Admin) usedMemory() (used, peak int) {
-	for i := range a.node.Engine.Spaces() {
-		used += a.node.Engine.Space(i).Usage().Bytes
-	}
+	used = a.node.Engine.UsedMemory()
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.peakMemory = max(a.peakMemory, used)

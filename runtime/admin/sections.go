@@ -71,8 +71,8 @@ func (a *Admin) memory(r *Report) {
 	r.AddBytes("used_memory", used)
 	reportResident(r)
 	r.AddBytes("used_memory_peak", peak)
-	r.AddBytes("maxmemory", 0)
-	r.Add("maxmemory_policy", "noeviction")
+	r.AddBytes("maxmemory", a.node.Hub.Settings().Get().MaxMemory)
+	r.Add("maxmemory_policy", a.node.Hub.Settings().Get().EvictionPolicy())
 	r.Add("lazyfree_pending_objects", 0)
 }
 
@@ -97,7 +97,7 @@ func (a *Admin) stats(r *Report) {
 	r.Add("rejected_connections", f.Rejected)
 	r.Add("expired_keys", e.Counter(engine.Expired))
 	r.Add("expired_subkeys", e.Counter(engine.ExpiredMembers))
-	r.Add("evicted_keys", 0)
+	r.Add("evicted_keys", e.Counter(engine.Evicted))
 	r.Add("keyspace_hits", e.Counter(engine.Hits))
 	r.Add("keyspace_misses", e.Counter(engine.Misses))
 	r.Add("pubsub_channels", broker.Count(pubsub.Channel))

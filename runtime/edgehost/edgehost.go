@@ -53,13 +53,7 @@ func (h *Host) Start(version string, log *slog.Logger) error {
 	h.node = edge.Start(edge.Config{
 		Engine: h.engine, Broker: h.hub.Broker(), Host: h, Version: version, Log: log,
 		Upstream: s.Upstream, MaxStaleness: s.MaxStaleness, ServeStale: s.ServeStale,
-		UpstreamToken: func() string { return cmp.Or(live.Get().UpstreamToken, live.Get().Token) },
-		MaxMemory: func() int64 {
-			if limit := live.Get().MaxMemory; limit > 0 {
-				return int64(limit)
-			}
-			return int64(machine / 4 * 3)
-		},
+		UpstreamToken:  func() string { return cmp.Or(live.Get().UpstreamToken, live.Get().Token) },
 		MaxRecordBytes: int64(machine / recordShare),
 		OnLapse:        h.hub.InvalidateAll,
 		OnReset:        func() { h.hub.DropSubscribers(func(space int) bool { return h.engine.Space(space).Partial() }) },

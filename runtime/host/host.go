@@ -72,8 +72,9 @@ func Start(s settings.Settings, log *slog.Logger) (*Node, error) {
 func (n *Node) onClose(cleanup func()) { n.cleanups = append(n.cleanups, cleanup) }
 
 func (n *Node) buildEngine() error {
-	n.engine = engine.New(engine.Config{Clock: timeOfDay, Spaces: n.settings.Get().Databases, Families: family.All()})
+	n.engine = engine.New(engine.Config{Clock: timeOfDay, Spaces: n.settings.Get().Databases, Apart: n.settings.Get().SpacesApart(), Families: family.All()})
 	n.onClose(n.engine.Close)
+	n.settings.Follow(func(s *settings.Settings) { n.engine.SetLimits(s.Limits()) })
 	n.settings.Follow(func(s *settings.Settings) { n.engine.SetStreamBlockEntries(s.StreamBlockEntries) })
 	return nil
 }

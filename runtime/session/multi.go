@@ -20,6 +20,7 @@ func transactionCommands() engine.Family {
 type queue struct {
 	calls   []engine.Call
 	size    int
+	selects bool // so only EXEC can tell which space a write is for
 	spoiled bool // one was refused, so none may run
 }
 
@@ -44,6 +45,11 @@ func (s *Session) enqueue(call *engine.Call) {
 	case s.queue.size > s.hub.settings.Get().MaxQuery:
 		s.refuse(call.Spec, engine.Error("ERR the transaction is larger than client-query-buffer-limit"))
 	default:
+		if err := s.client.Space().Refusal(); err != nil && call.Spec.Flags&engine.DenyOOM != 0 && !s.queue.selects {
+			s.refuse(call.Spec, err)
+			return
+		}
+		s.queue.selects = s.queue.selects || call.Spec.Name == "select"
 		s.queue.calls = append(s.queue.calls, engine.Call{Spec: call.Spec, Args: engine.CloneArgs(call.Args)})
 		s.out.Status("QUEUED")
 	}

@@ -26,6 +26,8 @@ type Settings struct {
 
 	MaxBulk, MaxQuery, MaxPushes int // in bytes
 
+	Memory
+
 	Databases int
 	Spaces    []Space // only the declared ones
 
@@ -33,7 +35,6 @@ type Settings struct {
 	UpstreamToken string
 	MaxStaleness  time.Duration
 	ServeStale    bool
-	MaxMemory     int
 
 	ScriptTimeout time.Duration
 	ScriptMemory  int
@@ -92,9 +93,6 @@ func (s *Settings) Validate() error {
 		if s.Token == "" && !address.IP.IsLoopback() {
 			return fmt.Errorf("bind %s would let other machines in without a password: set a token with --token or BRINK_TOKEN", address.IP)
 		}
-	}
-	if s.MaxMemory != 0 && len(s.Upstream) == 0 {
-		return errors.New("maxmemory bounds an edge's copies, and this node has no upstream: an owner never evicts")
 	}
 	if s.Port != 0 && s.Port == s.HTTPPort {
 		return errors.New("port and http-port are the same: change one of them")

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/brinkcache/brink/engine"
 )
 
 // A Space is what has been declared about one numbered database.
@@ -15,6 +17,9 @@ type Space struct {
 	Name   string
 	// Local makes the space belong to an edge itself, rather than to its upstream.
 	Local bool
+	// MaxMemory and Policy are zero unless the space has its own.
+	MaxMemory int
+	Policy    engine.Policy
 }
 
 // Space returns the declaration of a space, or one with nothing but its number.
@@ -48,7 +53,7 @@ func parseSpace(words []string) (space Space, err error) {
 	if space.Number, err = strconv.Atoi(words[0]); err != nil || space.Number < 0 {
 		return space, errors.New("it must start with the number of a space")
 	}
-	for i := 1; i < len(words); i++ {
+	for i := 1; i < len(words) && err == nil; i++ {
 		switch strings.ToLower(words[i]) {
 		case "local":
 			space.Local = true
@@ -57,11 +62,21 @@ func parseSpace(words []string) (space Space, err error) {
 				return space, errors.New("a name is a letter, then up to 63 letters, digits, - and _")
 			}
 			space.Name = words[i]
+		case "maxmemory":
+			if i++; i == len(words) {
+				return space, errors.New("maxmemory needs a size")
+			}
+			space.MaxMemory, err = parseSize(words[i])
+		case "maxmemory-policy", "policy":
+			if i++; i == len(words) {
+				return space, errors.New("maxmemory-policy needs a policy")
+			}
+			space.Policy, err = parsePolicy(words[i])
 		default:
-			return space, fmt.Errorf("a space takes `name NAME` and `local`, not %q", words[i])
+			return space, fmt.Errorf("a space takes `name NAME`, `maxmemory SIZE`, `maxmemory-policy POLICY` and `local`, not %q", words[i])
 		}
 	}
-	return space, nil
+	return space, err
 }
 
 func formatSpaces(s *Settings) string {
@@ -71,6 +86,12 @@ func formatSpaces(s *Settings) string {
 		if space.Name != "" {
 			declarations[i] += " name " + space.Name
 		}
+		if space.MaxMemory > 0 {
+			declarations[i] += " maxmemory " + strconv.Itoa(space.MaxMemory)
+		}
+		if space.Policy != 0 {
+			declarations[i] += " maxmemory-policy " + space.Policy.String()
+		}
 		if space.Local {
 			declarations[i] += " local"
 		}
@@ -79,6 +100,9 @@ func formatSpaces(s *Settings) string {
 }
 
 func (s *Settings) validateSpaces() error {
+	if s.sharedMemory() < 0 {
+		return fmt.Errorf("the spaces' own budgets add up to more than maxmemory (%d bytes)", s.MaxMemory)
+	}
 	named := map[string]int{}
 	for _, space := range s.Spaces {
 		if space.Number >= s.Databases {

@@ -33,7 +33,7 @@ var effective = []Row{
 		Help:  "Number of spaces, which SELECT chooses among.",
 		value: integer(func(s *Settings) *int { return &s.Databases }, 1, maxDatabases)},
 	{Name: "space", Repeatable: true,
-		Help:  "Declares a space, as NUMBER [name NAME] [local]. A local space belongs to an edge itself. Repeat the setting, or separate declarations with commas.",
+		Help:  "Declares a space, as NUMBER [name NAME] [maxmemory SIZE] [maxmemory-policy POLICY] [local]. Its maxmemory is a part of the node's that no other space can use. A local space belongs to an edge itself. Repeat the setting, or separate declarations with commas.",
 		value: value{parseSpaces, formatSpaces}},
 
 	{Name: "upstream",
@@ -48,9 +48,6 @@ var effective = []Row{
 	{Name: "serve-stale", Default: "no",
 		Help:  "Lets an edge that has lost touch with its upstream go on serving its copies, however old, in place of the error STALE.",
 		value: choice(func(s *Settings) *bool { return &s.ServeStale }, []string{"no", "yes"}, false, true)},
-	{Name: "maxmemory", Default: "0", Live: true,
-		Help:  "Memory of an edge's keys beyond which it evicts copies. 0 is 75% of the container's or machine's. Only an edge takes another value.",
-		value: size(func(s *Settings) *int { return &s.MaxMemory }, 0)},
 
 	{Name: "script-timeout", Default: "5s",
 		Help:  "How long a script may run before it is stopped and its writes are undone.",
@@ -110,7 +107,7 @@ const tuning = `
 	busy-reply-threshold=5000 lua-time-limit=5000 rdbcompression=yes sanitize-dump-payload=no`
 
 var table = func() []Row {
-	rows := slices.Clone(effective)
+	rows := slices.Concat(effective, memoryRows)
 	for _, pair := range strings.Fields(tuning) {
 		name, initial, _ := strings.Cut(pair, "=")
 		rows = append(rows, Row{Name: name, Default: initial, Live: true, NoEffect: true, value: remembered(name)})

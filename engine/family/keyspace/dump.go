@@ -142,6 +142,9 @@ func restore(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 	if options.idle >= 0 {
 		k.SetIdle(time.Duration(min(options.idle, math.MaxInt32)) * time.Second)
 	}
+	if options.frequency >= 0 {
+		k.SetFrequency(uint8(options.frequency))
+	}
 	k.Notify(engine.EventGeneric, "restore")
 	out.Status("OK")
 	return nil

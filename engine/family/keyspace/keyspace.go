@@ -29,6 +29,7 @@ var keyCommands = []engine.Spec{
 	{Name: "touch", Usage: "key [key ...]", Arity: -2, Flags: reads, Keys: engine.AllKeys, Run: countPresent((*engine.Tx).Open)},
 	{Name: "type", Usage: "key", Arity: 2, Flags: reads, Keys: engine.OneKey, Run: typeOf},
 	{Name: "object|encoding", Usage: "key", Arity: 3, Flags: engine.ReadOnly, Keys: objectKey, Run: object(encoding)},
+	{Name: "object|freq", Usage: "key", Arity: 3, Flags: engine.ReadOnly, Keys: objectKey, Run: object(frequency)},
 	{Name: "object|idletime", Usage: "key", Arity: 3, Flags: engine.ReadOnly, Keys: objectKey, Run: object(idleTime)},
 	{Name: "object|refcount", Usage: "key", Arity: 3, Flags: engine.ReadOnly, Keys: objectKey, Run: object(refCount)},
 }
@@ -72,8 +73,9 @@ func object(describe func(*engine.Key, engine.Reply)) engine.Handler {
 	}
 }
 
-func encoding(k *engine.Key, out engine.Reply) { out.BulkString(k.Encoding()) }
-func idleTime(k *engine.Key, out engine.Reply) { out.Int(int64(k.Idle().Seconds())) }
+func encoding(k *engine.Key, out engine.Reply)  { out.BulkString(k.Encoding()) }
+func frequency(k *engine.Key, out engine.Reply) { out.Int(int64(k.Frequency())) }
+func idleTime(k *engine.Key, out engine.Reply)  { out.Int(int64(k.Idle().Seconds())) }
 
 // refCount is always one, because keys never share a value.
 func refCount(_ *engine.Key, out engine.Reply) { out.Int(1) }

@@ -45,6 +45,10 @@ type Heap struct {
 	spare []uint32                // page numbers to use again
 	open  [len(classSizes)]uint32 // per class, the head of a list of pages with room
 	used  int
+
+	held   int // in all pages
+	stocks [len(classSizes)]stock
+	sparse uint64 // a bit for each class that may be
 }
 
 type page struct {
@@ -88,6 +92,7 @@ func (h *Heap) Bytes(r Ref) []byte {
 // Alloc returns an item of at least size bytes, with undefined contents.
 func (h *Heap) Alloc(size int) (Ref, []byte) {
 	if size > MaxSmall {
+		h.pool.makeWay(size)
 		memory := slices.Grow([]byte(nil), size)
 		memory = memory[:cap(memory)]
 		return h.Adopt(memory), memory
@@ -98,7 +103,9 @@ func (h *Heap) Alloc(size int) (Ref, []byte) {
 		id, memory := h.pool.take()
 		number = h.addPage(page{memory: memory, id: id, size: classSizes[class], firstFree: endOfList})
 		h.link(number, class)
+		h.stocks[class].slots += PageSize / int32(classSizes[class])
 	}
+	h.stocks[class].live++
 	p := &h.pages[number]
 	start := int(p.firstFree)
 	if start == endOfList {
@@ -151,6 +158,9 @@ func (h *Heap) Free(r Ref) {
 		h.unlink(number, class)
 		h.dropPage(number)
 	}
+	if h.stocks[class].live--; h.stocks[class].sparse(classSizes[class]) {
+		h.sparse |= 1 << class
+	}
 }
 
 // Items visits the live items of a page. The loop must not allocate or free.
@@ -182,6 +192,7 @@ func (h *Heap) Release() {
 }
 
 func (h *Heap) addPage(p page) uint32 {
+	h.held += len(p.memory)
 	if last := len(h.spare) - 1; last >= 0 {
 		number := h.spare[last]
 		h.spare = h.spare[:last]
@@ -198,7 +209,9 @@ func (h *Heap) addPage(p page) uint32 {
 func (h *Heap) dropPage(number uint32) {
 	if p := &h.pages[number]; p.size != 0 {
 		h.pool.put(p.id)
+		h.stocks[classOf(int(p.size))].slots -= PageSize / int32(p.size)
 	}
+	h.held -= len(h.pages[number].memory)
 	h.pages[number] = page{}
 	h.spare = append(h.spare, number)
 }

@@ -69,7 +69,7 @@ func TestReleasedPagesLeaveThePool(t *testing.T) {
 	heap.Release()
 	for pool.Trim(100) {
 	}
-	if got := pool.Resident(); got != 0 {
+	if got := pool.Resident(); got > sparePages*PageSize {
 		t.Errorf("resident after release = %d", got)
 	}
 }

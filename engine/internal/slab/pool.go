@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"sync"
+	"sync/atomic"
 )
 
 const (
@@ -17,6 +18,9 @@ const (
 	// firstChunkPages is a first chunk of 4 MiB. It gets no huge pages, so a
 	// nearly empty node stays small.
 	firstChunkPages = 512
+
+	// sparePages stay resident, so that a few coming and going cost no system calls.
+	sparePages = 128
 )
 
 // The states of a page in its chunk.
@@ -31,6 +35,7 @@ const (
 type Pool struct {
 	mu     sync.Mutex
 	chunks []*chunk
+	warm   atomic.Int64 // pages; written under mu
 }
 
 type chunk struct {
@@ -52,7 +57,7 @@ func (p *Pool) take() (pageID, []byte) {
 			for n, c := range p.chunks {
 				if c.counts[state] > 0 {
 					i := bytes.IndexByte(c.states, state)
-					c.set(i, taken)
+					p.set(c, i, taken)
 					return pageID(n*chunkPages + i), c.memory[i*PageSize : (i+1)*PageSize : (i+1)*PageSize]
 				}
 			}
@@ -75,10 +80,16 @@ func (p *Pool) grow() {
 func (p *Pool) put(id pageID) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.chunks[id/chunkPages].set(int(id%chunkPages), warm)
+	p.set(p.chunks[id/chunkPages], int(id%chunkPages), warm)
 }
 
-func (c *chunk) set(page int, state byte) {
+func (p *Pool) set(c *chunk, page int, state byte) {
+	if state == warm {
+		p.warm.Add(1)
+	}
+	if c.states[page] == warm {
+		p.warm.Add(-1)
+	}
 	c.counts[c.states[page]]--
 	c.counts[state]++
 	c.states[page] = state
@@ -87,6 +98,9 @@ func (c *chunk) set(page int, state byte) {
 // Trim gives about limit free pages back to the system, and reports whether
 // it stopped at the limit.
 func (p *Pool) Trim(limit int) (more bool) {
+	if limit = min(limit, int(p.warm.Load())-sparePages); limit <= 0 {
+		return false
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	// The system's pages may be larger than ours, and are discarded whole.
@@ -107,7 +121,7 @@ func (p *Pool) Trim(limit int) (more bool) {
 			}
 			discard(c.memory[start*PageSize : end*PageSize])
 			for i := start; i < end; i++ {
-				c.set(i, cold)
+				p.set(c, i, cold)
 			}
 			if limit -= end - start; limit <= 0 {
 				return true
@@ -116,6 +130,13 @@ func (p *Pool) Trim(limit int) (more bool) {
 		}
 	}
 	return false
+}
+
+// makeWay gives back free pages before size bytes are taken from Go's heap instead.
+func (p *Pool) makeWay(size int) {
+	if p.warm.Load() > 2*sparePages {
+		p.Trim(min(sparePages/4+size/PageSize, 2*sparePages))
+	}
 }
 
 func discardable(states []byte) bool {

@@ -1,0 +1,244 @@
+package engine
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+
+	"github.com/brinkcache/brink/engine/internal/slab"
+)
+
+// An evictor looks at runs of neighbouring entries, which cost few cache
+// misses, and keeps the best victims that it has seen. It holds one lock at a
+// time. A budget has one for each client that is evicting.
+type evictor struct {
+	budget *budget
+	client *Client
+
+	policy Policy
+	lots   []lot // the shards that have candidates under policy
+	draws  int   // until lots are counted again
+
+	victims []victim // the best last
+}
+
+// A lot is a shard's chance to be drawn.
+type lot struct {
+	space *Space
+	shard int
+	end   int64 // the candidates of this shard and all before it
+}
+
+// A victim is an entry as it was seen. Whatever is there with the same usage later ranks as high.
+type victim struct {
+	lot
+	ref   slab.Ref
+	usage usage
+	rank  float64
+}
+
+const (
+	keptVictims = 16
+	runLength   = 10
+	// entriesPerSample is how many entries one of maxmemory-samples stands for.
+	entriesPerSample = 4
+	lotDraws         = 256
+
+	// fruitlessRuns is how many runs may find only young keys, or a locked shard, before that has to do.
+	fruitlessRuns = 32
+
+	// stepEvictions take about a quarter of a millisecond.
+	stepEvictions = 256
+)
+
+// MakeRoom evicts until size more bytes fit in the space's budget, or no policy
+// allows more. The caller must hold no lock. After the limit was lowered, it
+// leaves most of the difference to the Janitor.
+func (s *Space) MakeRoom(size int) {
+	b := s.budget
+	for b.evict(size, true) && b.charged.Load()+int64(size) > b.ceiling.Load() {
+		runtime.Gosched()
+	}
+}
+
+// evict does a bounded part of making room, and reports whether more can be done.
+func (b *budget) evict(size int, mayWait bool) (more bool) {
+	if b.excess(size) <= 0 {
+		return false
+	}
+	v := b.evictors.Get().(*evictor)
+	defer b.evictors.Put(v)
+	defer v.client.PublishFigures()
+	for range stepEvictions {
+		if !v.search(mayWait) {
+			return false
+		}
+		best := v.victims[len(v.victims)-1]
+		v.victims = v.victims[:len(v.victims)-1]
+		if v.remove(best, mayWait && len(v.victims) == 0); b.excess(size) <= 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// search looks at more entries, and reports whether there is a victim.
+func (v *evictor) search(mayWait bool) bool {
+	wanted := int(v.budget.samples.Load()) * entriesPerSample
+	if len(v.victims) == 0 {
+		wanted *= 2
+	}
+	for fruitless := 0; ; {
+		if v.draws--; v.draws < 0 && !v.countLots() {
+			return false
+		}
+		seen := v.sample(v.draw(), mayWait && fruitless > fruitlessRuns)
+		wanted -= seen
+		found := len(v.victims) > 0
+		switch {
+		case found && (fruitless >= fruitlessRuns || wanted <= 0 && v.victims[len(v.victims)-1].rank >= 0):
+			return true
+		case fruitless >= fruitlessRuns && !mayWait:
+			return false
+		case fruitless >= fruitlessRuns:
+			v.draws = 0
+		}
+		if seen == 0 || wanted <= 0 {
+			fruitless++
+		}
+	}
+}
+
+// countLots lists the shards to draw from, and reports whether there are any.
+// Ranks compare only within a policy, so the policies of a budget take turns.
+func (v *evictor) countLots() bool {
+	v.lots, v.draws = v.lots[:0], 0
+	v.addLots(func(p Policy) bool { return p != NoEviction })
+	if len(v.lots) == 0 {
+		return false
+	}
+	if policy := v.draw().space.Policy(); policy != v.policy {
+		v.policy, v.victims = policy, v.victims[:0]
+	}
+	v.lots = v.lots[:0]
+	if v.addLots(func(p Policy) bool { return p == v.policy && p != NoEviction }); len(v.lots) == 0 {
+		return v.countLots() // They have changed meanwhile.
+	}
+	v.draws = int(min(lotDraws, v.lots[len(v.lots)-1].end/runLength))
+	return true
+}
+
+func (v *evictor) addLots(takesPart func(Policy) bool) {
+	var total int64
+	for _, space := range v.budget.spaces {
+		policy := space.Policy()
+		if !takesPart(policy) {
+			continue
+		}
+		for i := range space.shards {
+			if n := space.shards[i].candidates(policy); n > 0 {
+				total += n
+				v.lots = append(v.lots, lot{space, i, total})
+			}
+		}
+	}
+}
+
+func (v *evictor) draw() lot {
+	i, _ := slices.BinarySearchFunc(v.lots, 1+rand.Int64N(v.lots[len(v.lots)-1].end), func(l lot, n int64) int { return cmp.Compare(l.end, n) })
+	return v.lots[i]
+}
+
+func (l lot) lock(wait bool) (s *shard, locked bool) {
+	if s = &l.space.shards[l.shard]; wait {
+		s.mu.Lock()
+		return s, true
+	}
+	return s, s.mu.TryLock()
+}
+
+// sample ranks a run of a shard's candidates, and returns its length.
+func (v *evictor) sample(from lot, wait bool) (seen int) {
+	shard, locked := from.lock(wait)
+	if !locked {
+		return 0
+	}
+	defer shard.mu.Unlock()
+	s, volatile := shard.store, v.policy.volatile()
+	if s == nil {
+		return 0
+	}
+	skip := func(page int) bool { return volatile && (page >= len(s.due) || s.due[page] == never) }
+	for ref, item := range s.heap.Around(rand.Uint64(), skip) {
+		e := entry(item)
+		if volatile && e.deadline() == NoDeadline {
+			continue
+		}
+		if rank := v.budget.rank(v.policy, e); len(v.victims) < keptVictims || rank > v.victims[0].rank {
+			v.keep(victim{from, ref, e.usage(), rank})
+		}
+		if seen++; seen == runLength {
+			break
+		}
+	}
+	return seen
+}
+
+func (v *evictor) keep(next victim) {
+	if len(v.victims) == keptVictims {
+		v.victims = v.victims[:copy(v.victims, v.victims[1:])]
+	}
+	i := len(v.victims)
+	v.victims = append(v.victims, next)
+	for ; i > 0 && v.victims[i-1].rank > next.rank; i-- {
+		v.victims[i] = v.victims[i-1]
+	}
+	v.victims[i] = next
+}
+
+// remove evicts a victim, unless it has been used or has gone since it was seen.
+func (v *evictor) remove(chosen victim, wait bool) {
+	shard, locked := chosen.lock(wait)
+	if !locked {
+		return
+	}
+	tx := &v.client.tx
+	tx.adopt(chosen.space, chosen.shard)
+	if s := shard.store; s != nil && s.heap.Live(chosen.ref) && chosen.space.Policy() == v.policy {
+		if e := s.entry(uint32(chosen.ref)); e.usage() == chosen.usage && (!v.policy.volatile() || e.deadline() != NoDeadline) {
+			tx.Peek(e.key()).evict(v.policy)
+		}
+	}
+	tx.end()
+	v.client.serveReady()
+}
+
+// adopt begins a transaction on a shard that its caller has locked.
+func (tx *Tx) adopt(space *Space, shard int) {
+	tx.client.ForgetLoss() // Its client is the engine's own, which sends no replies.
+	tx.begin()
+	tx.space = space
+	tx.held.add(space.index, 1<<shard)
+}
+
+func (k *Key) evict(policy Policy) {
+	if k.entry == nil {
+		return
+	}
+	b := k.shard.budget
+	if policy.byFrequency() {
+		count := b.clock.merit(k.entry.usage())
+		b.noteEviction(count)
+		k.shard.store.remember(k.hash, count, b.clock.tick.Load())
+	}
+	b.clock.turn(int64(k.Size()), b.limit.Load())
+	k.tx.expired = true
+	k.tx.Count(Evicted, 1)
+	if !k.space.partial {
+		k.Delete()
+		k.Notify(EventEvicted, "evicted")
+	} else if k.Drop(); k.space.forget != nil {
+		k.space.forget(k.name)
+	}
+}

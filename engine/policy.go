@@ -1,0 +1,149 @@
+package engine
+
+import (
+	"math"
+	"math/rand/v2"
+	"sync/atomic"
+)
+
+// A Policy says which keys a full space gives up.
+type Policy uint8
+
+// The policies. The volatile ones evict only keys with a deadline.
+const (
+	NoEviction Policy = iota + 1
+	AllKeysLFU
+	AllKeysLRU
+	AllKeysRandom
+	VolatileLFU
+	VolatileLRU
+	VolatileRandom
+	VolatileTTL
+)
+
+// String returns the policy's name in maxmemory-policy.
+func (p Policy) String() string {
+	return [...]string{"", "noeviction", "allkeys-lfu", "allkeys-lru", "allkeys-random",
+		"volatile-lfu", "volatile-lru", "volatile-random", "volatile-ttl"}[p]
+}
+
+func (p Policy) volatile() bool    { return p >= VolatileLFU }
+func (p Policy) byFrequency() bool { return p == AllKeysLFU || p == VolatileLFU }
+
+// candidates returns how many of the shard's keys a policy that evicts could choose.
+func (s *shard) candidates(p Policy) int64 {
+	if p.volatile() {
+		return s.volatile.Load()
+	}
+	return s.keys.Load()
+}
+
+// youngTicks is the age below which a key goes only if no other can: what was just written must be readable.
+const youngTicks = 2
+
+// rank says how soon an entry should go, highest first. That of a young one is negative.
+func (b *budget) rank(p Policy, e entry) float64 {
+	u := e.usage()
+	age := float64(b.clock.age(u))
+	switch {
+	case age < youngTicks:
+		return age - youngTicks
+	case p.byFrequency():
+		return age / b.patience(b.clock.merit(u))
+	case p == AllKeysLRU || p == VolatileLRU:
+		return age
+	case p == VolatileTTL:
+		return 1 / float64(e.deadline())
+	}
+	return rand.Float64()
+}
+
+// An appraiser learns what frequency is worth under the present load. A key
+// may stay idle for longer the more it was used. How much longer depends on
+// which evictions prove the worse mistakes: those of keys that were used once,
+// or of the others. So the LFU policies range from LRU to resisting any scan.
+type appraiser struct {
+	worth atomic.Uint64 // of each use, as a float's bits
+	// evicted counts recent victims that were used once, and the others.
+	evicted [2]atomic.Int64
+}
+
+const (
+	minWorth = 0.01
+	maxWorth = 64
+	// worthStep is about the share by which one mistake changes the worth.
+	worthStep = 0.15
+	// regretTicks is how soon a victim must come back for its eviction to have been a mistake.
+	regretTicks = ticksPerTurnover / 2
+	// recentVictims is about how many the counts of them span.
+	recentVictims = 4096
+)
+
+// patience returns how many times longer than a key used once one with this count may stay idle.
+func (a *appraiser) patience(count uint32) float64 {
+	return 1 + math.Float64frombits(a.worth.Load())*float64(count-min(count, newCount))
+}
+
+func (a *appraiser) setWorth(worth float64) {
+	a.worth.Store(math.Float64bits(min(max(worth, minWorth), maxWorth)))
+}
+
+func (a *appraiser) noteEviction(count uint32) {
+	if a.evicted[OneIf(count > newCount)].Add(1) > recentVictims {
+		a.evicted[0].Store(a.evicted[0].Load() / 2)
+		a.evicted[1].Store(a.evicted[1].Load() / 2)
+	}
+}
+
+// readmit returns the count of a new key, and learns from it if it has a ghost.
+func (a *appraiser) readmit(g ghost, tick uint32) uint32 {
+	if g == 0 {
+		return newCount
+	}
+	if g.age(tick) < regretTicks {
+		// Weighed so that the steps cancel where both kinds come back equally often.
+		once, others := float64(a.evicted[0].Load()+1), float64(a.evicted[1].Load()+1)
+		step := -worthStep * others / (once + others)
+		if g.count() > newCount {
+			step += worthStep
+		}
+		a.setWorth(math.Float64frombits(a.worth.Load()) * math.Exp(step))
+	}
+	return min(g.count()+1, exactCount)
+}
+
+// A ghost is what is remembered of an evicted key. Zero is none.
+//
+//	 31              16 15            4 3     0
+//	+------------------+---------------+-------+
+//	| bits of its hash | tick it left  | count |
+//	+------------------+---------------+-------+
+type ghost uint32
+
+const ghostTicks = 1 << 12
+
+func (g ghost) count() uint32          { return uint32(g) & 0xf }
+func (g ghost) age(tick uint32) uint32 { return (tick - uint32(g)>>4) % ghostTicks }
+
+// ghosts is a table of them by hash, in which a newer one overwrites an
+// older. It has about as many cells as its store has keys.
+type ghosts []ghost
+
+const ghostBytes = 4
+
+func (g ghosts) at(hash uint64) *ghost { return &g[hash>>32*uint64(len(g))>>32] }
+
+func (g ghosts) take(hash uint64) (found ghost) {
+	if cell := g.at(hash); uint16(*cell>>16) == uint16(hash) {
+		found, *cell = *cell, 0
+	}
+	return found
+}
+
+// remember leaves a ghost of a key that is being evicted.
+func (s *store) remember(hash uint64, count, tick uint32) {
+	if len(s.ghosts) < s.keys/2+1 || len(s.ghosts) > 3*s.keys {
+		s.ghosts = make(ghosts, s.keys)
+	}
+	*s.ghosts.at(hash) = ghost(uint32(hash)<<16 | tick%ghostTicks<<4 | min(max(count, newCount), exactCount))
+}
