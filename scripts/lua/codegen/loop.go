@@ -40,9 +40,7 @@ func (g *generator) numericFor(s *syntax.NumericFor) {
 		return g.Let(g.checkNumber(values[i], Site{Line: s.Line, Rejection: "'for' " + what + " must be a number"}))
 	}
 	counter, limit, step := check(0, "initial value"), check(1, "limit"), check(2, "step").Expr
-	if values[0].typ != resolve.Integer || values[2].typ != resolve.Integer {
-		g.Set(counter, counter.Sub(step).Add(step)) // Lua 5.1 steps back before the first turn, which may round.
-	}
+	g.Set(counter, counter.Sub(step).Add(step)) // Lua 5.1 steps back before the first turn, which may round, or turn -0 into 0.
 	var more wasm.Expr
 	if n, ok := s.Step.(*syntax.Number); !ok {
 		sign := g.Let(step.Gt(0).Select(wasm.Const(f64, 1), -1))

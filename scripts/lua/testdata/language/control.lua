@@ -47,3 +47,11 @@ eq(seen, "xy1p2q13")
 local growing = {1}
 for i in ipairs(growing) do if i < 40 then growing[i + 1] = i end end
 eq(#growing, 40)
+
+-- The first value of a loop's counter is (start - step) + step, for integers too.
+do
+  local reach, seen = #"", {}
+  for i = -reach, reach do seen[#seen + 1] = tostring(i) end
+  for i = 16, 1, 1e300 do seen[#seen + 1] = tostring(i) end
+  eq(list(unpack(seen)), "0 0")
+end
