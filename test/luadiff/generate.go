@@ -25,12 +25,18 @@ var placeholder = regexp.MustCompile(`\$([a-z]+)(?::([a-z]+))?(?::([abc])\b)?`)
 // A rule lists the templates that may replace a placeholder. Leaves end the recursion.
 type rule struct{ all, leaves []string }
 
-func parseGrammar() map[string]*rule {
+// usesMetatables matches the templates that half of all programs do without, which lets the compiler prove more.
+var usesMetatables = regexp.MustCompile(`(?i)obj|metatable`)
+
+func parseGrammar(metatables bool) map[string]*rule {
 	rules := map[string]*rule{}
 	var current *rule
 	for line := range strings.Lines(grammar) {
 		mark, template, _ := strings.Cut(strings.TrimSpace(line), " ")
 		template = strings.ReplaceAll(template, " ¶ ", "\n")
+		if mark != "rule" && !metatables && usesMetatables.MatchString(template) {
+			continue
+		}
 		switch mark {
 		case "rule":
 			current = &rule{}
@@ -64,7 +70,7 @@ type generator struct {
 
 // Program returns the Lua program for a seed. It always ends, and returns a log of what it saw.
 func Program(seed uint64) string {
-	g := generator{rules: parseGrammar(), random: rand.New(rand.NewPCG(seed, 0))}
+	g := generator{rules: parseGrammar(seed%2 == 0), random: rand.New(rand.NewPCG(seed, 0))}
 	return g.expand(strings.Join(g.rules["program"].all, "\n"))
 }
 
@@ -141,7 +147,7 @@ func (g *generator) block(variables []variable, pure bool, last string) string {
 
 	choices, count := g.rules["statement"].all, 1+g.random.IntN(maxStatements)
 	if g.nesting == 1 {
-		count += 4 * maxStatements
+		count += pick(g, []int{0, 1, 3, 12}) // A short program gets more of its operations in line.
 	} else if g.nesting > maxBlockDepth {
 		choices = g.rules["statement"].leaves
 	}
