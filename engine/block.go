@@ -96,6 +96,7 @@ func (w *Waiter) enlist(tx *Tx, call *Call, out Reply) {
 			shard.waiters = map[string][]*Waiter{}
 		}
 		if queue := shard.waiters[string(key)]; len(queue) == 0 || queue[len(queue)-1] != w {
+			w.countKey(queue, +1)
 			shard.waiters[string(key)] = append(queue, w)
 		}
 	}
@@ -118,7 +119,8 @@ func (w *Waiter) withdraw() {
 		shard := w.shardOf(key)
 		shard.mu.Lock()
 		queue := shard.waiters[string(key)]
-		switch i, found := searchQueue(queue, w.arrival); {
+		i, found := searchQueue(queue, w.arrival)
+		switch {
 		case !found:
 		case len(queue) == 1:
 			delete(shard.waiters, string(key))
@@ -127,9 +129,26 @@ func (w *Waiter) withdraw() {
 		default:
 			shard.waiters[string(key)] = slices.Delete(queue, i, i+1)
 		}
+		if found {
+			w.countKey(shard.waiters[string(key)], -1)
+		}
 		shard.mu.Unlock()
 	}
 }
+
+// countKey keeps the figures of AwaitedKeys as the waiter joins or leaves the others on a key.
+func (w *Waiter) countKey(others []*Waiter, sign int64) {
+	e := w.client.tx.engine
+	if len(others) == 0 {
+		e.awaited.Add(sign)
+	}
+	if w.wait.OrGone && !slices.ContainsFunc(others, func(other *Waiter) bool { return other.wait.OrGone }) {
+		e.awaitedOrGone.Add(sign)
+	}
+}
+
+// AwaitedKeys returns how many keys clients wait for, and how many of those would also wake one by going.
+func (e *Engine) AwaitedKeys() (all, orGone int64) { return e.awaited.Load(), e.awaitedOrGone.Load() }
 
 func searchQueue(queue []*Waiter, arrival int64) (int, bool) {
 	return slices.BinarySearchFunc(queue, arrival, func(w *Waiter, arrival int64) int { return cmp.Compare(w.arrival, arrival) })

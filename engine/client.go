@@ -8,6 +8,8 @@ type Client struct {
 	Session any
 	// OnRead, if set, hears of each key that a read-only command names, under its lock.
 	OnRead func(k *Key)
+	// OnCaught, if set, hears of each error that a script gets from a command and does not reply with.
+	OnCaught func(message string)
 	// NoTouch keeps the client's commands, but for TOUCH, from counting as use of their keys.
 	NoTouch bool
 	// Sleeper, if set, stands for the client while it has a Waiter.

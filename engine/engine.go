@@ -45,6 +45,8 @@ type Engine struct {
 	counters [counterCount]atomic.Int64
 	arrivals atomic.Int64 // numbers the waiters
 
+	awaited, awaitedOrGone atomic.Int64
+
 	streamBlockEntries atomic.Int64
 
 	events   atomic.Pointer[eventListener]

@@ -15,7 +15,7 @@ const (
 	Expired                       // keys removed at their deadline
 	ExpiredMembers                // members removed at theirs
 	Evicted                       // keys removed to make room
-	Changes                       // writes to keys
+	Changes                       // commands that changed something, and removals by the node
 	counterCount
 )
 

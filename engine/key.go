@@ -47,6 +47,16 @@ func (tx *Tx) OpenIn(space int, name []byte) *Key {
 	return tx.Open(name)
 }
 
+// OpenDerived is Open for a key that the command reads without naming it, as
+// SORT does through a pattern. Client.OnRead hears of it too.
+func (tx *Tx) OpenDerived(name []byte) *Key {
+	k := tx.Open(name)
+	if tx.client.OnRead != nil && tx.spec.Flags&ReadOnly != 0 {
+		tx.client.OnRead(k)
+	}
+	return k
+}
+
 // OpenAs is Open for a key that must be missing or of the given type.
 func (tx *Tx) OpenAs(name []byte, want Type) (*Key, error) {
 	k := tx.Open(name)

@@ -121,11 +121,14 @@ func (tx *Tx) invoke(spec *Spec, args [][]byte, out Reply) error {
 	if monitor := tx.engine.monitor.Load(); monitor != nil && firstHand {
 		(*monitor)(tx, spec, args)
 	}
-	outer, scratch := tx.spec, len(tx.scratch)
+	outer, scratch, changes := tx.spec, len(tx.scratch), tx.client.tally.counters[Changes]
 	tx.spec = spec
 	err := spec.Run(tx, args, out)
 	tx.spec = outer
 	tx.releaseScratch(scratch)
+	if spec.Flags&Write != 0 { // However many effects it had, it is one change.
+		tx.client.tally.counters[Changes] = min(tx.client.tally.counters[Changes], changes+1)
+	}
 	if firstHand {
 		tx.client.tally.call(spec, err != nil && tx.client.blocked == nil)
 	}

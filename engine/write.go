@@ -98,6 +98,16 @@ func (k *Key) Record(command string, args ...[]byte) {
 	}
 }
 
+// Quietly runs a write to bookkeeping, such as when a consumer last polled. It
+// is recorded and undone like any other, but breaks no WATCH, invalidates no
+// cache, wakes no one and is not counted as a change.
+func (k *Key) Quietly(write func()) {
+	changes := &k.tx.client.tally.counters[Changes]
+	changed, count := k.changed, *changes
+	write()
+	k.changed, *changes = changed, count
+}
+
 func (k *Key) record(command string, args ...[]byte) {
 	k.tx.effects = k.tx.effects.Append(k.space.index, command, k.name, args...)
 }

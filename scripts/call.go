@@ -61,7 +61,8 @@ func commandCaller(name string, raises bool) lua.Function {
 			w.CheckSize(w.run.tx.Overhead())
 		}
 		if err != nil {
-			failure := w.errorTable(engine.Message(err))
+			w.run.noteFailure(engine.Message(err))
+			failure := w.errorTable(w.run.failure)
 			if raises {
 				w.Raise(failure)
 			}

@@ -117,7 +117,7 @@ func (r *resultWriter) table(t lua.Value, depth int) {
 // typed writes a table whose field says that it is of a type that Lua lacks, if it is one.
 func (r *resultWriter) typed(t lua.Value, depth int) bool {
 	if v := r.GetField(t, "err"); v.IsString() {
-		r.out.Error(string(r.text(v)))
+		r.out.Error(r.run.passOn(string(r.text(v))))
 	} else if v := r.GetField(t, "ok"); v.IsString() {
 		r.status(r.text(v))
 	} else if v := r.GetField(t, "double"); v.IsNumber() {

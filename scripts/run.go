@@ -25,6 +25,7 @@ type run struct {
 	start   engine.Savepoint
 	// pastOOM says that a full space no longer stops the run: half of its writes would be worse than all.
 	pastOOM bool
+	failure string // the last error from a command, until it is known whether the script passes it on
 
 	since  time.Time // when it joined the running set, which a short run never does
 	killed atomic.Pointer[error]
@@ -54,6 +55,7 @@ func (r *run) end(stop error) error {
 		r.tx.Rollback(r.start)
 	}
 	r.tx.Unconfine()
+	r.noteFailure("")
 	if !r.since.IsZero() {
 		r.service.running.remove(r)
 	}
@@ -69,6 +71,22 @@ func (r *run) end(stop error) error {
 		return engine.Errorf("ERR Script needed more than script-memory (%d bytes)%s", r.limits.Memory, undone)
 	}
 	return stop
+}
+
+// noteFailure holds a command's error, and reports the one before it as caught.
+func (r *run) noteFailure(message string) {
+	if r.failure != "" && r.tx.Client().OnCaught != nil {
+		r.tx.Client().OnCaught(r.failure)
+	}
+	r.failure = message
+}
+
+// passOn returns an error that the script replies with. If that came from a command, it was not caught.
+func (r *run) passOn(message string) string {
+	if message == r.failure {
+		r.failure = ""
+	}
+	return message
 }
 
 // poll is called now and then by a long run, and returns the reason if it was killed.

@@ -70,8 +70,9 @@ func (s *Service) runLua(c *invocation) error {
 		return w.run.end(nil)
 	}
 	if raised, ok := errors.AsType[*lua.Error](err); ok {
+		text := w.run.passOn(w.errorText(raised))
 		_ = w.run.end(nil) // As in Redis, an error keeps the writes before it.
-		return engine.Error(fmt.Sprintf("%s script: on @%s:%d.", w.errorText(raised), raised.Chunk, raised.Line))
+		return engine.Error(fmt.Sprintf("%s script: on @%s:%d.", text, raised.Chunk, raised.Line))
 	}
 	return w.run.end(err)
 }

@@ -81,8 +81,8 @@ const (
 
 // TimeoutSeconds reads a blocking command's timeout, which may have a fraction.
 func TimeoutSeconds(tx *engine.Tx, arg []byte) (time.Duration, error) {
-	seconds, err := number.Strtod(arg) // Unlike a score, it may be hexadecimal.
-	if err != nil || math.IsNaN(seconds) {
+	seconds, err := number.Strtod(arg) // Unlike a score, it may be hexadecimal or overflow.
+	if math.IsNaN(seconds) || err != nil && !math.IsInf(seconds, 0) {
 		return 0, errTimeoutNotFloat
 	}
 	millis := math.Ceil(seconds * 1000)

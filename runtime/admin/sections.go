@@ -64,6 +64,9 @@ func (a *Admin) clients(r *Report) {
 	r.Add("tracking_clients", f.Tracking.Trackers)
 	r.Add("pubsub_clients", f.Subscribed)
 	r.Add("watching_clients", f.Watching)
+	awaited, orGone := a.node.Engine.AwaitedKeys()
+	r.Add("total_blocking_keys", awaited)
+	r.Add("total_blocking_keys_on_nokey", orGone)
 }
 
 func (a *Admin) memory(r *Report) {

@@ -94,6 +94,7 @@ func (n *Node) buildSessions() error {
 	n.resp = respdoor.NewServer(n.hub, n.log)
 	n.admin = admin.Register(admin.Node{Engine: n.engine, Hub: n.hub, Version: Version(), Traffic: n.resp.Traffic, Stop: n.stop})
 	n.links = edgehost.Register(n.engine, n.hub, n.admin)
+	n.reportScripts()
 	return nil
 }
 

@@ -44,6 +44,8 @@ func (t *totals) update(change func(*Totals)) {
 	change(&t.Totals)
 }
 
+func (t *totals) addError(message string) { t.update(func(t *Totals) { t.countError(message) }) }
+
 func (t *Totals) countError(message string) {
 	code, _, spaced := strings.Cut(message, " ")
 	if !spaced || code == "" || len(code) > maxErrorCodeLength || strings.ContainsFunc(code, func(c rune) bool { return c < '-' || c > 'z' || c == ':' }) {
@@ -69,7 +71,7 @@ type output struct {
 }
 
 func (o *output) Error(message string) {
-	o.totals.update(func(t *Totals) { t.countError(message) })
+	o.totals.addError(message)
 	o.Reply.Error(message)
 }
 

@@ -87,6 +87,7 @@ func (h *Hub) Open(options Options) (*Session, error) {
 	s := &Session{hub: h, options: options, opened: h.Uptime(), out: output{options.Out, &h.totals}}
 	s.modes = s.initialModes()
 	s.client = h.engine.NewClient(s)
+	s.client.OnCaught = h.totals.addError
 	s.client.Sleeper = sleeper{s}
 	s.publish()
 	if err := h.add(s); err != nil {

@@ -1,23 +1,19 @@
 //go:build interop
 
-// Package differential sends each family's random commands to Brink's engine
-// and to a real server, and compares the replies.
+// Package differential sends random commands to a Brink node and to a real
+// server, and compares the replies and the keyspace events.
 package differential
 
 import (
-	"bufio"
 	"flag"
 	"fmt"
-	"net"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/enginetest"
-	"github.com/brinkcache/brink/engine/resp"
 	"github.com/brinkcache/brink/test/peer"
 )
 
@@ -31,7 +27,7 @@ func TestSameReplies(t *testing.T) {
 	if len(paths) == 0 {
 		t.Fatal("no grammars")
 	}
-	for _, path := range paths {
+	for _, path := range append(paths, "testdata/mixed.grammar") {
 		for protocol := range uint64(2) {
 			t.Run(fmt.Sprintf("%s/resp%d", filepath.Base(path), 2+protocol), func(t *testing.T) {
 				compare(t, enginetest.LoadGrammar(t, path, 2**seed+protocol), protocol == 1)
@@ -41,29 +37,18 @@ func TestSameReplies(t *testing.T) {
 }
 
 func compare(t *testing.T, grammar *enginetest.Grammar, resp3 bool) {
-	reference := dialPeer(t, grammar.Peer())
-	if resp3 {
-		reference.do(enginetest.Args(t, "hello 3"))
+	server, err := peer.Start(peer.Command(grammar.Peer())...)
+	if err != nil {
+		t.Fatal(err)
 	}
-	h := enginetest.New(t)
+	t.Cleanup(server.Stop)
+	brink, reference := newSubject(t, peer.StartNode(t), resp3), newSubject(t, server.Address(), resp3)
+	table := enginetest.New(t).Engine.Commands()
 	for step := range *commands {
 		sample := grammar.Next()
-		h.Now = time.Now()
-		out := resp.Writer{RESP3: resp3}
-		var want enginetest.Value
-		switch spec, err := h.Engine.Commands().Resolve(sample.Args); {
-		case err != nil:
-			out.Error(engine.Message(err))
-			want = reference.do(sample.Args)
-		case spec.Flags&engine.Blocking != 0: // In a MULTI it cannot wait.
-			h.Client.RunAll([]engine.Call{{Spec: spec, Args: sample.Args}}, &out)
-			want = reference.do(enginetest.Args(t, "multi"), sample.Args, enginetest.Args(t, "exec"))
-		default:
-			h.Client.Run(&engine.Call{Spec: spec, Args: sample.Args}, &out)
-			want = reference.do(sample.Args)
-		}
-		got := enginetest.Decode(t, out.Buffer)
-		if got, want := normal(got, sample.Mark), normal(want, sample.Mark); got != want {
+		spec := table.Lookup(sample.Args[0])
+		blocks := spec != nil && spec.Flags&engine.Blocking != 0
+		if got, want := brink.try(sample, blocks), reference.try(sample, blocks); got != want {
 			t.Fatalf("step %d: %.60q\n brink: %.600s\n%s: %.600s", step, sample.Args, got, grammar.Peer(), want)
 		}
 	}
@@ -87,40 +72,4 @@ func normal(v enginetest.Value, mark string) string {
 	}
 	slices.Sort(groups)
 	return string(v.Kind) + v.Text + strings.Join(groups, " ")
-}
-
-type connection struct {
-	t       *testing.T
-	conn    net.Conn
-	replies *bufio.Reader
-}
-
-func dialPeer(t *testing.T, name string) *connection {
-	server, err := peer.Start(peer.Command(name)...)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(server.Stop)
-	conn, err := net.Dial("tcp", server.Address())
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { conn.Close() })
-	return &connection{t, conn, bufio.NewReader(conn)}
-}
-
-// do sends the commands, and returns the last one's reply.
-func (c *connection) do(commands ...[][]byte) (reply enginetest.Value) {
-	for _, args := range commands {
-		var request resp.Writer
-		request.Command(args)
-		_, err := c.conn.Write(request.Buffer)
-		if err == nil {
-			reply, err = enginetest.ReadValue(c.replies)
-		}
-		if err != nil {
-			c.t.Fatalf("%.60q: %v", args, err)
-		}
-	}
-	return reply
 }

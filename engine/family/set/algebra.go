@@ -143,10 +143,11 @@ func storing(operate operation) engine.Handler {
 		}
 		// A copy, because the destination may be one of the sources.
 		members, destination := engine.CloneArgs(operate(sets)), set{tx.Open(args[1])}
-		existed := destination.key.Delete()
-		if destination.add(members...) > 0 {
+		if len(members) > 0 {
+			destination.key.Supersede()
+			destination.add(members...)
 			destination.key.Notify(engine.EventSet, tx.Command().Name)
-		} else if existed {
+		} else if destination.key.Delete() {
 			destination.key.Notify(engine.EventGeneric, "del")
 		}
 		out.Int(int64(len(members)))

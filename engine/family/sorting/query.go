@@ -84,7 +84,7 @@ func (p *pattern) lookup(tx *engine.Tx, element []byte) []byte {
 		return nil
 	}
 	p.name = append(append(append(p.name[:0], p.prefix...), element...), p.suffix...)
-	k := tx.Open(p.name)
+	k := tx.OpenDerived(p.name)
 	if p.field != nil {
 		if value, found := hash.Field(k, p.field); found {
 			return present(value)

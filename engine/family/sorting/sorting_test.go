@@ -26,7 +26,7 @@ func TestPatternsStayInAScriptsSlot(t *testing.T) {
 				t.Fatal(err)
 			}
 			defer tx.Unconfine()
-			return tx.Call(call.Spec, call.Args, engine.Discard)
+			return tx.Admit(call)
 		})
 		if (err == nil) != allowed {
 			t.Errorf("%s: error %v", line, err)

@@ -235,7 +235,7 @@ func (s store) visit(g *group, name []byte) *consumer {
 		c = s.createConsumer(g, name, activity{now, unknown})
 		s.notify("xgroup-createconsumer")
 	case c.seen != now:
-		s.setActivity(g, c, activity{now, c.active})
+		s.key.Quietly(func() { s.setActivity(g, c, activity{now, c.active}) })
 	}
 	return c
 }

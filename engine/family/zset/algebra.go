@@ -8,7 +8,7 @@ import (
 	"github.com/brinkcache/brink/engine/arg"
 )
 
-const weighing = " [WEIGHTS weight [weight ...]] [AGGREGATE SUM|MIN|MAX]"
+const weighing = " [WEIGHTS weight [weight ...]] [AGGREGATE SUM|MIN|MAX|COUNT]"
 
 var algebraCommands = []engine.Spec{
 	{Name: "zunion", Usage: "numkeys key [key ...]" + weighing + " [WITHSCORES]", Arity: -3, Flags: reads, FindKeys: arg.CountedKeys(1), Run: listResult(union, takesWeights)},
@@ -38,6 +38,7 @@ const (
 type operands struct {
 	sources    []source
 	aggregate  func(a, b float64) float64
+	counts     bool // every score is taken to be 1
 	withScores bool
 	limit      int64
 }
@@ -77,6 +78,7 @@ func (o *operands) readOption(name []byte, rest [][]byte, takes syntax) (_ [][]b
 		return rest[len(o.sources):], nil
 	case takes&takesWeights != 0 && arg.Is(name, "aggregate") && len(rest) > 0:
 		o.aggregate, err = readAggregate(rest[0])
+		o.counts = arg.Is(rest[0], "count")
 		return rest[1:], err
 	case takes&takesWithScores != 0 && arg.Is(name, "withscores"):
 		o.withScores = true
@@ -90,7 +92,7 @@ func (o *operands) readOption(name []byte, rest [][]byte, takes syntax) (_ [][]b
 
 func readAggregate(name []byte) (func(a, b float64) float64, error) {
 	switch {
-	case arg.Is(name, "sum"):
+	case arg.Is(name, "sum"), arg.Is(name, "count"):
 		return sum, nil
 	case arg.Is(name, "min"):
 		return lesser, nil

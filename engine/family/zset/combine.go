@@ -40,13 +40,20 @@ func (o *operands) smallestFirst() {
 	slices.SortStableFunc(o.sources, func(a, b source) int { return a.len() - b.len() })
 }
 
+func (o *operands) weigh(from *source, score float64) float64 {
+	if o.counts {
+		return from.weight
+	}
+	return score * from.weight
+}
+
 func union(o *operands) []Entry {
 	o.smallestFirst()
 	all := newGathering(o.sources[len(o.sources)-1].len())
 	for i := range o.sources {
 		from := &o.sources[i]
 		from.each(func(member []byte, score float64) bool {
-			score = orZero(score * from.weight)
+			score = orZero(o.weigh(from, score))
 			if present := all.add(member, score); present != nil {
 				present.Score = o.aggregate(present.Score, score)
 			}
@@ -61,13 +68,13 @@ func (o *operands) eachCommon(visit Visitor) {
 	o.smallestFirst()
 	first, others := &o.sources[0], o.sources[1:]
 	first.each(func(member []byte, score float64) bool {
-		score = orZero(score * first.weight)
+		score = orZero(o.weigh(first, score))
 		for i := range others {
 			other, found := others[i].score(member)
 			if !found {
 				return true
 			}
-			score = o.aggregate(score, other*others[i].weight)
+			score = o.aggregate(score, o.weigh(&others[i], other))
 		}
 		return visit(member, score)
 	})
