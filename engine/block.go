@@ -73,7 +73,6 @@ type Waiter struct {
 	client  *Client
 	space   *Space
 	arrival int64
-	served  chan struct{}
 
 	mu       sync.Mutex // taken before any shard's lock; whoever sets finished has claimed the waiter
 	finished bool
@@ -88,7 +87,7 @@ func (w *Waiter) enlist(tx *Tx, call *Call, out Reply) {
 		args, w.wait.Retry = w.wait.Retry, nil
 	}
 	w.call, w.wait.Keys = Call{Spec: call.Spec, Args: CloneArgs(args)}, CloneArgs(w.wait.Keys)
-	w.client, w.space, w.served, w.reply.Version = tx.client, tx.space, make(chan struct{}), out.Protocol()
+	w.client, w.space, w.reply.Version = tx.client, tx.space, out.Protocol()
 	w.arrival = tx.engine.arrivals.Add(1)
 	for _, key := range w.wait.Keys {
 		shard := w.shardOf(key)
@@ -160,8 +159,13 @@ func (w *Waiter) Timeout() time.Duration { return w.wait.Timeout }
 // TimeOut writes the reply of a command that has not been served.
 func (w *Waiter) TimeOut(out Reply) { w.wait.timeOut(out) }
 
-// Served is closed once the command has run.
-func (w *Waiter) Served() <-chan struct{} { return w.served }
+// Served reports whether the command has run. If it is running, Served waits,
+// so that its reply is not overtaken by the pushes that its own writes cause.
+func (w *Waiter) Served() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.finished
+}
 
 // Finish ends the wait, on the client's own goroutine. If the command has run,
 // Finish writes its reply and returns true. Otherwise it never will, and the
@@ -244,7 +248,6 @@ func (c *Client) serve(w *Waiter) {
 	}
 	w.finished, w.needs = true, c.needs
 	w.withdraw()
-	close(w.served)
 	if sleeper != nil {
 		sleeper.Wake()
 	}

@@ -52,6 +52,7 @@ type Engine struct {
 	events   atomic.Pointer[eventListener]
 	monitor  atomic.Pointer[Monitor]
 	follower atomic.Pointer[Follower]
+	monopoly atomic.Pointer[Monopoly]
 }
 
 // New returns an empty engine. Keep its Janitor going, and Close at the end.

@@ -1,5 +1,7 @@
 package engine
 
+import "github.com/brinkcache/brink/engine/number"
+
 // A Reply receives a command's result as values. RESP, msgpack and Lua are
 // encoders behind it. Its methods copy their arguments, and never wait.
 //
@@ -29,6 +31,19 @@ type Reply interface {
 	// Protocol returns 2 or 3. Only commands whose replies are nested
 	// differently in RESP2 and RESP3 need to ask.
 	Protocol() int
+}
+
+// ReplyDigits writes a double that Redis spells with other digits than the
+// shortest. A Reply that sends text can keep them, with a method DoubleDigits.
+func ReplyDigits(out Reply, digits []byte) {
+	if out.Protocol() == 2 {
+		out.Bulk(digits)
+	} else if wire, ok := out.(interface{ DoubleDigits([]byte) }); ok {
+		wire.DoubleDigits(digits)
+	} else {
+		value, _ := number.Strtod(digits)
+		out.Double(value)
+	}
 }
 
 // Discard is a Reply that ignores what it is given.

@@ -109,7 +109,7 @@ func (s *Service) install(tx *engine.Tx, code []byte, replace bool, out engine.R
 	if err != nil {
 		return err
 	}
-	if err := s.change(tx, func(l *libraries) (*libraries, error) { return l.with([]*library{loaded}, replace) }); err != nil {
+	if err := s.change(tx, func(l *libraries) (*libraries, error) { return l.with([]*library{loaded}, replace, "'") }); err != nil {
 		return err
 	}
 	out.BulkString(loaded.name)
@@ -217,6 +217,6 @@ func (s *Service) functionRestore(tx *engine.Tx, args [][]byte, out engine.Reply
 		if policy == "flush" {
 			l = new(libraries)
 		}
-		return l.with(restored, policy == "replace")
+		return l.with(restored, policy == "replace", "")
 	})
 }

@@ -22,7 +22,10 @@ type function struct {
 	about *string // its description, if it has one
 }
 
-const errBadName engine.Error = "ERR Library names can only contain letters, numbers, or underscores(_) and must be at least one character long"
+const (
+	nameRule                = "can only contain letters, numbers, or underscores(_) and must be at least one character long"
+	errBadName engine.Error = "ERR Library names " + nameRule
+)
 
 func isName(name string) bool {
 	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
@@ -41,12 +44,13 @@ func (l *libraries) sorted() []*library {
 }
 
 // with returns these libraries and more. Only if replace is set may one take the place of its namesake.
-func (l *libraries) with(more []*library, replace bool) (*libraries, error) {
+// The error puts quote around the name: Redis does for FUNCTION LOAD, and not for RESTORE.
+func (l *libraries) with(more []*library, replace bool, quote string) (*libraries, error) {
 	byName := map[string]*library{}
 	maps.Copy(byName, l.byName)
 	for _, added := range more {
 		if byName[added.name] != nil && !replace {
-			return nil, engine.Errorf("ERR Library '%s' already exists", added.name)
+			return nil, engine.Errorf("ERR Library %s already exists", quote+added.name+quote)
 		}
 		byName[added.name] = added
 	}

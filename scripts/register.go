@@ -152,7 +152,7 @@ func (w *worker) learnFunction(name, callback lua.Value) {
 	found := w.registration.loading
 	switch {
 	case !isName(f.name):
-		w.Raise(w.errorTable(string(errBadName)))
+		w.fail("Function names " + nameRule)
 	case slices.ContainsFunc(found.functions, func(other *function) bool { return strings.EqualFold(other.name, f.name) }):
 		w.fail("Function already exists in the library")
 	case len(found.functions) == maxFunctions:

@@ -33,6 +33,14 @@ type runningEntry struct {
 func (s *runningSet) add(r *run) {
 	r.since = time.Now()
 	command := slices.Concat([][]byte{[]byte(r.tx.Command().Name), []byte(r.name), r.tx.FormatInt(int64(len(r.keys)))}, r.keys, r.args)
+	if r.limits.WholeNode {
+		killer := "SCRIPT"
+		if r.chunk != scriptChunk {
+			killer = "FUNCTION"
+		}
+		refusal := engine.Errorf("BUSY Brink is busy running a script. You can only call %s KILL or SHUTDOWN NOSAVE.", killer)
+		r.tx.SetMonopoly(&engine.Monopoly{Since: r.since, Refusal: refusal})
+	}
 	entry := runningEntry{r.callable, r, r.tx.ScriptSpace(), engine.CloneArgs(command), r.since}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -40,6 +48,7 @@ func (s *runningSet) add(r *run) {
 }
 
 func (s *runningSet) remove(r *run) {
+	r.tx.SetMonopoly(nil)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.runs = slices.DeleteFunc(s.runs, func(entry runningEntry) bool { return entry.run == r })

@@ -17,6 +17,7 @@ func standaloneCommands() []engine.Family {
 	const quick = engine.Local | engine.Fast
 	cluster := []engine.Spec{
 		{Name: "cluster|keyslot", Usage: "key", Arity: 3, Flags: engine.Local, Run: keySlot},
+		{Name: "cluster|reset", Usage: "[HARD|SOFT]", Arity: -2, Flags: engine.Local | engine.Admin | engine.NoScript, Run: refuse(errNoCluster)},
 		{Name: "asking", Arity: 1, Flags: quick, Run: refuse(errNoCluster)},
 		{Name: "readonly", Arity: 1, Flags: quick, Run: readAnywhere},
 		{Name: "readwrite", Arity: 1, Flags: quick, Run: readAnywhere},

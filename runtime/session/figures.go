@@ -75,6 +75,9 @@ func (o *output) Error(message string) {
 	o.Reply.Error(message)
 }
 
+// DoubleDigits lets engine.ReplyDigits reach the door's encoder.
+func (o *output) DoubleDigits(digits []byte) { engine.ReplyDigits(o.Reply, digits) }
+
 // Figures returns the present figures.
 func (h *Hub) Figures() Figures {
 	f := Figures{Tracking: h.tracking.Figures()}

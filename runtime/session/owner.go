@@ -47,12 +47,8 @@ func (s *Session) waitFor(waiter *engine.Waiter) Pending {
 }
 
 func (w *keyWait) Answer(out engine.Reply) bool {
-	select {
-	case <-w.waiter.Served():
-	default:
-		if !w.timedOut.Load() {
-			return false
-		}
+	if !w.waiter.Served() && !w.timedOut.Load() {
+		return false
 	}
 	if !w.Cancel(out) {
 		w.waiter.TimeOut(out)

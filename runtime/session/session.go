@@ -178,7 +178,10 @@ func (s *Session) Run(call *engine.Call) (taken bool) {
 	if call.Spec != s.stopwatch.running {
 		s.stopwatch.change(call.Spec, s.hub)
 	}
-	if s.isPlain(call) {
+	if m := s.hub.engine.Monopoly(); m != nil && s.isRefusedFor(m, call.Spec) {
+		s.refuse(call.Spec, m.Refusal)
+		s.endReply(call.Spec)
+	} else if s.isPlain(call) {
 		s.await(call.Spec, s.executor.Run(call, &s.out))
 	} else {
 		s.await(call.Spec, s.runSpecial(call))

@@ -39,6 +39,7 @@ type Settings struct {
 	ScriptTimeout time.Duration
 	ScriptMemory  int
 	ScriptScope   engine.Scope
+	BusyMillis    int
 
 	StreamBlockEntries int
 

@@ -58,6 +58,9 @@ var effective = []Row{
 	{Name: "script-scope", Default: "slot",
 		Help:  "Keys that a script may touch: those of one slot, or with node all, as in standalone Redis.",
 		value: choice(func(s *Settings) *engine.Scope { return &s.ScriptScope }, []string{"slot", "node"}, engine.ScopeSlot, engine.ScopeNode)},
+	{Name: "busy-reply-threshold", Alias: "lua-time-limit", Default: "5000", Live: true,
+		Help:  "With script-scope node, milliseconds of a script after which other commands get the error BUSY and do not wait. 0 is never.",
+		value: integer(func(s *Settings) *int { return &s.BusyMillis }, 0, math.MaxInt32)},
 
 	{Name: "notify-keyspace-events", Live: true,
 		Help:  "Keyspace events to publish, in Redis's letters, such as KEA.",
@@ -104,7 +107,7 @@ const tuning = `
 	zset-max-listpack-entries=128 zset-max-listpack-value=64 zset-max-ziplist-entries=128 zset-max-ziplist-value=64
 	stream-node-max-bytes=4096 hll-sparse-max-bytes=3000
 	lazyfree-lazy-eviction=yes lazyfree-lazy-expire=yes lazyfree-lazy-server-del=yes lazyfree-lazy-user-del=yes lazyfree-lazy-user-flush=yes
-	busy-reply-threshold=5000 lua-time-limit=5000 rdbcompression=yes sanitize-dump-payload=no`
+	rdbcompression=yes sanitize-dump-payload=no`
 
 var table = func() []Row {
 	rows := slices.Concat(effective, memoryRows)

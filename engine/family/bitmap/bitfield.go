@@ -103,10 +103,10 @@ func bitField(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 	if err != nil {
 		return err
 	}
-	changed := length > len(k.Bytes())
+	grows, changed := length > len(k.Bytes()), false
 	out.Array(len(steps))
 	for _, s := range steps {
-		changed = s.run(k, out) || changed
+		changed = s.run(k, grows, out) || changed
 	}
 	if length > len(k.Bytes()) { // The string grows even for writes that fail or change no bit.
 		str.Overwrite(k, length-1, []byte{0})
@@ -117,7 +117,8 @@ func bitField(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 	return nil
 }
 
-func (s step) run(k *engine.Key, out engine.Reply) (changed bool) {
+// run reports whether the step calls for an event: any write does if the command grows the string.
+func (s step) run(k *engine.Key, grows bool, out engine.Reply) (changed bool) {
 	old := s.read(k.Bytes())
 	next, reply, ok := old, old, true
 	switch {
@@ -137,5 +138,5 @@ func (s step) run(k *engine.Key, out engine.Reply) (changed bool) {
 	if next != old {
 		s.write(k, next)
 	}
-	return next != old
+	return next != old || grows && s.action != get
 }

@@ -58,3 +58,10 @@ func TestBitOpRefusesHugeWork(t *testing.T) {
 		t.Errorf("got %q", out.Buffer)
 	}
 }
+
+func TestBitFieldRaisesAnEventOnlyForAWriteThatSucceeds(t *testing.T) {
+	h := enginetest.New(t)
+	h.ExpectEvents("bitfield k overflow fail incrby u2 0 9 get u2 0", "")
+	h.ExpectEvents("bitfield k set u2 8 0", "setbit:k")
+	h.ExpectEvents("bitfield k set u2 8 0", "")
+}

@@ -87,19 +87,9 @@ func appendCoordinate(dst []byte, coordinate float64) []byte {
 	return bytes.TrimRight(appendFixed(dst, uint64(whole), decimals, scale), "0")
 }
 
-// A digitsReply can send a double with more digits than it needs, as Redis does for coordinates.
-type digitsReply interface{ DoubleDigits(digits []byte) }
-
 // replyPoint uses text, of maxNumberLength, as its buffer.
 func replyPoint(out engine.Reply, text []byte, p point) {
 	out.Array(2)
-	for _, coordinate := range [...]float64{p.lon, p.lat} {
-		if out.Protocol() == 2 {
-			out.Bulk(appendCoordinate(text[:0], coordinate))
-		} else if wire, ok := out.(digitsReply); ok {
-			wire.DoubleDigits(appendCoordinate(text[:0], coordinate))
-		} else {
-			out.Double(coordinate)
-		}
-	}
+	engine.ReplyDigits(out, appendCoordinate(text[:0], p.lon))
+	engine.ReplyDigits(out, appendCoordinate(text[:0], p.lat))
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/enginetest"
 )
 
@@ -127,5 +128,17 @@ func BenchmarkSet(b *testing.B) {
 			fill(h, words, count)
 			h.Benchmark(b, hotCommands...)
 		})
+	}
+}
+
+func TestStoringOverAKeyDoesNotMakeItNew(t *testing.T) {
+	h := enginetest.New(t)
+	h.Do("sadd s a")
+	created := 0
+	h.Engine.Listen(engine.EventNew, func(engine.Event) { created++ })
+	h.Do("sunionstore t s")
+	h.Do("sinterstore t s t")
+	if created != 1 {
+		t.Errorf("%d new keys, want 1", created)
 	}
 }

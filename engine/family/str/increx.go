@@ -197,19 +197,9 @@ func (inc *increment) addFloat(tx *engine.Tx, name []byte, out engine.Reply) err
 		inc.store(k, text, "incrbyfloat")
 	}
 	out.Array(2)
-	replyFloat(text, out)
-	replyFloat(formatFloat(tx, applied), out)
+	engine.ReplyDigits(out, text)
+	engine.ReplyDigits(out, formatFloat(tx, applied))
 	return nil
-}
-
-// replyFloat keeps every digit in RESP2. In RESP3 it gives the double that a client would read them as.
-func replyFloat(text []byte, out engine.Reply) {
-	if out.Protocol() == 2 {
-		out.Bulk(text)
-		return
-	}
-	value, _ := number.Strtod(text)
-	out.Double(value)
 }
 
 func (inc *increment) store(k *engine.Key, value []byte, event string) {

@@ -22,11 +22,9 @@ func block(t *testing.T, h *enginetest.Harness, line string) (expect func(want s
 	return func(want string) {
 		t.Helper()
 		got := stillWaiting
-		select {
-		case <-waiter.Served():
+		if waiter.Served() {
 			waiter.Finish(out)
 			got = enginetest.Decode(t, out.Buffer).String()
-		default:
 		}
 		if got != want {
 			t.Errorf("%s\n got %s\nwant %s", line, got, want)
