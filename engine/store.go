@@ -54,6 +54,9 @@ func (s *store) entry(ref uint32) entry { return s.heap.Bytes(slab.Ref(ref)) }
 // Hash implements table.Owner.
 func (s *store) Hash(ref uint32) uint64 { return maphash.Bytes(s.seed, s.entry(ref).key()) }
 
+// Touch implements table.Owner.
+func (s *store) Touch(ref uint32) byte { return s.entry(ref)[0] }
+
 func (s *store) find(slot Slot, hash uint64, key []byte) (slab.Ref, entry) {
 	var found entry
 	ref := s.table(slot).Find(hash, func(ref uint32) bool {

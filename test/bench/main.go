@@ -17,6 +17,7 @@ import (
 type options struct {
 	brink   string
 	scripts string
+	profile string
 	only    *regexp.Regexp
 	rounds  int
 	round   time.Duration
@@ -26,6 +27,7 @@ func main() {
 	o := options{only: regexp.MustCompile("")}
 	flag.StringVar(&o.brink, "brink", "bin/brink", "the `binary` to measure")
 	flag.StringVar(&o.scripts, "scripts", "", "a `directory` whose Lua files replace the scripts of the same name")
+	flag.StringVar(&o.profile, "profile", "", "compare nothing, and write a CPU profile of the rows to this `file`")
 	flag.Func("only", "run the rows whose names match this `regexp`", func(pattern string) (err error) {
 		o.only, err = regexp.Compile(pattern)
 		return err
@@ -44,13 +46,16 @@ func run(o options) error {
 	if err != nil {
 		return err
 	}
+	for i := range groups {
+		groups[i].rows = slices.DeleteFunc(groups[i].rows, func(r row) bool { return !o.only.MatchString(r.name) })
+	}
+	groups = slices.DeleteFunc(groups, func(g group) bool { return len(g.rows) == 0 })
+	if o.profile != "" {
+		return profile(o, groups)
+	}
 	fmt.Println("| Server CPU, µs an operation | Pipeline | Brink | Valkey | Redis | Ratio | Target |")
 	fmt.Println("|---|--:|--:|--:|--:|--:|--:|")
 	for _, g := range groups {
-		g.rows = slices.DeleteFunc(g.rows, func(r row) bool { return !o.only.MatchString(r.name) })
-		if len(g.rows) == 0 {
-			continue
-		}
 		if err := runGroup(o, g); err != nil {
 			return err
 		}

@@ -33,26 +33,31 @@ const million = 1_000_000
 
 func allGroups(scriptDirectory string) ([]group, error) {
 	scripts, err := scriptGroups(scriptDirectory)
-	groups := append([]group{stringGroup()}, scripts...)
+	groups := append(stringGroups(), scripts...)
 	for _, f := range families {
 		groups = append(groups, f.group(10), f.group(million))
 	}
 	return groups, err
 }
 
-func stringGroup() group {
+func stringGroups() []group {
+	const incr = "incr count:__rand_int__"
 	const get, set = "get key:__rand_int__", "set key:__rand_int__ __data__"
-	return group{
+	return []group{{
 		fills: []fill{{million, set}},
 		rows: []row{
 			{"GET, a million keys", 64, million, get, 1.5},
 			{"SET, a million keys", 64, million, set, 1.5},
-			{"INCR, a million keys", 64, million, "incr count:__rand_int__", 1.5},
 			{"GET, a million keys", 16, million, get, 1.15},
 			{"GET, a million keys", 1, million, get, 1},
 			{"SET, a million keys", 1, million, set, 1},
 		},
-	}
+	}, {
+		fills: []fill{{million, incr}},
+		rows:  []row{{"INCR, a million keys", 64, million, incr, 1.5}},
+	}, {
+		rows: []row{{"SET, new keys", 64, 2000 * million, set, 1.5}},
+	}}
 }
 
 // A family is measured on one collection, by its main write, point read and

@@ -27,7 +27,10 @@ const (
 	loadTimeout = 2 * time.Minute
 )
 
-type server struct{ *peer.Server }
+type server struct {
+	port, pid int
+	Stop      func()
+}
 
 func startServer(name, brink string) (*server, error) {
 	command := peer.Command(name)
@@ -35,13 +38,16 @@ func startServer(name, brink string) (*server, error) {
 		command = []string{brink, "serve", "--http-port", "0"}
 	}
 	s, err := peer.Start(append([]string{"taskset", "-c", serverCore}, command...)...)
-	return &server{s}, err
+	if err != nil {
+		return nil, err
+	}
+	return &server{s.Port, s.PID(), s.Stop}, nil
 }
 
 func (s *server) prepare(g group) error {
 	for _, source := range g.scripts {
 		// valkey-benchmark would replace the __rand_int__ in a script's first line.
-		cli := exec.Command("valkey-cli", "-e", "-h", "127.0.0.1", "-p", strconv.Itoa(s.Port), "script", "load", source)
+		cli := exec.Command("valkey-cli", "-e", "-h", "127.0.0.1", "-p", strconv.Itoa(s.port), "script", "load", source)
 		if output, err := cli.CombinedOutput(); err != nil {
 			return fmt.Errorf("valkey-cli: %w: %s", err, bytes.TrimSpace(output))
 		}
@@ -60,7 +66,7 @@ func (s *server) load(operations, keys, pipeline int, args ...string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), loadTimeout)
 	defer cancel()
 	output, err := exec.CommandContext(ctx, "taskset", append([]string{
-		"-c", loadCore, "valkey-benchmark", "-q", "-h", "127.0.0.1", "-p", strconv.Itoa(s.Port), "-d", "32",
+		"-c", loadCore, "valkey-benchmark", "-q", "-h", "127.0.0.1", "-p", strconv.Itoa(s.port), "-d", "32",
 		"-n", strconv.Itoa(operations), "-r", strconv.Itoa(keys), "-P", strconv.Itoa(pipeline),
 	}, args...)...).CombinedOutput()
 	if err != nil {
@@ -87,6 +93,6 @@ func (s *server) cost(r row, operations int) (float64, error) {
 func (s *server) cpuTime() (time.Duration, error) {
 	const scheduledTime = 2
 	var now unix.Timespec
-	err := unix.ClockGettime(int32(^s.PID()<<3|scheduledTime), &now)
+	err := unix.ClockGettime(int32(^s.pid<<3|scheduledTime), &now)
 	return time.Duration(now.Nano()), err
 }

@@ -132,6 +132,9 @@ func newGathering(room int) *gathering {
 // Hash implements table.Owner.
 func (g *gathering) Hash(ref uint32) uint64 { return maphash.Bytes(g.seed, g.entries[ref-1].Member) }
 
+// Touch implements table.Owner.
+func (g *gathering) Touch(ref uint32) byte { return byte(len(g.entries[ref-1].Member)) }
+
 func (g *gathering) find(hash uint64, member []byte) *Entry {
 	ref := g.index.Find(hash, func(ref uint32) bool { return string(g.entries[ref-1].Member) == string(member) })
 	if ref == 0 {

@@ -91,15 +91,22 @@ type hashed struct {
 	ref  uint32
 }
 
-// appendHashed hashes all refs before any is inserted again, so that the cache
-// misses on their keys overlap.
+// appendHashed first touches every item, so that the cache misses overlap.
 func (s *segment) appendHashed(all []hashed, owner Owner) []hashed {
+	first := len(all)
 	for i := range s.buckets {
 		for _, ref := range &s.buckets[i].refs {
 			if ref != 0 {
-				all = append(all, hashed{owner.Hash(ref), ref})
+				all = append(all, hashed{ref: ref})
 			}
 		}
+	}
+	added := all[first:]
+	for i := range added {
+		added[i].hash = uint64(owner.Touch(added[i].ref))
+	}
+	for i := range added {
+		added[i].hash = owner.Hash(added[i].ref)
 	}
 	return all
 }
@@ -107,9 +114,16 @@ func (s *segment) appendHashed(all []hashed, owner Owner) []hashed {
 // fill makes refs the segment's contents, with room for extra more.
 func (s *segment) fill(refs []hashed, extra int) {
 	s.reset(len(refs) + extra)
+	var used [maxBuckets]uint8 // Quicker than searching tags that were only just written.
 	for _, r := range refs {
-		s.insert(r.hash, r.ref)
+		i := s.home(positionOf(r.hash))
+		for ; used[i] == cells; i = s.after(i) {
+			s.buckets[i].passed++
+		}
+		s.buckets[i].tags[used[i]], s.buckets[i].refs[used[i]] = tagOf(r.hash), r.ref
+		used[i]++
 	}
+	s.count = int32(len(refs))
 }
 
 func (s *segment) resize(owner Owner, extra int) {

@@ -19,6 +19,8 @@ import (
 type Owner interface {
 	// Hash returns the hash under which ref was inserted.
 	Hash(ref uint32) uint64
+	// Touch returns any byte of the item, to bring it into the processor's cache.
+	Touch(ref uint32) byte
 }
 
 // A Table is a set of non-zero refs. Its zero value is empty and ready.

@@ -10,6 +10,8 @@ type scrambler struct{}
 
 func (scrambler) Hash(ref uint32) uint64 { return rand.NewPCG(uint64(ref), 7).Uint64() }
 
+func (scrambler) Touch(uint32) byte { return 0 }
+
 func has(t *Table, ref uint32) bool {
 	return t.Find(scrambler{}.Hash(ref), func(r uint32) bool { return r == ref }) == ref
 }
