@@ -34,18 +34,19 @@ func serveCommand() *cli.Command {
 	}
 }
 
-// A repeatedFlag keeps each of its values as it was typed.
-type repeatedFlag = cli.FlagBase[[]string, cli.NoConfig, *texts]
+// A repeatedFlag keeps each of its values as it was typed. A slice flag would
+// split and trim them, and its help would spell out that it repeats.
+type repeatedFlag = cli.FlagBase[value, cli.NoConfig, *value]
 
-type texts []string
+type value struct{ texts []string }
 
-func (*texts) Create(_ []string, into *[]string, _ cli.NoConfig) cli.Value { return (*texts)(into) }
-func (*texts) ToString([]string) string                                    { return "" }
-func (t *texts) Get() any                                                  { return []string(*t) }
-func (t *texts) String() string                                            { return strings.Join(*t, " ") }
+func (*value) Create(_ value, into *value, _ cli.NoConfig) cli.Value { return into }
+func (*value) ToString(value) string                                 { return "" }
+func (v *value) Get() any                                            { return *v }
+func (v *value) String() string                                      { return strings.Join(v.texts, " ") }
 
-func (t *texts) Set(text string) error {
-	*t = append(*t, text)
+func (v *value) Set(text string) error {
+	v.texts = append(v.texts, text)
 	return nil
 }
 
@@ -72,7 +73,8 @@ func readSettings(cmd *cli.Command) (settings.Settings, error) {
 		return s, err
 	}
 	for _, row := range settings.Table() {
-		for _, text := range cmd.StringSlice(row.Name) {
+		given, _ := cmd.Value(row.Name).(value)
+		for _, text := range given.texts {
 			if err := row.Set(&s, text); err != nil {
 				return s, fmt.Errorf("flag --%s: %w", row.Name, err)
 			}

@@ -114,8 +114,8 @@ func TestRequestsThatArriveWhileBlockedKeepTheirArguments(t *testing.T) {
 }
 
 func TestBlockedClientThatHasJustGoneTakesNothing(t *testing.T) {
-	if runtime.GOOS != "linux" {
-		t.Skip("only Linux tells of a hang-up without a read")
+	if runtime.GOOS != "linux" || runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64" {
+		t.Skip("only socket_linux.go tells of a hang-up without a read")
 	}
 	node := nodetest.Start(t)
 	pusher := nodetest.Dial(t, node)
