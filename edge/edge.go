@@ -81,7 +81,7 @@ func Start(config Config) *Node {
 			},
 		}, now)
 		n.channels = feed.NewChannels(n.uplink, config.Broker)
-		n.routers = &router.Shared{Uplink: n.uplink, Clock: time.Now}
+		n.routers = router.NewShared(config.Engine, n.uplink, time.Now)
 	}
 	n.door = wsdoor.NewServer(wsdoor.Config{
 		Host: config.Host, Engine: config.Engine, Broker: config.Broker, Feeds: n.feeds, Downlinks: n.downlinks, Uplink: n.uplink,
@@ -122,6 +122,7 @@ func (n *Node) tick(ctx context.Context) {
 		interval := link.TickInterval
 		if n.uplink != nil {
 			n.uplink.Tick(time.Now())
+			n.routers.Tick()
 			interval = n.uplink.TickInterval(time.Now())
 		}
 		timer.Reset(interval)

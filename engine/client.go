@@ -12,6 +12,8 @@ type Client struct {
 	OnCaught func(message string)
 	// NoTouch keeps the client's commands, but for TOUCH, from counting as use of their keys.
 	NoTouch bool
+	// Guard, if set, sees each command that a script calls, under its locks, and may refuse it.
+	Guard func(tx *Tx, call Call) error
 	// Sleeper, if set, stands for the client while it has a Waiter.
 	Sleeper Sleeper
 

@@ -50,6 +50,7 @@ type Engine struct {
 	streamBlockEntries atomic.Int64
 
 	events   atomic.Pointer[eventListener]
+	witness  atomic.Pointer[WriteWitness]
 	monitor  atomic.Pointer[Monitor]
 	follower atomic.Pointer[Follower]
 	monopoly atomic.Pointer[Monopoly]

@@ -23,6 +23,7 @@ const (
 	flagBoxed    = 0x08
 	flagDeadline = 0x10
 	flagWide     = 0x20
+	flagPinned   = 0x40
 	layoutMask   = flagDeadline | flagWide
 
 	narrowHeader         = 6
@@ -43,6 +44,7 @@ func layoutFor(keySize, valueSize int, deadline int64) (layout byte, header int)
 
 func (e entry) valueType() Type { return Type(e[0] & typeMask) }
 func (e entry) boxed() bool     { return e[0]&flagBoxed != 0 }
+func (e entry) pinned() bool    { return e[0]&flagPinned != 0 && e.deadline() != NoDeadline }
 func (e entry) usage() usage    { return usage(binary.LittleEndian.Uint32(e) >> 8) }
 
 func (e entry) setUsage(u usage) {

@@ -172,7 +172,7 @@ func (v *evictor) sample(from lot, wait bool) (seen int) {
 	skip := func(page int) bool { return volatile && (page >= len(s.due) || s.due[page] == never) }
 	for ref, item := range s.heap.Around(rand.Uint64(), skip) {
 		e := entry(item)
-		if volatile && e.deadline() == NoDeadline {
+		if volatile && e.deadline() == NoDeadline || e.pinned() {
 			continue
 		}
 		if rank := v.budget.rank(v.policy, e); len(v.victims) < keptVictims || rank > v.victims[0].rank {
@@ -206,7 +206,7 @@ func (v *evictor) remove(chosen victim, wait bool) {
 	tx := &v.client.tx
 	tx.adopt(chosen.space, chosen.shard)
 	if s := shard.store; s != nil && s.heap.Live(chosen.ref) && chosen.space.Policy() == v.policy {
-		if e := s.entry(uint32(chosen.ref)); e.usage() == chosen.usage && (!v.policy.volatile() || e.deadline() != NoDeadline) {
+		if e := s.entry(uint32(chosen.ref)); e.usage() == chosen.usage && !e.pinned() && (!v.policy.volatile() || e.deadline() != NoDeadline) {
 			tx.Peek(e.key()).evict(v.policy)
 		}
 	}

@@ -40,6 +40,9 @@ func (tx *Tx) replaceStores(space *Space, stores [shardCount]*store, dropped boo
 	if tx.held.shards[space.index] != allShards {
 		panic("engine: space replaced without its locks")
 	}
+	if witness := tx.engine.witness.Load(); witness != nil {
+		(*witness)(tx.spec, space.index, nil, true)
+	}
 	tx.unloadHandles()
 	before, flushed := len(tx.replaced), tx.flushed
 	tx.flushed = true

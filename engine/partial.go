@@ -75,7 +75,7 @@ func (c *Client) RunHeld(calls []Call, multi bool, now time.Time, out Reply, mis
 	}
 	tx.lock()
 	tx.now, tx.multi, tx.recording = now, true, false
-	worst := tx.Missed(missed)
+	worst := tx.missed(missed)
 	if worst == Held && out != nil {
 		if multi {
 			out.Array(len(calls))
@@ -91,16 +91,16 @@ func (c *Client) RunHeld(calls []Call, multi bool, now time.Time, out Reply, mis
 	return worst
 }
 
-// Missed shows missed each key that the transaction has named and its space
+// missed shows each key that the transaction has named and its space
 // does not hold, and returns the worst holding.
-func (tx *Tx) Missed(missed func(*Key)) (worst Holding) {
+func (tx *Tx) missed(show func(*Key)) (worst Holding) {
 	for _, k := range tx.handles.all[:tx.handles.open] {
 		if !k.loaded {
 			k.locate()
 		}
 		if holding := k.Holding(); holding != Held {
 			worst = max(worst, holding)
-			missed(k)
+			show(k)
 		}
 	}
 	return worst

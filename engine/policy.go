@@ -33,9 +33,9 @@ func (p Policy) byFrequency() bool { return p == AllKeysLFU || p == VolatileLFU 
 // candidates returns how many of the shard's keys a policy that evicts could choose.
 func (s *shard) candidates(p Policy) int64 {
 	if p.volatile() {
-		return s.volatile.Load()
+		return s.volatile.Load() - s.pinned.Load()
 	}
-	return s.keys.Load()
+	return s.keys.Load() - s.pinned.Load()
 }
 
 // youngTicks is the age below which a key goes only if no other can: what was just written must be readable.

@@ -105,6 +105,14 @@ func (tx *Tx) InScript() bool { return tx.scope.active }
 
 // Admit checks that a command stays within the scope of the confined script, which may then Invoke it.
 func (tx *Tx) Admit(call *Call) error {
+	err := tx.admitKeys(call)
+	if guard := tx.client.Guard; guard != nil && err == nil {
+		return guard(tx, *call)
+	}
+	return err
+}
+
+func (tx *Tx) admitKeys(call *Call) error {
 	switch spec := call.Spec; {
 	case spec.oneKey:
 		k := tx.handle(tx.space, call.Args[spec.Keys.First])

@@ -36,15 +36,17 @@ type shard struct {
 	waiters   map[string][]*Waiter
 
 	// The store's figures as of the last commit, for readers without the lock.
-	keys, volatile, bytes atomic.Int64
-	charged               atomic.Int64 // to the budget
+	keys, volatile, pinned, bytes atomic.Int64
+	charged                       atomic.Int64 // to the budget
 }
 
 func (s *shard) publish() {
 	var now Usage
+	var pinned int
 	if s.store != nil {
-		now = s.store.usage()
+		now, pinned = s.store.usage(), s.store.pinned
 	}
+	storeIfChanged(&s.pinned, pinned)
 	storeIfChanged(&s.keys, now.Keys)
 	storeIfChanged(&s.volatile, now.Volatile)
 	if bytes := int64(now.Bytes); s.bytes.Load() != bytes {

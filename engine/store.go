@@ -17,6 +17,7 @@ type store struct {
 	seed           maphash.Seed
 	heap           slab.Heap
 	keys, volatile int
+	pinned         int // of the volatile
 
 	boxes      []box
 	spareBoxes []uint32
@@ -78,6 +79,9 @@ func (s *store) count(e entry, sign int) {
 	s.keys += sign
 	if e.deadline() != NoDeadline {
 		s.volatile += sign
+		if e[0]&flagPinned != 0 {
+			s.pinned += sign
+		}
 	}
 }
 

@@ -132,6 +132,11 @@ func (tx *Tx) invoke(spec *Spec, args [][]byte, out Reply) error {
 	if firstHand {
 		tx.client.tally.call(spec, err != nil && tx.client.blocked == nil)
 	}
+	if spec.Flags&Write != 0 {
+		if witness := tx.engine.witness.Load(); witness != nil {
+			tx.showWrite(*witness, spec, args)
+		}
+	}
 	if tx.client.OnRead != nil && spec.Flags&(ReadOnly|OwnLocks) == ReadOnly {
 		tx.reportReads(spec, args)
 	}

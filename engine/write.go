@@ -33,6 +33,14 @@ func (k *Key) SetDeadline(deadline int64) {
 	}
 }
 
+// Pin keeps a key that was just written from being evicted, until its deadline
+// or until its value is replaced. It is not recorded.
+func (k *Key) Pin() {
+	k.shard.store.count(k.entry, -1)
+	k.entry[0] |= flagPinned
+	k.shard.store.count(k.entry, +1)
+}
+
 // Delete removes the key, and reports whether it existed.
 func (k *Key) Delete() bool {
 	if k.entry == nil {

@@ -10,11 +10,12 @@ func lengthened(d time.Duration) time.Duration {
 	return d + d.Abs()/100*driftPercent
 }
 
-// elapsed returns the time between two readings of a clock. The monotonic
-// clock stands still while a machine is suspended, and the wall clock can be
-// set back, so it believes the one that has moved further.
-func elapsed(from, to time.Time) time.Duration {
-	return max(to.Sub(from), time.Duration(to.UnixNano()-from.UnixNano()))
+// Since returns at least the time that has passed, by any node's clock, between
+// two readings of this node's. The monotonic clock stands still while a machine
+// is suspended, and the wall clock can be set back, so it believes the one that
+// has moved further.
+func Since(from, to time.Time) time.Duration {
+	return lengthened(max(to.Sub(from), time.Duration(to.UnixNano()-from.UnixNano())))
 }
 
 // A view says how fresh a node's knowledge of the owner is.
@@ -32,7 +33,7 @@ type lease struct {
 
 // at returns the edge's view.
 func (l *lease) at(now time.Time) view {
-	since := lengthened(elapsed(l.asked, now))
+	since := Since(l.asked, now)
 	return view{bound: l.bound, age: l.age + since, time: l.time.Add(since)}
 }
 

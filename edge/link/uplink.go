@@ -104,6 +104,9 @@ func (u *Uplink) Lease(now time.Time) (ownerTime time.Time, valid bool) {
 	return v.time, v.fresh() || u.config.ServeStale && u.Lapsed() != nil
 }
 
+// Bound returns the smallest max-staleness on the path to the owner.
+func (u *Uplink) Bound() time.Duration { return u.lease.Load().bound }
+
 // Lapsed returns the STALE error while the lease is over and the upstream is silent.
 func (u *Uplink) Lapsed() error {
 	u.mu.Lock()

@@ -5,22 +5,22 @@ import (
 
 	"github.com/brinkcache/brink/edge/frame"
 	"github.com/brinkcache/brink/edge/link"
+	"github.com/brinkcache/brink/edge/quota"
 	"github.com/brinkcache/brink/engine"
 )
 
 // A Pending is a command, or a MULTI, whose reply has yet to come.
 type Pending struct {
-	router         *Router
-	calls          []engine.Call
-	one            [1]engine.Call
-	multi          bool
-	space, version int
+	router *Router
+	calls  []engine.Call
+	one    [1]engine.Call
+	multi  bool
+	placement
 
 	fetching atomic.Int32 // keys that a deferred read waits for
 
 	forwarded bool
-	id, lane  int64
-	watching  bool
+	id        int64
 	arrival   chan struct{} // closed as arrived is set, for a command that may wait for a key
 	arrived   atomic.Bool   // reply or err is set
 	reply     engine.Tape
@@ -28,7 +28,7 @@ type Pending struct {
 }
 
 func (r *Router) newPending(calls []engine.Call, multi bool) *Pending {
-	p := &Pending{router: r, multi: multi, space: r.client.Space().Index(), version: r.version}
+	p := &Pending{router: r, multi: multi, placement: placement{space: r.client.Space().Index(), version: r.version}}
 	p.calls = p.one[:0]
 	for _, call := range calls {
 		p.calls = append(p.calls, engine.Call{Spec: call.Spec, Args: engine.CloneArgs(call.Args)})
@@ -68,7 +68,7 @@ func (p *Pending) Answer(out engine.Reply) bool {
 		// To fetch again could go on for ever, if the key keeps changing. The
 		// copies are for the reads to come.
 		for _, name := range r.missed {
-			r.shared.Uplink.Fetch(name, func() {})
+			r.shared.uplink.Fetch(name, func() {})
 		}
 		r.missed = nil
 		r.forwardDeferred()
@@ -81,15 +81,28 @@ func (p *Pending) Answer(out engine.Reply) bool {
 	switch {
 	case p.err == nil:
 		p.reply.Play(out)
-		for i := 0; i < len(p.calls) && r.OnForwarded != nil && !p.startsWatch(); i++ {
-			r.OnForwarded(&p.calls[i])
-		}
+		p.afterReply()
 	case frame.Unblocked(p.err.Error()):
 		out.Error("TRYAGAIN the command took nothing: its wait was cut short at the upstream, as when the link breaks")
 	default:
 		out.Error(p.err.Error())
 	}
 	return true
+}
+
+// afterReply does the edge's own part in commands that the upstream has run.
+func (p *Pending) afterReply() {
+	r := p.router
+	for i := range p.calls {
+		switch call := &p.calls[i]; {
+		case call.Spec.Name == quota.Name && !p.multi:
+			r.rememberRefusal(p)
+		case call.Spec.Name == "script|flush":
+			r.runHere(call.Args)
+		case r.OnForwarded != nil && !p.startsWatch():
+			r.OnForwarded(call)
+		}
+	}
 }
 
 // Cancel gives the command up. With engine.Discard its client has gone, and a
@@ -105,9 +118,9 @@ func (p *Pending) Cancel(out engine.Reply) bool {
 	case !p.forwarded:
 		return false
 	case out == engine.Discard || p.arrival == nil:
-		r.shared.Uplink.Cancel(p.id)
-	case !r.shared.Uplink.Withdraw(p.id):
-		r.shared.Uplink.Tell("unblock", p.lane)
+		r.shared.uplink.Cancel(p.id)
+	case !r.shared.uplink.Withdraw(p.id):
+		r.shared.uplink.Tell("unblock", p.lane)
 		if <-p.arrival; p.err == nil || !frame.Unblocked(p.err.Error()) {
 			return p.Answer(out)
 		}
@@ -124,30 +137,14 @@ type request Pending
 
 func (q *request) Ask(out engine.Reply, id int64) {
 	if !q.multi {
-		q.begin(out, id)
-		frame.Texts(out, q.calls[0].Args)
+		q.write(out, id, q.calls[0].Args)
 		return
 	}
-	q.word(out, frame.Unheard, "multi")
+	q.write(out, frame.Unheard, [][]byte{[]byte("multi")})
 	for _, call := range q.calls {
-		q.begin(out, frame.Unheard)
-		frame.Texts(out, call.Args)
+		q.write(out, frame.Unheard, call.Args)
 	}
-	q.word(out, id, "exec")
-}
-
-func (q *request) begin(out engine.Reply, id int64) {
-	frame.Begin(out, "run", id, 5)
-	out.Int(q.lane)
-	out.Int(int64(q.space))
-	out.Int(int64(q.version))
-	out.Bool(q.watching)
-}
-
-func (q *request) word(out engine.Reply, id int64, command string) {
-	q.begin(out, id)
-	out.Array(1)
-	out.BulkString(command)
+	q.write(out, id, [][]byte{[]byte("exec")})
 }
 
 func (q *request) Answer(f *frame.Frame) {

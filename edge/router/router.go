@@ -10,42 +10,13 @@
 package router
 
 import (
-	"sync"
-	"time"
+	"sync/atomic"
 
+	"github.com/brinkcache/brink/edge/claim"
 	"github.com/brinkcache/brink/edge/link"
+	"github.com/brinkcache/brink/edge/quota"
 	"github.com/brinkcache/brink/engine"
 )
-
-// Shared is what the routers of one edge have in common.
-type Shared struct {
-	Uplink *link.Uplink
-	Clock  func() time.Time
-
-	mu        sync.Mutex
-	idleLanes []int64
-	lastLane  int64
-}
-
-// A lane is a session at the upstream. A client has one only while it has
-// commands in flight or watches keys, so the upstream needs few.
-func (s *Shared) takeLane() int64 {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if last := len(s.idleLanes) - 1; last >= 0 {
-		lane := s.idleLanes[last]
-		s.idleLanes = s.idleLanes[:last]
-		return lane
-	}
-	s.lastLane++
-	return s.lastLane
-}
-
-func (s *Shared) returnLane(lane int64) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.idleLanes = append(s.idleLanes, lane)
-}
 
 // A Router routes one client's commands in the shared spaces. Its methods, and
 // those of its Pendings, belong to one goroutine. They keep no arguments.
@@ -66,9 +37,10 @@ type Router struct {
 	watching  bool
 	watchLost bool // a WATCH has failed
 
-	one    [1]engine.Call
-	missed []link.Name
-	onMiss func(*engine.Key)
+	one     [1]engine.Call
+	missed  []link.Name
+	onMiss  func(*engine.Key)
+	learned atomic.Pointer[learnedScript]
 }
 
 // New returns the router of a client. wake, which any goroutine may call, says
@@ -86,7 +58,9 @@ func New(shared *Shared, client *engine.Client, wake func()) *Router {
 // Run starts a command when all before it have been answered. It either writes
 // the reply to out and returns nil, or writes nothing.
 func (r *Router) Run(call *engine.Call, out engine.Reply) *Pending {
-	r.one[0] = *call
+	if r.one[0] = *call; call.Spec.Name == quota.Name {
+		r.expectQuota(call)
+	}
 	return r.run(r.one[:], false, out)
 }
 
@@ -108,7 +82,7 @@ func (r *Router) RunAll(calls []engine.Call, out engine.Reply) (p *Pending) {
 }
 
 func (r *Router) run(calls []engine.Call, multi bool, out engine.Reply) *Pending {
-	if !readCopies(calls) || multi && r.watching {
+	if multi && (r.watching || !readCopies(calls)) || !multi && !mayStay(&calls[0]) {
 		return r.runUpstream(calls, multi, out)
 	}
 	holding := r.tryCopies(calls, multi, out)
@@ -140,29 +114,40 @@ func (r *Router) runUpstream(calls []engine.Call, multi bool, out engine.Reply) 
 // Follow starts a command behind unanswered ones, or returns nil if it must wait for them.
 func (r *Router) Follow(call *engine.Call) *Pending {
 	r.one[0] = *call
-	reads := readCopies(r.one[:])
-	if !reads && (waits(call) || r.reachesLocal(r.one[:])) {
+	stays := mayStay(call)
+	if waits(call) || !stays && r.reachesLocal(r.one[:]) {
 		return nil
 	}
 	p := r.newPending(r.one[:], false)
-	if reads {
-		ownerTime, _ := r.shared.Uplink.Lease(r.shared.Clock())
-		r.client.RunHeld(p.calls, false, ownerTime, nil, r.onMiss)
-		r.deferRead(p)
-	} else {
+	switch {
+	case !stays:
 		r.forwardDeferred()
 		r.forward(p)
+		return p
+	case call.Spec.Name == quota.Name:
+		r.expectQuota(call)
+	default:
+		ownerTime, _ := r.shared.uplink.Lease(r.shared.clock())
+		r.client.RunHeld(p.calls, false, ownerTime, nil, r.onMiss)
 	}
+	r.deferRead(p)
 	return p
 }
 
-// tryCopies answers reads from the copies, if they are Held. Without a lease, none are.
+// tryCopies answers from what the edge holds, if that is Held. Without a lease, nothing is.
 func (r *Router) tryCopies(calls []engine.Call, multi bool, out engine.Reply) engine.Holding {
-	ownerTime, valid := r.shared.Uplink.Lease(r.shared.Clock())
-	if !valid {
-		return engine.Withheld
+	ownerTime, valid := r.shared.uplink.Lease(r.shared.clock())
+	switch call := &calls[0]; {
+	case !valid:
+	case call.Spec.Flags&(engine.ReadOnly|engine.OwnLocks) == engine.ReadOnly:
+		return r.client.RunHeld(calls, multi, ownerTime, out, r.onMiss)
+	case call.Spec.Flags&engine.ReadOnly != 0:
+		r.loadLearned()
+		return r.tryScript(call, ownerTime, out)
+	case call.Spec.Name == quota.Name && r.tryQuota(call, ownerTime, out), call.Spec.Name == claim.Name && r.tryClaim(call, ownerTime, out):
+		return engine.Held
 	}
-	return r.client.RunHeld(calls, multi, ownerTime, out, r.onMiss)
+	return engine.Withheld
 }
 
 // deferRead queues a read, and asks for the keys that were just missed.
@@ -170,7 +155,7 @@ func (r *Router) deferRead(p *Pending) {
 	r.deferred = append(r.deferred, p)
 	p.fetching.Store(int32(len(r.missed)))
 	for _, name := range r.missed {
-		r.shared.Uplink.Fetch(name, p.fetched)
+		r.shared.uplink.Fetch(name, p.fetched)
 	}
 	r.missed = nil
 }
@@ -192,7 +177,7 @@ func (r *Router) forward(p *Pending) {
 	if !p.multi && waits(&p.calls[0]) {
 		p.arrival = make(chan struct{})
 	}
-	p.id = r.shared.Uplink.Ask(p.kind(), (*request)(p))
+	p.id = r.shared.uplink.Ask(p.kind(), (*request)(p))
 }
 
 // landed notes that a forwarded command is over, and gives up the lane if that was its last use.
@@ -208,7 +193,7 @@ func (r *Router) releaseLane() {
 	case r.lane == 0 || r.inFlight > 0 || r.watching && !r.spoiled:
 		return
 	case r.spoiled:
-		r.shared.Uplink.Tell("close", r.lane)
+		r.shared.uplink.Tell("close", r.lane)
 	default:
 		r.shared.returnLane(r.lane)
 	}

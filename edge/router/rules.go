@@ -4,11 +4,22 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brinkcache/brink/edge/claim"
+	"github.com/brinkcache/brink/edge/quota"
 	"github.com/brinkcache/brink/engine"
 )
 
 // ErrMixedSpaces refuses what would need two nodes in one transaction.
 const ErrMixedSpaces engine.Error = "ERR a command or transaction cannot span a space that is local to this edge and one that it shares with its upstream"
+
+// mayStay reports whether the edge may be able to answer a command itself.
+func mayStay(call *engine.Call) bool {
+	if readsCopies(call) {
+		return true
+	}
+	name := call.Spec.Name
+	return name == quota.Name || name == claim.Name || name == "eval_ro" || name == "evalsha_ro"
+}
 
 // readCopies reports whether copies of the commands' keys are enough to answer them.
 func readCopies(calls []engine.Call) bool {

@@ -11,6 +11,8 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 
 	"github.com/brinkcache/brink/edge"
+	"github.com/brinkcache/brink/edge/claim"
+	"github.com/brinkcache/brink/edge/quota"
 	"github.com/brinkcache/brink/edge/wsdoor"
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/runtime/admin"
@@ -22,6 +24,7 @@ type Host struct {
 	engine    *engine.Engine
 	hub       *session.Hub
 	node      *edge.Node
+	claims    *claim.Table
 	madeToken string
 }
 
@@ -36,7 +39,10 @@ func Register(e *engine.Engine, hub *session.Hub, info *admin.Admin) *Host {
 			e.Space(i).MakePartial()
 		}
 	}
-	e.Register(commands())
+	h.claims = claim.NewTable(e, func() int { return hub.Settings().Get().MaxClaims })
+	for _, family := range []engine.Family{waitEdgesCommand(), quota.Family(), h.claims.Family()} {
+		e.Register(family)
+	}
 	hub.NewExecutor = h.newExecutor
 	info.AddInfo("Edge", h.report)
 	return h

@@ -4,34 +4,15 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/brinkcache/brink/edge/claim"
+	"github.com/brinkcache/brink/edge/link"
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/arg"
 	"github.com/brinkcache/brink/runtime/session"
 )
 
-const waitEdges = "waitedges"
-
-func commands() engine.Family {
-	return engine.Family{Name: "edge", Commands: []engine.Spec{
-		{Name: waitEdges, Usage: "timeout-ms", Arity: 2, Flags: engine.Blocking | engine.NoScript | engine.NoMulti, Run: readEdgeWait},
-	}}
-}
-
-// readEdgeWait only reads the timeout. The executor does the waiting, because no key ends it.
-func readEdgeWait(tx *engine.Tx, args [][]byte, out engine.Reply) error {
-	timeout, err := arg.TimeoutMillis(tx, args[1])
-	wait, isWait := out.(*edgeWait)
-	switch {
-	case err != nil:
-		return err
-	case !isWait:
-		return engine.Error("ERR WAITEDGES works only on a client's own connection")
-	}
-	wait.timeout, wait.valid = timeout, true
-	return nil
-}
-
-// An owner runs a session's commands on this node.
+// An owner runs a session's commands on this node. It does the waiting for the
+// two commands whose wait no write to a key need end.
 type owner struct {
 	session.Executor
 	host    *Host
@@ -47,50 +28,96 @@ func (h *Host) newExecutor(s *session.Session) session.Executor {
 }
 
 func (o *owner) Run(call *engine.Call, out engine.Reply) session.Pending {
-	if call.Spec.Flags&engine.Blocking != 0 && call.Spec.Name == waitEdges {
-		return o.awaitEdges(call, out)
+	if call.Spec.Flags&engine.Blocking != 0 {
+		switch call.Spec.Name {
+		case waitEdges:
+			return o.awaitEdges(call, out)
+		case claim.Name:
+			return o.claim(call, out)
+		}
 	}
 	return o.Executor.Run(call, out)
 }
 
-// An edgeWait is the Pending of WAITEDGES.
-type edgeWait struct {
-	engine.Reply // gets the error, if the timeout is not valid
-	timeout      time.Duration
-	valid        bool
+// A wait stands in for a command's Reply, so that its handler can ask to wait instead of replying.
+type wait struct {
+	engine.Reply
+	session *session.Session
 
-	timer          *time.Timer
-	done, timedOut atomic.Bool
+	waiting         bool
+	retry, deadline *time.Timer
+	woken, timedOut atomic.Bool
 }
 
-func (o *owner) awaitEdges(call *engine.Call, out engine.Reply) session.Pending {
-	w := &edgeWait{Reply: out}
-	if o.Executor.Run(call, w); !w.valid {
-		return nil
+// Wait implements claim.Waiter. With while at zero, only Wake wakes it.
+func (w *wait) Wait(while, timeout time.Duration) {
+	if w.waiting = true; w.deadline == nil && timeout > 0 {
+		w.deadline = time.AfterFunc(timeout, func() {
+			w.timedOut.Store(true)
+			w.session.Wake()
+		})
 	}
-	raise := func(flag *atomic.Bool) func() {
-		return func() {
-			flag.Store(true)
-			o.session.Wake()
+	if stop(w.retry); while > 0 {
+		w.retry = time.AfterFunc(while, w.Wake)
+	}
+}
+
+// Wake implements claim.Waiter.
+func (w *wait) Wake() {
+	w.woken.Store(true)
+	w.session.Wake()
+}
+
+func stop(timers ...*time.Timer) {
+	for _, timer := range timers {
+		if timer != nil {
+			timer.Stop()
 		}
 	}
-	if w.timeout > 0 {
-		w.timer = time.AfterFunc(w.timeout, raise(&w.timedOut))
+}
+
+const waitEdges = "waitedges"
+
+func waitEdgesCommand() engine.Family {
+	run := func(tx *engine.Tx, args [][]byte, out engine.Reply) error {
+		timeout, err := arg.TimeoutMillis(tx, args[1])
+		w, waits := out.(*edgeWait)
+		switch {
+		case err != nil:
+			return err
+		case !waits:
+			return engine.Error("ERR WAITEDGES works only on a client's own connection")
+		}
+		w.Wait(0, timeout)
+		return nil
 	}
-	o.host.node.AwaitEdges(raise(&w.done))
+	return engine.Family{Name: "edge", Commands: []engine.Spec{
+		{Name: waitEdges, Usage: "timeout-ms", Arity: 2, Flags: engine.Blocking | engine.NoScript | engine.NoMulti, Run: run},
+	}}
+}
+
+// An edgeWait is the Pending of WAITEDGES.
+type edgeWait struct{ wait }
+
+func (o *owner) awaitEdges(call *engine.Call, out engine.Reply) session.Pending {
+	w := &edgeWait{wait{Reply: out, session: o.session}}
+	if o.Executor.Run(call, w); !w.waiting {
+		return nil
+	}
+	o.host.node.AwaitEdges(w.Wake)
 	return w
 }
 
 func (w *edgeWait) Answer(out engine.Reply) bool {
 	switch {
-	case w.done.Load():
+	case w.woken.Load():
 		out.Status("OK")
 	case w.timedOut.Load():
 		out.Error("ERR WAITEDGES timed out: an edge may still serve an older value")
 	default:
 		return false
 	}
-	w.stopTimer()
+	stop(w.deadline)
 	return true
 }
 
@@ -100,8 +127,42 @@ func (w *edgeWait) Cancel(out engine.Reply) bool {
 	return w.Answer(out)
 }
 
-func (w *edgeWait) stopTimer() {
-	if w.timer != nil {
-		w.timer.Stop()
+// A claimWait is the Pending of CLAIM.
+type claimWait struct {
+	wait
+	claims *claim.Table
+	call   engine.Call
+}
+
+func (o *owner) claim(call *engine.Call, out engine.Reply) session.Pending {
+	w := &claimWait{wait: wait{session: o.session}, claims: o.host.claims, call: *call}
+	if w.try(out) {
+		return nil
 	}
+	w.call.Args = engine.CloneArgs(call.Args)
+	return w
+}
+
+func (w *claimWait) try(out engine.Reply) (answered bool) {
+	w.Reply, w.waiting = out, false
+	w.session.Client().Run(&w.call, w)
+	return !w.waiting
+}
+
+func (w *claimWait) Answer(out engine.Reply) bool {
+	switch {
+	case w.woken.Swap(false) && w.try(out):
+	case w.timedOut.Load():
+		out.NullArray()
+	default:
+		return false
+	}
+	w.Cancel(out)
+	return true
+}
+
+func (w *claimWait) Cancel(engine.Reply) bool {
+	stop(w.retry, w.deadline)
+	w.claims.Leave(link.Name{Space: w.session.Client().Space().Index(), Key: string(w.call.Args[1])}, w)
+	return false
 }

@@ -34,6 +34,7 @@ type Settings struct {
 	Upstream      []string
 	UpstreamToken string
 	MaxStaleness  time.Duration
+	MaxClaims     int
 	ServeStale    bool
 
 	ScriptTimeout time.Duration

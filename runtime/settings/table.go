@@ -48,6 +48,9 @@ var effective = []Row{
 	{Name: "serve-stale", Default: "no",
 		Help:  "Lets an edge that has lost touch with its upstream go on serving its copies, however old, in place of the error STALE.",
 		value: choice(func(s *Settings) *bool { return &s.ServeStale }, []string{"no", "yes"}, false, true)},
+	{Name: "max-claims", Default: "256", Live: true,
+		Help:  "Rights to fill a missing key that CLAIM keeps open at once. Further callers wait their turn.",
+		value: integer(func(s *Settings) *int { return &s.MaxClaims }, 1, math.MaxInt32)},
 
 	{Name: "script-timeout", Default: "5s",
 		Help:  "How long a script may run before it is stopped and its writes are undone.",

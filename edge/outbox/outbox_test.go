@@ -1,0 +1,58 @@
+package outbox
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/brinkcache/brink/edge/frame"
+)
+
+func drain(o *Outbox) string {
+	var messages []string
+	for message, found := o.Take(); found; message, found = o.Take() {
+		messages = append(messages, string(message.Frames))
+	}
+	return strings.Join(messages, " ")
+}
+
+func TestPendingFramesShareAMessageAndItsGate(t *testing.T) {
+	o, wakes := New(frame.Msgpack, 0), 0
+	o.Attach(func() { wakes++ })
+	o.Put([]byte("a"), 7)
+	o.Put([]byte("b"), 3)
+	if message, _ := o.Take(); string(message.Frames) != "ab" || message.Needs != 7 || wakes != 1 {
+		t.Errorf("got %q behind %d, after %d wakes", message.Frames, message.Needs, wakes)
+	}
+}
+
+func TestRewindReachesOnlyWhatIsKept(t *testing.T) {
+	o := New(frame.Msgpack, 3)
+	for _, frames := range []string{"a", "b", "c", "d"} {
+		o.Put([]byte(frames), 0)
+		o.Take()
+	}
+	o.Put([]byte("e"), 0)
+	if o.Rewind(0) || o.Rewind(5) || o.Rewind(-1) {
+		t.Error("it rewound past its messages")
+	}
+	if !o.Rewind(1) || drain(o) != "b c d e" {
+		t.Error("it did not carry on after the first")
+	}
+	if o.Acknowledge(4); o.Rewind(3) || !o.Rewind(4) || drain(o) != "e" {
+		t.Error("it did not let go of exactly what was acknowledged")
+	}
+}
+
+func TestCrowdedOffersRoomOnce(t *testing.T) {
+	o, offers := New(frame.Msgpack, 0), 0
+	resume := func() { offers++ }
+	if o.Put(make([]byte, crowdedBytes-1), 0); o.Crowded(resume) {
+		t.Error("crowded below the limit")
+	}
+	if o.Put([]byte{0}, 0); !o.Crowded(resume) {
+		t.Error("not crowded at the limit")
+	}
+	if drain(o); offers != 1 || o.Backlog() != 0 {
+		t.Errorf("%d offers, with %d bytes left", offers, o.Backlog())
+	}
+}

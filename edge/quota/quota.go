@@ -1,0 +1,188 @@
+// Package quota is one fixed-window rate limit across all nodes.
+//
+// The owner counts in an ordinary key that expires with its window, and is
+// never evicted. An edge
+// with a busy key leases tokens ahead of use. The owner charges them as it
+// grants them and never reclaims any, so no failure admits more than the limit.
+package quota
+
+import (
+	"bytes"
+	"math"
+	"math/rand/v2"
+	"strconv"
+
+	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/arg"
+)
+
+// Name is the name of the command.
+const Name = "quota"
+
+const (
+	// A grant is at most one part in grantShare of what is left, so that one edge cannot starve the others.
+	grantShare = 8
+	// minGrant is the least that is worth leasing. With grantShare, it keeps limits below 256 exact.
+	minGrant = 32
+	// maxWindowMillis is about 285 years: any window's length fits a time.Duration.
+	maxWindowMillis = 9e12
+)
+
+// Family returns QUOTA, and the two commands with which edges lease its tokens.
+func Family() engine.Family {
+	const flags = engine.Write | engine.DenyOOM | engine.Fast
+	return engine.Family{Name: "edge", Commands: []engine.Spec{
+		{Name: Name, Usage: "key limit window-ms [cost]", Arity: -4, Flags: flags, Keys: engine.OneKey, Run: spend},
+		{Name: "quotalease", Usage: "key limit window-ms wanted", Arity: 5, Flags: flags, Keys: engine.OneKey, Run: lease},
+		{Name: "quotareturn", Usage: "key window-id tokens", Arity: 4, Flags: flags, Keys: engine.OneKey, Run: giveBack},
+	}}
+}
+
+// A Call is the arguments of QUOTA.
+type Call struct {
+	Key                       []byte
+	Limit, WindowMillis, Cost int64
+}
+
+// Parse reads the arguments of QUOTA.
+func Parse(args [][]byte) (c Call, err error) {
+	if len(args) > 5 {
+		return c, engine.ErrSyntax
+	}
+	c = Call{Key: args[1], Cost: 1}
+	if c.Limit, err = arg.IntInOr(args[2], 0, math.MaxInt64, engine.Error("ERR the limit must be an integer from 0 up")); err != nil {
+		return c, err
+	}
+	if c.WindowMillis, err = arg.IntInOr(args[3], 1, maxWindowMillis, engine.Error("ERR the window must be a number of milliseconds from 1 up")); err != nil {
+		return c, err
+	}
+	if len(args) == 5 {
+		c.Cost, err = arg.IntInOr(args[4], 0, math.MaxInt64, engine.Error("ERR the cost must be an integer from 0 up"))
+	}
+	return c, err
+}
+
+// A window is stored as the string "charged/id", with its end as the key's deadline.
+// The ID tells it from another that starts in the same millisecond.
+type window struct {
+	key              *engine.Key
+	charged, id, end int64
+}
+
+const errNotQuota engine.Error = "WRONGTYPE the key holds a value that QUOTA did not write"
+
+// open returns the key's window or, if it has none that is open, one that starts now and has no ID yet.
+func open(k *engine.Key, lengthMillis int64) (window, error) {
+	now := k.Tx().NowMilli()
+	w := window{key: k, end: now + lengthMillis}
+	if !k.Exists() {
+		return w, nil
+	}
+	if k.Type() != engine.TypeString {
+		return w, errNotQuota
+	}
+	chargedText, idText, _ := bytes.Cut(k.Bytes(), []byte("/"))
+	charged, err := arg.IntInOr(chargedText, 0, math.MaxInt64, errNotQuota)
+	if err != nil {
+		return w, err
+	}
+	id, err := arg.IntInOr(idText, 1, math.MaxInt64, errNotQuota)
+	switch end := k.Deadline(); {
+	case end == engine.NoDeadline: // After PERSIST, the count stands for one more window.
+		w.charged, w.id = charged, id
+	case end > now:
+		w.charged, w.id, w.end = charged, id, end
+	}
+	return w, err
+}
+
+func (w *window) left(limit int64) int64 { return max(0, limit-w.charged) }
+func (w *window) restMillis() int64      { return w.end - w.key.Tx().NowMilli() }
+
+// charge writes only if something changes, so that edges can keep a copy of a spent window.
+func (w *window) charge(tokens int64) {
+	if tokens == 0 && (w.id == 0 || w.key.Deadline() == w.end) {
+		return
+	}
+	if w.charged += tokens; w.id == 0 {
+		w.id = 1 + rand.Int64N(1<<40)
+	}
+	text := strconv.AppendInt(w.key.Tx().Scratch(40)[:0], w.charged, 10)
+	w.key.SetString(strconv.AppendInt(append(text, '/'), w.id, 10), w.end)
+	w.key.Pin()
+	w.key.Notify(engine.EventString, Name)
+}
+
+func reply(out engine.Reply, values ...int64) {
+	out.Array(len(values))
+	for _, value := range values {
+		out.Int(value)
+	}
+}
+
+// spend implements QUOTA. A refused call is not charged.
+func spend(tx *engine.Tx, args [][]byte, out engine.Reply) error {
+	c, err := Parse(args)
+	if err != nil {
+		return err
+	}
+	w, err := open(tx.Open(c.Key), c.WindowMillis)
+	if err != nil {
+		return err
+	}
+	allowed := engine.OneIf(c.Cost <= w.left(c.Limit))
+	w.charge(allowed * c.Cost)
+	reply(out, allowed, w.left(c.Limit), w.restMillis())
+	return nil
+}
+
+// Refuse answers a call from an edge's copy of the key, if that shows that the
+// owner would refuse it, and reports whether it did.
+func Refuse(k *engine.Key, c Call, out engine.Reply) bool {
+	w, err := open(k, c.WindowMillis)
+	if err != nil || c.Cost <= w.left(c.Limit) {
+		return false
+	}
+	reply(out, 0, w.left(c.Limit), w.restMillis())
+	return true
+}
+
+// lease implements QUOTALEASE, which replies [granted, left, ms until reset,
+// window ID]. It never starts a window: only use does.
+func lease(tx *engine.Tx, args [][]byte, out engine.Reply) error {
+	c, err := Parse(args)
+	if err != nil {
+		return err
+	}
+	w, err := open(tx.Open(c.Key), c.WindowMillis)
+	if err != nil {
+		return err
+	}
+	granted := min(c.Cost, w.left(c.Limit)/grantShare)
+	if granted < minGrant || w.id == 0 {
+		granted = 0
+	}
+	w.charge(granted)
+	reply(out, granted, w.left(c.Limit), w.restMillis(), w.id)
+	return nil
+}
+
+// giveBack implements QUOTARETURN, which replies how many tokens it has credited.
+func giveBack(tx *engine.Tx, args [][]byte, out engine.Reply) error {
+	id, err := arg.IntInOr(args[2], 1, math.MaxInt64, engine.Error("ERR the window ID must be an integer from 1 up"))
+	if err != nil {
+		return err
+	}
+	tokens, err := arg.IntInOr(args[3], 0, math.MaxInt64, engine.Error("ERR the tokens must be an integer from 0 up"))
+	if err != nil {
+		return err
+	}
+	w, err := open(tx.Open(args[1]), 0)
+	if tokens = min(tokens, w.charged); err != nil || w.id != id || w.restMillis() <= 0 {
+		tokens = 0
+	} else {
+		w.charge(-tokens)
+	}
+	out.Int(tokens)
+	return nil
+}

@@ -1,0 +1,135 @@
+package router
+
+import (
+	"time"
+
+	"github.com/brinkcache/brink/edge/claim"
+	"github.com/brinkcache/brink/edge/link"
+	"github.com/brinkcache/brink/edge/quota"
+	"github.com/brinkcache/brink/engine"
+)
+
+// This file has the commands that an edge can answer only sometimes, even if it holds their keys.
+
+// expectQuota tells the wallet of a call, whoever will answer it.
+func (r *Router) expectQuota(call *engine.Call) {
+	if c, err := quota.Parse(call.Args); err == nil {
+		r.shared.wallet.Expect(r.client.Space().Index(), c, r.shared.uplink.Bound(), r.shared.clock())
+	}
+}
+
+// tryQuota admits with leased tokens, or refuses from a copy of a spent window.
+func (r *Router) tryQuota(call *engine.Call, ownerTime time.Time, out engine.Reply) bool {
+	c, err := quota.Parse(call.Args)
+	return err == nil && (r.shared.wallet.Spend(r.client.Space().Index(), c, r.shared.clock(), out) ||
+		r.withCopy(c.Key, ownerTime, func(k *engine.Key) bool { return k.Holding() == engine.Held && quota.Refuse(k, c, out) }))
+}
+
+// rememberRefusal fetches the key of a QUOTA that the owner has refused. It will not change until it can admit again.
+func (r *Router) rememberRefusal(p *Pending) {
+	if reply := collect(&p.reply); len(reply.ints) > 0 && reply.ints[0] == 0 {
+		r.shared.uplink.Fetch(link.Name{Space: p.space, Key: string(p.calls[0].Args[1])}, func() {})
+	}
+}
+
+// tryClaim answers if the key has a value. Only the owner can grant a right.
+func (r *Router) tryClaim(call *engine.Call, ownerTime time.Time, out engine.Reply) bool {
+	return r.withCopy(call.Args[1], ownerTime, func(k *engine.Key) bool {
+		r.onMiss(k)
+		return k.Holding() == engine.Held && claim.Answer(k, call.Args, out)
+	})
+}
+
+func (r *Router) withCopy(key []byte, ownerTime time.Time, answer func(*engine.Key) bool) (answered bool) {
+	r.client.WithKey(r.client.Space().Index(), key, func(k *engine.Key) {
+		k.Tx().SetNow(ownerTime)
+		answered = answer(k.Tx().Open(key))
+	})
+	return answered
+}
+
+// A trial is a run of a read-only script on the copies. It never fetches in
+// mid-run: a run that needs what is not held is stopped, and its reply dropped.
+type trial struct {
+	engine.Tape
+	router    *Router
+	ownerTime time.Time
+	holding   engine.Holding
+	failure   string // the reply, if it is an error
+}
+
+const errNotHeld engine.Error = "ERR this edge lacks what the script needs"
+
+func (t *trial) Error(message string) {
+	if t.Size() == 0 {
+		t.failure = message
+	}
+	t.Tape.Error(message)
+}
+
+// guard sees each command of the script, under its locks.
+func (t *trial) guard(tx *engine.Tx, call engine.Call) error {
+	tx.SetNow(t.ownerTime)
+	if !tx.Space().Partial() || !readsCopies(&call) && call.Spec.Name != "time" {
+		t.holding = engine.Withheld
+		return errNotHeld
+	}
+	for _, i := range call.Spec.KeyPositions(nil, call.Args) {
+		k := tx.Peek(call.Args[i])
+		t.holding = max(t.holding, k.Holding())
+		t.router.onMiss(k)
+	}
+	if t.holding != engine.Held {
+		return errNotHeld
+	}
+	return nil
+}
+
+func (r *Router) tryScript(call *engine.Call, ownerTime time.Time, out engine.Reply) engine.Holding {
+	if holding := r.client.RunHeld([]engine.Call{*call}, false, ownerTime, nil, r.onMiss); holding != engine.Held {
+		return holding
+	}
+	t := &trial{Tape: engine.Tape{Version: out.Protocol()}, router: r, ownerTime: ownerTime}
+	r.client.Guard = t.guard
+	r.client.Run(call, t)
+	r.client.Guard = nil
+	switch {
+	case t.holding != engine.Held:
+		return t.holding
+	case t.failure != "": // The owner may know the script, or have other limits.
+		if call.Spec.Name == "evalsha_ro" {
+			r.learnScript(call.Args[1])
+		}
+		return engine.Withheld
+	}
+	t.Play(out)
+	return engine.Held
+}
+
+// learnScript asks for a script's text, for loadLearned.
+func (r *Router) learnScript(digest []byte) {
+	space := r.client.Space().Index()
+	r.shared.ask(link.Read, space, engine.CloneArgs([][]byte{[]byte("script"), []byte("show"), digest}), func(reply collected) {
+		if reply.text != nil {
+			r.learned.Store(&learnedScript{space, reply.text})
+		}
+	})
+}
+
+type learnedScript struct {
+	space int
+	text  []byte
+}
+
+// loadLearned compiles on the client's goroutine, where it delays no one else.
+func (r *Router) loadLearned() {
+	if s := r.learned.Swap(nil); s != nil && s.space == r.client.Space().Index() {
+		r.runHere([][]byte{[]byte("script"), []byte("load"), s.text})
+	}
+}
+
+func (r *Router) runHere(args [][]byte) {
+	if spec, err := r.shared.engine.Commands().Resolve(args); err == nil {
+		r.client.Run(&engine.Call{Spec: spec, Args: args}, engine.Discard)
+	}
+}
