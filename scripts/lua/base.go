@@ -275,10 +275,7 @@ func tableInsert(s *State) int {
 	} else if n != 2 {
 		s.Errorf("wrong number of arguments to 'insert'")
 	}
-	for i := end; i > at; i-- {
-		s.SetInt(t, i, s.GetInt(t, i-1))
-		s.Charge(5)
-	}
+	s.Shift(t, at, end-1, 1)
 	s.SetInt(t, at, s.Arg(s.NumArgs()))
 	return 0
 }

@@ -61,15 +61,6 @@ func (s *State) RawMetatable(t Value) Value { return s.heap.Metatable(t) }
 // SetRawMetatable gives a table that the caller has made its metatable.
 func (s *State) SetRawMetatable(t, meta Value) { s.heap.SetMetatable(t, meta) }
 
-// Contents is a view of a table, for a Function that reads all of it and runs no Lua code.
-type Contents = heap.Contents
-
-// View makes c a view of the table t, and charges for a pass over it.
-func (s *State) View(t Value, c *Contents) {
-	s.heap.View(t, c)
-	s.Charge(2 * (c.Array.Len() + c.Entries.Len()))
-}
-
 // A TableBuilder lets a decoder make each table once, at its final size. It holds the
 // values of all the tables that are still open, out of the collector's sight.
 type TableBuilder struct {

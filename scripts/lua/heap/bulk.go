@@ -34,7 +34,7 @@ func (h *Heap) NewBytes(text []byte) Value {
 		return NewString(h, text)
 	}
 	first, second := shortWords(text)
-	object := (*[StringBytes + shortText]byte)(h.mem[addr:])
+	object := (*[StringBytes + shortText]byte)(h.at(addr, StringBytes+shortText))
 	binary.LittleEndian.PutUint64(object[StringLength:], uint64(len(text)))
 	binary.LittleEndian.PutUint64(object[StringInterned:], 0)
 	binary.LittleEndian.PutUint64(object[StringBytes:], first)
@@ -68,9 +68,9 @@ func (h *Heap) NewKey(text []byte) Value {
 }
 
 func (h *Heap) storeAll(addr uint32, values []Value) {
-	slots := h.mem[addr : int(addr)+len(values)*Word]
+	slots := h.at(addr, len(values)*Word)
 	for i, v := range values {
-		binary.LittleEndian.PutUint64(slots[i*Word:], uint64(v))
+		binary.LittleEndian.PutUint64(slots[i*Word:i*Word+Word:i*Word+Word], uint64(v))
 	}
 }
 
@@ -109,42 +109,23 @@ func (h *Heap) NewSmallRecord(pairs []Value) (t Value, ok bool) {
 	return Box(TagTable, addr), true
 }
 
-// Slots is a view of values in linear memory.
-type Slots []byte
-
-// Len returns the number of values.
-func (s Slots) Len() int { return len(s) / Word }
-
-// At returns value i, counted from 0.
-func (s Slots) At(i int) Value { return Value(binary.LittleEndian.Uint64(s[i*Word:])) }
-
-// Contents is a view of a table, valid until the table changes.
-type Contents struct {
-	Array   Slots
-	Entries Slots // Keys and values in turn.
-	Holes   bool  // A value in Array may be Nil.
-}
-
-// View makes c a view of the table t.
-func (h *Heap) View(t Value, c *Contents) {
-	header := (*[TableHeader]byte)(h.mem[t.Addr():])
+// View returns the bytes of a table's array and of its entries, and whether a value in the array may be Nil.
+func (h *Heap) View(t Value) (array, entries []byte, holes bool) {
+	header := h.at(t.Addr(), TableHeader)
 	field := func(offset int) uint32 { return binary.LittleEndian.Uint32(header[offset:]) }
-	c.Array = h.Range(field(TableArray), field(TableArray)+field(TableExtent)*Word)
-	c.Entries = h.Range(field(TableEntries), field(TableEntries)+field(TableUsed))
-	c.Holes = field(TableFlags)&FlagHoles != 0
+	return h.at(field(TableArray), int(field(TableExtent))*Word),
+		h.at(field(TableEntries), int(field(TableUsed))),
+		field(TableFlags)&FlagHoles != 0
 }
 
-// IsList reports whether the table's keys are known to be just 1 to Array.Len.
-func (c *Contents) IsList() bool { return len(c.Entries) == 0 && !c.Holes }
-
-// NumPairs returns the number of places for a pair, which come in the order of Next.
-func (c *Contents) NumPairs() int { return len(c.Array)/Word + len(c.Entries)/EntrySize }
-
-// Pair returns the key and the value in place i. The place is empty if the value is Nil.
-func (c *Contents) Pair(i int) (key, v Value) {
-	if i < c.Array.Len() {
-		return Int(i + 1), c.Array.At(i)
+// Shift moves the elements first to last of a table up by one place or, with a step of -1, down. It
+// does so only if they and the place that they move into are all in an array that has no holes.
+func (h *Heap) Shift(t Value, first, last, step int) bool {
+	array, _, holes := h.View(t)
+	if holes || first > last || min(first, first+step) < 1 || max(last, last+step) > len(array)/Word {
+		return false
 	}
-	entry := c.Entries[(i-c.Array.Len())*EntrySize:]
-	return entry.At(0), entry.At(1)
+	h.host.Charge(last - first)
+	copy(array[(first-1+step)*Word:], array[(first-1)*Word:last*Word])
+	return true
 }

@@ -76,19 +76,24 @@ type span struct{ start, end uint32 }
 
 func (s span) size() int { return int(s.end - s.start) }
 
-// U32 reads 32 bits of linear memory.
-func (h *Heap) U32(addr uint32) uint32 { return binary.LittleEndian.Uint32(h.mem[addr : addr+4]) }
+// at returns size bytes of linear memory, in the form for which Go emits a single bounds check.
+func (h *Heap) at(addr uint32, size int) []byte {
+	return h.mem[addr : int(addr)+size : int(addr)+size]
+}
 
-func (h *Heap) setU32(addr, n uint32) { binary.LittleEndian.PutUint32(h.mem[addr:addr+4], n) }
+// U32 reads 32 bits of linear memory.
+func (h *Heap) U32(addr uint32) uint32 { return binary.LittleEndian.Uint32(h.at(addr, 4)) }
+
+func (h *Heap) setU32(addr, n uint32) { binary.LittleEndian.PutUint32(h.at(addr, 4), n) }
 
 // Load reads the value at addr.
 func (h *Heap) Load(addr uint32) Value {
-	return Value(binary.LittleEndian.Uint64(h.mem[addr : addr+Word]))
+	return Value(binary.LittleEndian.Uint64(h.at(addr, Word)))
 }
 
 // Store writes the value at addr.
 func (h *Heap) Store(addr uint32, v Value) {
-	binary.LittleEndian.PutUint64(h.mem[addr:addr+Word], uint64(v))
+	binary.LittleEndian.PutUint64(h.at(addr, Word), uint64(v))
 }
 
 // Range returns a view of linear memory. Writes to it are lost once the heap allocates.

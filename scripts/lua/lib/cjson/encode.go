@@ -105,11 +105,11 @@ func (e *encoder) table(out []byte, t lua.Value, depth int) []byte {
 		return e.object(out, &contents, depth)
 	}
 	out = append(out, '[')
-	for i := 1; i <= length; i++ {
-		if i > 1 {
+	for i := range length {
+		if i > 0 {
 			out = append(out, ',')
 		}
-		out = e.value(out, e.s.GetInt(t, i), depth)
+		out = e.value(out, e.s.GetInt(t, i+1), depth)
 	}
 	return append(out, ']')
 }
@@ -120,11 +120,11 @@ func (e *encoder) arrayLength(t lua.Value, contents *lua.Contents) (length int, 
 		return e.s.Len(t), true
 	}
 	if contents.IsList() {
-		return contents.Array.Len(), contents.Array.Len() > 0
+		return contents.NumPairs(), contents.NumPairs() > 0
 	}
 	count := 0
 	for i := range contents.NumPairs() {
-		key, v := contents.Pair(i)
+		key, v := contents.Key(i), contents.Value(i)
 		if v == lua.Nil {
 			continue
 		}
@@ -147,7 +147,7 @@ func (e *encoder) object(out []byte, contents *lua.Contents, depth int) []byte {
 	out = append(out, '{')
 	start := len(out)
 	for i := range contents.NumPairs() {
-		key, v := contents.Pair(i)
+		key, v := contents.Key(i), contents.Value(i)
 		if v == lua.Nil {
 			continue
 		}

@@ -24,7 +24,7 @@ func equal(word uint64, c byte) uint64 { return below(word^uint64(c)*lowBits, 1)
 // wordAt returns the word at an offset of text. Its bytes past the end of text are undefined.
 func wordAt(text []byte, at int) uint64 {
 	if at+wordSize <= cap(text) {
-		return binary.LittleEndian.Uint64(text[at : at+wordSize])
+		return binary.LittleEndian.Uint64(text[at : at+wordSize : at+wordSize])
 	}
 	var last [wordSize]byte
 	copy(last[:], text[at:])
@@ -33,10 +33,6 @@ func wordAt(text []byte, at int) uint64 {
 
 // endsRun tests for a quote, a backslash or a zero.
 func endsRun(word uint64) uint64 { return below(word, 1) | equal(word, '"') | equal(word, '\\') }
-
-func needsEscape(word uint64) uint64 {
-	return below(word, ' ') | equal(word, '"') | equal(word, '\\') | equal(word, '/') | equal(word, 0x7F)
-}
 
 // before returns the number of bytes before the first that passed a test.
 func before(passed uint64) int { return bits.TrailingZeros64(passed&topBits) / 8 }
@@ -55,7 +51,8 @@ func plainInput(text []byte) int {
 func appendEscaped(out, text []byte) []byte {
 	for at := 0; at < len(text); {
 		word := wordAt(text, at)
-		plain := min(before(needsEscape(word)), len(text)-at)
+		special := below(word, ' ') | equal(word, '"') | equal(word, '\\') | equal(word, '/') | equal(word, 0x7F)
+		plain := min(before(special), len(text)-at)
 		binary.LittleEndian.PutUint64(out[len(out):len(out)+wordSize], word)
 		out, at = out[:len(out)+plain], at+plain
 		if plain < wordSize && at < len(text) {

@@ -88,7 +88,7 @@ func (p *packer) number(f float64) {
 func (p *packer) table(t lua.Value, depth int) {
 	var contents lua.Contents
 	p.s.View(t, &contents)
-	count, isArray := contents.Array.Len(), true
+	count, isArray := contents.NumPairs(), true
 	if !contents.IsList() {
 		count, isArray = survey(&contents)
 	}
@@ -101,7 +101,7 @@ func (p *packer) table(t lua.Value, depth int) {
 	}
 	_ = p.encoder.EncodeMapLen(count)
 	for i := range contents.NumPairs() {
-		if key, v := contents.Pair(i); v != lua.Nil {
+		if key, v := contents.Key(i), contents.Value(i); v != lua.Nil {
 			p.value(key, depth)
 			p.value(v, depth)
 		}
@@ -111,7 +111,7 @@ func (p *packer) table(t lua.Value, depth int) {
 func survey(contents *lua.Contents) (count int, isArray bool) {
 	largest := 0.0
 	for i := range contents.NumPairs() {
-		key, v := contents.Pair(i)
+		key, v := contents.Key(i), contents.Value(i)
 		if v == lua.Nil {
 			continue
 		}

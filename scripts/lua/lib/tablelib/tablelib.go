@@ -96,10 +96,7 @@ func remove(s *lua.State) int {
 		return 0
 	}
 	removed := s.GetInt(t, at)
-	for ; at < last; at++ {
-		s.Charge(elementFuel)
-		s.SetInt(t, at, s.GetInt(t, at+1))
-	}
+	s.Shift(t, at+1, last, -1)
 	s.SetInt(t, last, lua.Nil)
 	return s.Return(removed)
 }
