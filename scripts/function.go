@@ -65,10 +65,18 @@ func (s *Service) functionNamed(tx *engine.Tx, name []byte) (*callable, error) {
 }
 
 // load makes a library of its code, without installing it.
-func (s *Service) load(tx *engine.Tx, code []byte) (*library, error) { return s.loadLua(tx, code) }
+func (s *Service) load(tx *engine.Tx, code []byte) (*library, error) {
+	if isModule(code) {
+		return s.loadModule(tx, code)
+	}
+	return s.loadLua(tx, code)
+}
 
 // prepareChange leaves the machine code of a FUNCTION LOAD in the cache, and a worker for its main chunk.
 func (s *Service) prepareChange(tx *engine.Tx, args [][]byte) func() {
+	if isModule(args[len(args)-1]) {
+		return s.prepareModule(tx, args[len(args)-1])
+	}
 	if _, code, err := readLibrary(args[len(args)-1]); err == nil {
 		(&program{source: source{functionChunk, string(code)}}).compile(s)
 	}

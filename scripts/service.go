@@ -7,6 +7,7 @@
 package scripts
 
 import (
+	"errors"
 	"log/slog"
 	"slices"
 	"sync/atomic"
@@ -15,6 +16,7 @@ import (
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/scripts/lua"
 	"github.com/brinkcache/brink/scripts/lua/lib"
+	"github.com/brinkcache/brink/wasm/precompiled"
 )
 
 // Limits bound each run of a script.
@@ -32,6 +34,7 @@ type Service struct {
 	limits Limits
 
 	lua      *lua.Runtime
+	modules  modules
 	workers  workers
 	compiled compiledCache
 	literals literalCommands
@@ -65,12 +68,15 @@ func New(e *engine.Engine, limits Limits, logger *slog.Logger) (*Service, error)
 		return nil, err
 	}
 	s.lua, s.workers.runtime, s.compiled.runtime = runtime, runtime, runtime
+	if s.modules.runtime, err = precompiled.NewRuntime(); err != nil {
+		return nil, errors.Join(err, runtime.Close())
+	}
 	e.Register(engine.Family{Name: "scripting", Commands: slices.Concat(s.evalCommands(), s.functionCommands())})
 	return s, nil
 }
 
 // Close frees all compiled code. No script may be running.
-func (s *Service) Close() error { return s.lua.Close() }
+func (s *Service) Close() error { return errors.Join(s.lua.Close(), s.modules.runtime.Close()) }
 
 func (s *Service) spaceOf(tx *engine.Tx) *space { return &s.spaces[tx.Space().Index()] }
 
