@@ -39,6 +39,7 @@ func BenchmarkPipeline(b *testing.B) {
 			c.work.extend(n)
 			c.runBatch()
 			_ = c.session.Flush()
+			c.out.Buffer = c.out.Buffer[:0]
 			c.rest()
 		}
 		for _, batch := range batches {

@@ -26,6 +26,7 @@ type conn struct {
 	session *session.Session
 	parser  resp.Parser
 	work    *workspace // nil while idle
+	output  *[]byte    // the pool's holder for out.Buffer; nil while idle
 	backlog backlog
 
 	// What work holds between batches, for CLIENT LIST.
@@ -199,7 +200,9 @@ const crowd = 4
 // woken once rather than by every write, and a wake-up costs more than a write.
 func (c *conn) letOthersRun() {
 	if c.crowded && c.pipelined {
+		c.rest()
 		runtime.Gosched()
+		c.borrow()
 	}
 	c.pipelined = false
 }
@@ -230,20 +233,29 @@ func (c *conn) send() {
 func (c *conn) borrow() {
 	if c.work == nil {
 		c.work = c.server.workspaces.Get().(*workspace)
-		c.out.Buffer = c.work.output
+	}
+	if c.output == nil {
+		c.output = c.server.outputs.Get().(*[]byte)
+		c.out.Buffer = *c.output
 	}
 }
 
-// rest gives the workspace back, unless requests are still waiting in it.
+// rest gives back the workspace and the output buffer, each unless something still waits in it.
 func (c *conn) rest() {
 	var input, inputFree int64
 	if w := c.work; w.idle() {
-		if w.reset(c.out.Buffer) {
+		if w.reset() {
 			c.server.workspaces.Put(w)
 		}
-		c.work, c.out.Buffer = nil, nil
+		c.work = nil
 	} else {
 		input, inputFree = int64(len(w.unparsed())), int64(cap(w.input)-len(w.unparsed()))
+	}
+	if len(c.out.Buffer) == 0 {
+		if *c.output = c.out.Buffer; cap(c.out.Buffer) <= keptBuffer {
+			c.server.outputs.Put(c.output)
+		}
+		c.output, c.out.Buffer = nil, nil
 	}
 	c.input.Store(input)
 	c.inputFree.Store(inputFree)

@@ -23,13 +23,17 @@ type Server struct {
 	log        *slog.Logger
 	goroutines sync.WaitGroup
 	workspaces sync.Pool
+	outputs    sync.Pool
 
 	received, sent atomic.Int64
 }
 
 // NewServer returns a server that opens its sessions in hub.
 func NewServer(hub *session.Hub, log *slog.Logger) *Server {
-	return &Server{hub: hub, log: log, workspaces: sync.Pool{New: func() any { return newWorkspace() }}}
+	s := &Server{hub: hub, log: log}
+	s.workspaces.New = func() any { return newWorkspace() }
+	s.outputs.New = func() any { return newOutput() }
+	return s
 }
 
 // Serve accepts connections, in the background, until the listener is closed.

@@ -3,16 +3,16 @@ package respdoor
 import "github.com/brinkcache/brink/engine"
 
 const (
-	// bufferSize is what a workspace's two buffers start with.
+	// bufferSize is what the buffers for input and output start with.
 	bufferSize = 64 << 10
 	// minRoom is the least that is worth a read.
 	minRoom = 4 << 10
-	// A workspace that has grown past these is left to the collector.
+	// What has grown past these is left to the collector.
 	keptBuffer = 4 << 20
 	keptArgs   = 4096
 )
 
-// A workspace is the memory that a connection needs only while it has work.
+// A workspace is the memory that a connection needs only while it has requests to run.
 // Connections borrow one from a pool, so an idle one is small, and busy ones
 // take turns with memory that is already in the processor's cache.
 type workspace struct {
@@ -22,13 +22,13 @@ type workspace struct {
 	args  [][]byte      // views of input
 	calls []engine.Call // the window being run
 	next  int           // of calls
-
-	output []byte
 }
 
 func newWorkspace() *workspace {
-	return &workspace{input: make([]byte, 0, bufferSize), output: make([]byte, 0, bufferSize)}
+	return &workspace{input: make([]byte, 0, bufferSize)}
 }
+
+func newOutput() *[]byte { return new(make([]byte, 0, bufferSize)) }
 
 func (w *workspace) unparsed() []byte { return w.input[w.parsed:] }
 func (w *workspace) extend(n int)     { w.input = w.input[:len(w.input)+n] }
@@ -49,7 +49,7 @@ func (w *workspace) room() []byte {
 }
 
 // reset empties the workspace, and reports whether it is worth keeping.
-func (w *workspace) reset(output []byte) bool {
-	w.input, w.parsed, w.args, w.calls, w.next, w.output = w.input[:0], 0, w.args[:0], w.calls[:0], 0, output[:0]
-	return max(cap(w.input), cap(w.output)) <= keptBuffer && cap(w.args) <= keptArgs
+func (w *workspace) reset() bool {
+	w.input, w.parsed, w.args, w.calls, w.next = w.input[:0], 0, w.args[:0], w.calls[:0], 0
+	return cap(w.input) <= keptBuffer && cap(w.args) <= keptArgs
 }
