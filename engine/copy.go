@@ -51,8 +51,8 @@ type Copy struct {
 
 // progress says how much of a space is copied. It changes only under the lock of a shard that it concerns.
 type progress struct {
-	cursor   uint64 // as in Scan; the keys before it are copied, but for the partial ones
-	partials []*partial
+	cursor     uint64 // as in Scan; the keys before it are copied, but for the unfinished ones
+	unfinished []*largeKey
 }
 
 // maxCopyBacklog bounds the writes that wait for a Copy's next piece.
@@ -150,8 +150,8 @@ func (c *Copy) follow(effect *Effect, size int) bool {
 	case effect.Keyed:
 		return c.followKey(p, effect, size)
 	case string(command) == effectFlush:
-		p.cursor, p.partials = uint64(c.selection.End)<<32, nil
-	case string(command) == effectSwap:
+		p.cursor, p.unfinished = uint64(c.selection.End)<<32, nil
+	case string(command) == EffectSwap:
 		other, _ := swappedWith(effect.Args[1], len(c.progress))
 		c.progress[effect.Space], c.progress[other] = c.progress[other], p
 	default:
@@ -167,13 +167,13 @@ func (c *Copy) followKey(p *progress, effect *Effect, size int) bool {
 		slot == next && c.client.tx.engine.hash(key)>>32 >= uint64(uint32(p.cursor)) {
 		return false
 	}
-	i := slices.IndexFunc(p.partials, func(large *partial) bool { return bytes.Equal(large.name, key) })
+	i := slices.IndexFunc(p.unfinished, func(large *largeKey) bool { return bytes.Equal(large.name, key) })
 	switch command := effect.Args[0]; {
 	case i < 0:
 	case string(command) == effectDelete || string(command) == EffectSet: // From here on, its effects say all.
-		p.partials = slices.Delete(p.partials, i, i+1)
+		p.unfinished = slices.Delete(p.unfinished, i, i+1)
 	default:
-		c.backlog = p.partials[i].follow(c.backlog, effect, size)
+		c.backlog = p.unfinished[i].follow(c.backlog, effect, size)
 		return false
 	}
 	return true

@@ -30,15 +30,15 @@ type Exporter interface {
 	Follow(command string, args [][]byte, emit Emit) bool
 }
 
-// A partial is a large key that a Copy has come across, but not finished.
-type partial struct {
+// A largeKey is one that a Copy has come across, but not finished.
+type largeKey struct {
 	name     []byte
 	exporter Exporter // nil until its first piece
 	restarts int
 	written  int // bytes of effects since its last piece
 }
 
-func (p *partial) follow(effects Effects, effect *Effect, size int) Effects {
+func (p *largeKey) follow(effects Effects, effect *Effect, size int) Effects {
 	command := string(effect.Args[0])
 	if p.written += size; p.exporter == nil || command == effectDeadline {
 		return effects
@@ -56,7 +56,7 @@ func (p *partial) follow(effects Effects, effect *Effect, size int) Effects {
 type place struct {
 	space  int
 	cursor uint64
-	large  *partial
+	large  *largeKey
 }
 
 func (p place) slot() Slot {
@@ -70,9 +70,9 @@ func (c *Copy) nextPlace() (next place, found bool) {
 	c.log().Between(func(Position) {
 		for _, space := range c.selection.Spaces {
 			p := c.progress[space]
-			if found = len(p.partials) > 0 || Slot(p.cursor>>32) < c.selection.End; found {
-				if next = (place{space: space, cursor: p.cursor}); len(p.partials) > 0 {
-					next.large = p.partials[0]
+			if found = len(p.unfinished) > 0 || Slot(p.cursor>>32) < c.selection.End; found {
+				if next = (place{space: space, cursor: p.cursor}); len(p.unfinished) > 0 {
+					next.large = p.unfinished[0]
 				}
 				return
 			}
@@ -97,7 +97,7 @@ func (c *Copy) advance() bool {
 		return true
 	}
 	tx.replaying = true // A key that is due is copied like any other. Its deletion follows.
-	var discovered []*partial
+	var discovered []*largeKey
 	finished := at.large != nil && c.copyLarge(at.large)
 	if at.large == nil {
 		at.cursor, discovered = c.copyKeys(tx.space.shards[at.slot().shard()].store, at.cursor)
@@ -105,9 +105,9 @@ func (c *Copy) advance() bool {
 	tx.replaying = false
 	c.log().Between(func(Position) {
 		p := c.progress[at.space]
-		p.cursor, p.partials = at.cursor, append(p.partials, discovered...)
+		p.cursor, p.unfinished = at.cursor, append(p.unfinished, discovered...)
 		if finished {
-			p.partials = slices.Delete(p.partials, 0, 1)
+			p.unfinished = slices.Delete(p.unfinished, 0, 1)
 		}
 		c.backlog = append(c.backlog, c.piece...)
 	})
@@ -115,7 +115,7 @@ func (c *Copy) advance() bool {
 }
 
 // copyKeys goes on through one store, up to its first large keys.
-func (c *Copy) copyKeys(s *store, cursor uint64) (next uint64, large []*partial) {
+func (c *Copy) copyKeys(s *store, cursor uint64) (next uint64, large []*largeKey) {
 	end := uint64(min(c.selection.End, Slot(Slot(cursor>>32).shard()+1)*slotsPerShard)) << 32
 	if s == nil {
 		return end, nil
@@ -146,12 +146,12 @@ func (c *Copy) gather(s *store, cursor uint64) (next uint64) {
 	return cursor>>32<<32 | uint64(position)
 }
 
-func (c *Copy) copyKey(s *store, e entry, large []*partial) []*partial {
+func (c *Copy) copyKey(s *store, e entry, large []*largeKey) []*largeKey {
 	tx := &c.client.tx
 	c.keys++
 	switch {
 	case len(e.value()) >= largeValue || e.boxed() && s.boxes[e.box()].object.Size() >= largeValue:
-		return append(large, &partial{name: bytes.Clone(e.key())})
+		return append(large, &largeKey{name: bytes.Clone(e.key())})
 	case e.valueType() != TypeString:
 		k := tx.Peek(e.key())
 		k.Export(c.emitter(k))
@@ -179,7 +179,7 @@ func (c *Copy) endKey(k *Key) {
 }
 
 // copyLarge copies more than was written to the key since last time, so that it ends however fast the key grows.
-func (c *Copy) copyLarge(p *partial) (whole bool) {
+func (c *Copy) copyLarge(p *largeKey) (whole bool) {
 	tx := &c.client.tx
 	k := tx.Peek(p.name)
 	if p.exporter == nil {

@@ -7,22 +7,16 @@ const ErrUnknown Error = "UNKNOWN the node's disk failed during this command, so
 
 // durability is what a space's host has promised about it.
 type durability struct {
-	class   int
 	unheld  bool
 	refusal atomic.Pointer[Error]
 }
 
-// SetDurability must precede the first NewClient. Only spaces of the same class
-// can be swapped. If unheld, no one waits for the release of the space's writes.
-func (s *Space) SetDurability(class int, unheld bool) {
-	s.durability.class, s.durability.unheld = class, unheld
-}
+// Unhold lets what depends only on this space's writes be sent before they are
+// released. It must precede the first NewClient.
+func (s *Space) Unhold() { s.durability.unheld = true }
 
 // CheckSwap returns why two spaces must not be swapped, if so.
 func (s *Space) CheckSwap(other *Space) error {
-	if s.durability.class != other.durability.class {
-		return Errorf("ERR spaces %d and %d cannot be swapped, because they differ in durability", s.index, other.index)
-	}
 	if *s.limits.Load() != *other.limits.Load() {
 		return Errorf("ERR spaces %d and %d cannot be swapped, because their settings differ", s.index, other.index)
 	}
@@ -77,7 +71,14 @@ func (l *Log) Lost(position Position) bool {
 }
 
 // ForgetLoss lets a client go on once it has been told ErrUnknown for all its unsent replies.
-func (c *Client) ForgetLoss() { c.needs = 0 }
+func (c *Client) ForgetLoss() {
+	if c.tx.engine.log.Lost(c.needs) {
+		c.needs = 0
+	}
+}
+
+// HasEffects reports whether the transaction has recorded any so far.
+func (tx *Tx) HasEffects() bool { return len(tx.effects) > 0 }
 
 // Load stops all other clients while read applies effects, which are not
 // recorded again. Nothing expires meanwhile.

@@ -163,7 +163,8 @@ const (
 	effectDeadline = "@deadline"
 	effectDelete   = "@del"
 	effectFlush    = "@flush"
-	effectSwap     = "@swap"
+	// EffectSwap takes the number of the other space.
+	EffectSwap = "@swap"
 )
 
 var coreEffects = Family{Commands: []Spec{
@@ -171,7 +172,7 @@ var coreEffects = Family{Commands: []Spec{
 	{Name: effectDeadline, Arity: 3, Flags: Write | Internal, Keys: OneKey, Run: replayDeadline},
 	{Name: effectDelete, Arity: 2, Flags: Write | Internal, Keys: OneKey, Run: replayDelete},
 	{Name: effectFlush, Arity: 1, Flags: Write | Internal, Locks: lockCurrent, Run: replayFlush},
-	{Name: effectSwap, Arity: 2, Flags: Write | Internal, Locks: lockAll, Run: replaySwap},
+	{Name: EffectSwap, Arity: 2, Flags: Write | Internal, Locks: lockAll, Run: replaySwap},
 }}
 
 func lockCurrent(plan *Plan, _ [][]byte) { plan.Space(plan.Current()) }

@@ -26,7 +26,7 @@ func (tx *Tx) Swap(a, b int) {
 	fromFirst := first.stores()
 	tx.replaceStores(first, second.stores(), false)
 	tx.replaceStores(second, fromFirst, false)
-	tx.recordIn(a, effectSwap, tx.FormatInt(int64(b)))
+	tx.recordIn(a, EffectSwap, tx.FormatInt(int64(b)))
 }
 
 func (s *Space) stores() (stores [shardCount]*store) {

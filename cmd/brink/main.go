@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"slices"
 	"syscall"
 
 	"github.com/urfave/cli/v3"
@@ -30,10 +31,9 @@ func command(stdout, stderr io.Writer) *cli.Command {
 		Usage:     "a cache runtime for the edge that speaks the Redis protocol",
 		Writer:    stdout,
 		ErrWriter: stderr,
-		Commands: []*cli.Command{
-			serveCommand(),
+		Commands: slices.Concat([]*cli.Command{serveCommand()}, dataCommands(), []*cli.Command{
 			{Name: "version", Usage: "print the version", Action: printVersion},
-		},
+		}),
 		Action: func(_ context.Context, cmd *cli.Command) error {
 			if cmd.Args().Present() {
 				return fmt.Errorf("unknown command %q; `brink help` lists the commands", cmd.Args().First())

@@ -100,11 +100,11 @@ func serve(ctx context.Context, cmd *cli.Command) error {
 	}
 	node.Close()
 	log.Info("stopped")
-	return nil
+	return node.Err()
 }
 
 func printBanner(out io.Writer, node *host.Node, s *settings.Settings) {
-	fmt.Fprintf(out, "Brink %s is ready. It keeps nothing on disk.\n", host.Version())
+	fmt.Fprintf(out, "Brink %s is ready. %s\n", host.Version(), s.Survival())
 	fmt.Fprintf(out, "  Redis clients  redis://%s\n", node.Addr())
 	fmt.Fprintf(out, "  WebSocket      %s\n", node.WebSocketURL())
 	if s.Token == "" {

@@ -90,6 +90,7 @@ func (l *Local) page(name link.Name, from Cursor, observer *job) (p *Page) {
 		}
 	})
 	p.Needs = l.client.Needs()
+	l.client.ForgetLoss()
 	return p
 }
 
@@ -118,6 +119,7 @@ func (l *Local) Watch(space int, call engine.Call, deliver func(*Result)) (cance
 		l.client.OnRead = j.observe
 		r.Err = l.client.Do(func(plan *engine.Plan) { plan.Command(&call) }, func(tx *engine.Tx) error { return tx.Invoke(&call, &r.Reply) })
 		l.client.OnRead, r.Needs = nil, l.client.Needs()
+		l.client.ForgetLoss()
 		deliver(r)
 	})
 }

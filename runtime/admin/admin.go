@@ -4,6 +4,7 @@ package admin
 
 import (
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -19,6 +20,10 @@ type Node struct {
 	Version string
 	// Traffic returns the bytes received and sent since the start.
 	Traffic func() (received, sent int64)
+	// Persistence writes that section of INFO.
+	Persistence func(*Report)
+	// PrepareStop saves what SHUTDOWN, with its options SAVE and NOSAVE, should.
+	PrepareStop func(save, noSave bool) error
 	// Stop asks the node's owner to close it. It must not wait.
 	Stop func()
 }
@@ -70,8 +75,9 @@ func (a *Admin) shutdown(tx *engine.Tx, args [][]byte, _ engine.Reply) error {
 		return engine.ErrSyntax
 	case given["abort"]:
 		return engine.Error("ERR No shutdown in progress.")
-	case given["save"] && !given["force"]:
-		return engine.Error("ERR this node keeps nothing on disk, so it cannot save, and has not stopped")
+	}
+	if err := a.node.PrepareStop(given["save"], given["nosave"]); err != nil && !given["force"] {
+		return engine.Errorf("ERR Errors trying to SHUTDOWN, so the node has not stopped: %s", strings.TrimPrefix(err.Error(), "ERR "))
 	}
 	// Clients take a closed connection for success, and any reply for a failure.
 	if s := session.Of(tx.Client()); s != nil {

@@ -57,6 +57,8 @@ func change(next *settings.Settings, row settings.Row, value string, seen map[st
 	case seen[row.Name]:
 		return errors.New("duplicate parameter")
 	}
-	seen[row.Name] = true
+	if seen[row.Name] = true; row.Repeatable { // CONFIG SET replaces what a file's lines add up to.
+		_ = row.Set(next, "")
+	}
 	return errors.Unwrap(row.Set(next, value))
 }

@@ -23,7 +23,7 @@ func (a *Admin) addStandardInfo() {
 	a.AddInfo("Server", a.server)
 	a.AddInfo("Clients", a.clients)
 	a.AddInfo("Memory", a.memory)
-	a.AddInfo("Persistence", a.persistence)
+	a.AddInfo("Persistence", a.node.Persistence)
 	a.AddInfo("Stats", a.stats)
 	a.AddInfo("Replication", replication)
 	a.AddInfo("CPU", reportCPU)
@@ -77,14 +77,6 @@ func (a *Admin) memory(r *Report) {
 	r.AddBytes("maxmemory", a.node.Hub.Settings().Get().MaxMemory)
 	r.Add("maxmemory_policy", a.node.Hub.Settings().Get().EvictionPolicy())
 	r.Add("lazyfree_pending_objects", 0)
-}
-
-func (a *Admin) persistence(r *Report) {
-	r.Add("loading", 0)
-	r.Add("rdb_changes_since_last_save", a.node.Engine.Counter(engine.Changes))
-	r.Add("rdb_bgsave_in_progress", 0)
-	r.Add("aof_enabled", 0)
-	r.Add("aof_rewrite_in_progress", 0)
 }
 
 func (a *Admin) stats(r *Report) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/brinkcache/brink/engine"
@@ -14,6 +15,7 @@ import (
 	"github.com/brinkcache/brink/runtime/respdoor"
 	"github.com/brinkcache/brink/runtime/session"
 	"github.com/brinkcache/brink/runtime/settings"
+	"github.com/brinkcache/brink/runtime/store"
 	"github.com/brinkcache/brink/scripts"
 )
 
@@ -23,6 +25,7 @@ type Node struct {
 	log      *slog.Logger
 	engine   *engine.Engine
 	scripts  *scripts.Service
+	store    *store.Store
 	hub      *session.Hub
 	admin    *admin.Admin
 	links    *edgehost.Host
@@ -35,6 +38,7 @@ type Node struct {
 	stop     context.CancelFunc
 	cleanups []func() // run last to first
 	closing  sync.Once
+	err      error
 }
 
 // Start returns a node that is serving. Begin its settings with
@@ -47,14 +51,19 @@ func Start(s settings.Settings, log *slog.Logger) (*Node, error) {
 	if log == nil {
 		log = slog.New(slog.DiscardHandler)
 	}
+	if len(s.Ignored) > 0 {
+		log.Info("these directives of the config file do not apply to Brink", "directives", strings.Join(s.Ignored, " "))
+	}
 	n := &Node{settings: live, log: log}
 	n.stopping, n.stop = context.WithCancel(context.Background())
-	// Commands are registered by the steps before startJanitor, which makes the
+	// Commands are registered by the steps before openStore, which makes the
 	// engine's first client. The doors open last.
 	for _, step := range []func() error{
 		n.buildEngine,
 		n.buildScripts,
+		n.buildStore,
 		n.buildSessions,
+		n.openStore,
 		n.startJanitor,
 		n.startLinks,
 		n.serveRESP,
@@ -92,7 +101,10 @@ func (n *Node) buildScripts() (err error) {
 func (n *Node) buildSessions() error {
 	n.hub = session.NewHub(n.engine, n.settings, n.log)
 	n.resp = respdoor.NewServer(n.hub, n.log)
-	n.admin = admin.Register(admin.Node{Engine: n.engine, Hub: n.hub, Version: Version(), Traffic: n.resp.Traffic, Stop: n.stop})
+	n.admin = admin.Register(admin.Node{
+		Engine: n.engine, Hub: n.hub, Version: Version(), Traffic: n.resp.Traffic,
+		Persistence: n.store.Report, PrepareStop: n.store.PrepareStop, Stop: n.stop,
+	})
 	n.links = edgehost.Register(n.engine, n.hub, n.admin)
 	n.reportScripts()
 	return nil

@@ -28,6 +28,7 @@ type conn struct {
 	work    *workspace // nil while idle
 	output  *[]byte    // the pool's holder for out.Buffer; nil while idle
 	backlog backlog
+	unsent  int // replies in out
 
 	// What work holds between batches, for CLIENT LIST.
 	input, inputFree atomic.Int64
@@ -43,7 +44,7 @@ type conn struct {
 
 // These methods implement session.Door.
 
-func (c *conn) EndReply()               {}
+func (c *conn) EndReply()               { c.unsent++ }
 func (c *conn) EndPush()                {}
 func (c *conn) SetProtocol(version int) { c.out.RESP3 = version == 3 }
 func (c *conn) Gone() bool              { return c.socket.hungUp() }
@@ -118,7 +119,7 @@ func (c *conn) advance() bool {
 		if !enough {
 			c.letOthersRun()
 		}
-		if c.session.Flush() != nil {
+		if err := c.session.Flush(); err != nil && !c.retract(err) {
 			return false
 		}
 		c.send()
@@ -207,9 +208,23 @@ func (c *conn) letOthersRun() {
 	c.pipelined = false
 }
 
+// retract puts an error in the place of each unsent reply, if the disk has failed
+// under them. It returns false if the connection must end instead.
+func (c *conn) retract(cause error) bool {
+	if !errors.Is(cause, engine.ErrUnknown) || !c.session.AnswersInTurn() {
+		return false
+	}
+	c.out.Buffer = c.out.Buffer[:0]
+	for range c.unsent {
+		c.out.Error(string(engine.ErrUnknown))
+	}
+	return true
+}
+
 // send writes the replies so far. What the socket has no room for joins the backlog.
 func (c *conn) send() {
 	replies := c.out.Buffer
+	c.unsent = 0
 	if len(replies) == 0 {
 		return
 	}

@@ -236,6 +236,7 @@ func (s *Session) refuse(spec *engine.Spec, err error) {
 // Flush writes the answers and pushes that have arrived, and then waits at the
 // reply gate. Once it returns nil, all that has been written to Out may be
 // sent. An error says why the session was killed: send nothing, and Close.
+// But after engine.ErrUnknown, a door may send that in place of each reply and go on.
 func (s *Session) Flush() error {
 	if s.attention.Load() {
 		s.attend()
@@ -246,7 +247,21 @@ func (s *Session) Flush() error {
 	if s.ctx.Err() != nil {
 		return context.Cause(s.ctx)
 	}
-	return s.hub.engine.Log().Await(s.ctx, max(s.needs, s.client.Needs()))
+	log := s.hub.engine.Log()
+	if err := log.Await(s.ctx, s.needs); err != nil {
+		s.Kill(err)
+		return context.Cause(s.ctx)
+	}
+	err := log.Await(s.ctx, s.client.Needs())
+	if err != nil {
+		s.client.ForgetLoss()
+	}
+	return err
+}
+
+// AnswersInTurn reports whether the session is alive, and all it writes is one value for each command.
+func (s *Session) AnswersInTurn() bool {
+	return s.ctx.Err() == nil && !s.in(queueing|monitoring|muted|mutedOnce) && s.cache == nil && !s.subscriptions.any()
 }
 
 // attend deals with what other goroutines have left, and reports whether the session takes more commands.

@@ -73,7 +73,15 @@ func parsePolicy(text string) (engine.Policy, error) {
 }
 
 // EvictionPolicy returns the policy of the spaces that declare none.
-func (s *Settings) EvictionPolicy() engine.Policy { return cmp.Or(s.Policy, engine.AllKeysLFU) }
+func (s *Settings) EvictionPolicy() engine.Policy { return s.policyOf(Space{}) }
+
+// policyOf evicts by default only what is not kept on disk.
+func (s *Settings) policyOf(space Space) engine.Policy {
+	if s.Dir != "" && space.Durability != InMemory {
+		return cmp.Or(space.Policy, s.Policy, engine.NoEviction)
+	}
+	return cmp.Or(space.Policy, s.Policy, engine.AllKeysLFU)
+}
 
 // SpacesApart returns the numbers of the spaces that have a budget of their own.
 func (s *Settings) SpacesApart() (numbers []int) {
@@ -103,7 +111,7 @@ func (s *Settings) Limits() engine.Limits {
 	classes := map[Space]int{}
 	for number := range s.Databases {
 		space := s.Space(number)
-		space.Number, space.Name, space.Policy = 0, "", cmp.Or(space.Policy, s.EvictionPolicy())
+		space.Number, space.Name, space.Policy = 0, "", s.policyOf(space)
 		if _, known := classes[space]; !known {
 			classes[space] = len(classes)
 		}

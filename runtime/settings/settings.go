@@ -27,6 +27,7 @@ type Settings struct {
 	MaxBulk, MaxQuery, MaxPushes int // in bytes
 
 	Memory
+	Disk
 
 	Databases int
 	Spaces    []Space // only the declared ones
@@ -47,6 +48,9 @@ type Settings struct {
 	Notify          Notify
 	MaxTrackedKeys  int
 	withoutAnEffect map[string]string
+
+	// Ignored names the directives of config files that have no effect.
+	Ignored []string
 }
 
 // An Address is one that a node listens on.
@@ -98,6 +102,9 @@ func (s *Settings) Validate() error {
 	}
 	if s.Port != 0 && s.Port == s.HTTPPort {
 		return errors.New("port and http-port are the same: change one of them")
+	}
+	if err := s.validateDisk(); err != nil {
+		return err
 	}
 	return s.validateSpaces()
 }

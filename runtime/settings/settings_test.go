@@ -65,7 +65,7 @@ func TestBadValuesNameTheirCause(t *testing.T) {
 		{"space", "1 name a:b", "a name is"},
 		{"space", "1 remote", `"remote"`},
 		{"notify-keyspace-events", "KQ", "Invalid event class"},
-		{"save", "900 1", "nothing on disk"},
+		{"save", "900", "pairs of seconds and changes"},
 	} {
 		s := Default()
 		expectError(t, s.Set(c[0], c[1]), c[2])

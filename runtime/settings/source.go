@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -41,6 +42,34 @@ func (s *Settings) ReadEnvironment(pairs []string) error {
 
 // ReadFile applies a file in the syntax of redis.conf.
 func (s *Settings) ReadFile(path string) error {
+	if err := s.readFile(path, 0); err != nil {
+		return err
+	}
+	if s.Port == 0 && slices.Contains(s.Ignored, "unixsocket") {
+		return fmt.Errorf("%s: port 0 with unixsocket keeps Redis off the network, but Brink listens only on TCP: choose a port", path)
+	}
+	return nil
+}
+
+// maxIncludeDepth ends files that include each other.
+const maxIncludeDepth = 8
+
+func (s *Settings) include(pattern string, depth int) error {
+	paths, err := filepath.Glob(pattern)
+	if depth == maxIncludeDepth {
+		return errors.New("the files include each other")
+	} else if !strings.ContainsAny(pattern, "*?[") {
+		paths = []string{pattern}
+	}
+	for _, path := range paths {
+		if err == nil {
+			err = s.readFile(path, depth+1)
+		}
+	}
+	return err
+}
+
+func (s *Settings) readFile(path string, depth int) error {
 	content, err := os.ReadFile(path)
 	if err == nil {
 		content, _, err = transform.Bytes(encoding.BOMOverride(transform.Nop), content)
@@ -49,7 +78,7 @@ func (s *Settings) ReadFile(path string) error {
 		return fmt.Errorf("config file: %w", err)
 	}
 	for i, line := range lineBreak.Split(string(content), -1) {
-		if err := s.readLine(line); err != nil {
+		if err := s.readLine(line, depth); err != nil {
 			return fmt.Errorf("%s:%d: %w", path, i+1, err)
 		}
 	}
@@ -62,19 +91,24 @@ var (
 	beforeComment = regexp.MustCompile(`^(\s*("(\\.|[^"\\])*"|'(\\'|[^'])*'|[^\s#]\S*))*`)
 )
 
-func (s *Settings) readLine(line string) error {
+func (s *Settings) readLine(line string, depth int) error {
 	words, err := resp.SplitInline([]byte(beforeComment.FindString(strings.TrimFunc(line, unicode.IsSpace))))
 	if err != nil || len(words) == 0 {
 		return err
 	}
-	row, err := Lookup(string(words[0]))
+	name, text := string(words[0]), string(bytes.Join(words[1:], []byte(" ")))
+	row, err := Lookup(name)
 	switch {
+	case strings.EqualFold(name, "include"):
+		return s.include(text, depth)
 	case err != nil:
-		return err
+		return s.passOver(name, text, err)
 	case len(words) == 1:
 		return fmt.Errorf(`%s has no value: write "" for an empty one, and quote one that starts with #`, row.Name)
 	case len(words) > 2 && row.Secret:
 		return errors.New("a secret with spaces needs quotes")
+	case row.NoEffect:
+		s.ignore(row.Name)
 	}
-	return row.Set(s, string(bytes.Join(words[1:], []byte(" "))))
+	return row.Set(s, text)
 }

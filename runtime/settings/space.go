@@ -20,6 +20,8 @@ type Space struct {
 	// MaxMemory and Policy are zero unless the space has its own.
 	MaxMemory int
 	Policy    engine.Policy
+	// Durability is zero unless the space has its own.
+	Durability Durability
 }
 
 // Space returns the declaration of a space, or one with nothing but its number.
@@ -57,6 +59,11 @@ func parseSpace(words []string) (space Space, err error) {
 		switch strings.ToLower(words[i]) {
 		case "local":
 			space.Local = true
+		case "cache":
+			space.Durability = InMemory
+		case "appendfsync":
+			i++
+			space.Durability, err = parseSpaceFsync(words[i:])
 		case "name":
 			if i++; i == len(words) || !spaceName.MatchString(words[i]) {
 				return space, errors.New("a name is a letter, then up to 63 letters, digits, - and _")
@@ -73,7 +80,7 @@ func parseSpace(words []string) (space Space, err error) {
 			}
 			space.Policy, err = parsePolicy(words[i])
 		default:
-			return space, fmt.Errorf("a space takes `name NAME`, `maxmemory SIZE`, `maxmemory-policy POLICY` and `local`, not %q", words[i])
+			return space, fmt.Errorf("a space takes `name NAME`, `maxmemory SIZE`, `maxmemory-policy POLICY`, `appendfsync WHEN`, `cache` and `local`, not %q", words[i])
 		}
 	}
 	return space, err
@@ -91,6 +98,11 @@ func formatSpaces(s *Settings) string {
 		}
 		if space.Policy != 0 {
 			declarations[i] += " maxmemory-policy " + space.Policy.String()
+		}
+		if space.Durability == InMemory {
+			declarations[i] += " cache"
+		} else if space.Durability != 0 {
+			declarations[i] += " appendfsync " + space.Durability.String()
 		}
 		if space.Local {
 			declarations[i] += " local"

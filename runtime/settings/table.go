@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"errors"
 	"fmt"
 	"log/slog"
 	"math"
@@ -13,8 +12,8 @@ import (
 	"github.com/brinkcache/brink/engine"
 )
 
-// maxDatabases is low because every space has its shards' locks from the start.
-const maxDatabases = 1024
+// MaxDatabases is low because every space has its shards' locks from the start.
+const MaxDatabases = 1024
 
 var effective = []Row{
 	{Name: "bind", Default: "127.0.0.1",
@@ -31,9 +30,9 @@ var effective = []Row{
 		value: verbatim(func(s *Settings) *string { return &s.Token })},
 	{Name: "databases", Default: "16",
 		Help:  "Number of spaces, which SELECT chooses among.",
-		value: integer(func(s *Settings) *int { return &s.Databases }, 1, maxDatabases)},
+		value: integer(func(s *Settings) *int { return &s.Databases }, 1, MaxDatabases)},
 	{Name: "space", Repeatable: true,
-		Help:  "Declares a space, as NUMBER [name NAME] [maxmemory SIZE] [maxmemory-policy POLICY] [local]. Its maxmemory is a part of the node's that no other space can use. A local space belongs to an edge itself. Repeat the setting, or separate declarations with commas.",
+		Help:  "Declares a space, as NUMBER [name NAME] [maxmemory SIZE] [maxmemory-policy POLICY] [appendfsync WHEN or cache] [local]. Its maxmemory is a part of the node's that no other space can use. A cache space of a store is not kept on disk. A local space belongs to an edge itself. Repeat the setting, or separate declarations with commas.",
 		value: value{parseSpaces, formatSpaces}},
 
 	{Name: "upstream",
@@ -95,9 +94,6 @@ var effective = []Row{
 		Help: "Least important messages to log: debug, verbose, notice, warning or nothing.",
 		value: choice(func(s *Settings) *slog.Level { return &s.LogLevel }, []string{"debug", "verbose", "notice", "warning", "nothing"},
 			slog.LevelDebug, slog.LevelDebug+1, slog.LevelInfo, slog.LevelWarn, slog.LevelError+1)},
-
-	withoutDisk("save", ""),
-	withoutDisk("appendonly", "no"),
 }
 
 // tuning lists parameters of Redis's internals, with its defaults. Clients and
@@ -113,7 +109,7 @@ const tuning = `
 	rdbcompression=yes sanitize-dump-payload=no`
 
 var table = func() []Row {
-	rows := slices.Concat(effective, memoryRows)
+	rows := slices.Concat(effective, memoryRows, diskRows)
 	for _, pair := range strings.Fields(tuning) {
 		name, initial, _ := strings.Cut(pair, "=")
 		rows = append(rows, Row{Name: name, Default: initial, Live: true, NoEffect: true, value: remembered(name)})
@@ -133,18 +129,4 @@ func remembered(name string) value {
 		},
 		format: func(s *Settings) string { return s.withoutAnEffect[name] },
 	}
-}
-
-// withoutDisk is a setting of Redis's persistence. It can only be off: to
-// accept anything else would be to promise a durability that is not there.
-func withoutDisk(name, off string) Row {
-	return Row{Name: name, Default: off, Live: true, Help: "Takes only its default, because a node keeps nothing on disk.", value: value{
-		parse: func(_ *Settings, text string) error {
-			if !strings.EqualFold(text, off) {
-				return errors.New("a node keeps nothing on disk, so this can only be off")
-			}
-			return nil
-		},
-		format: func(*Settings) string { return off },
-	}}
 }
