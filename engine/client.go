@@ -60,6 +60,7 @@ type Call struct {
 	located bool
 	slot    Slot
 	hash    uint64
+	glimpse glimpse
 }
 
 func (e *Engine) locate(call *Call) {
@@ -95,21 +96,24 @@ func (c *Client) Run(call *Call, out Reply) *Waiter {
 func (c *Client) start(call *Call) {
 	tx, spec := &c.tx, call.Spec
 	tx.begin()
-	if spec.oneKey && !call.located {
-		tx.engine.locate(call)
-	}
-	if call.located {
-		tx.addHandle(tx.space, call.Args[spec.LikelyKey], call.hash, call.slot)
-	}
 	switch {
 	case spec.oneKey:
-		tx.held.add(tx.space.index, 1<<call.slot.shard())
-	case spec.Flags&OwnLocks != 0:
-		return
-	default:
+		tx.lockKeyOf(call)
+	case spec.Flags&OwnLocks == 0:
 		tx.newPlan().command(spec, call.Args)
+		tx.lock()
+	case call.located:
+		tx.addHandleOf(call)
 	}
-	tx.lock()
+}
+
+// lockKeyOf locks a call's only key.
+func (tx *Tx) lockKeyOf(call *Call) {
+	if !call.located {
+		tx.engine.locate(call)
+	}
+	tx.addHandleOf(call)
+	tx.lockOnly(tx.space, call.slot)
 }
 
 // RunAll runs the commands of a MULTI as one transaction, and replies with an

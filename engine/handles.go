@@ -26,7 +26,9 @@ func (tx *Tx) handle(space *Space, name []byte) *Key {
 	}
 	hash := tx.engine.hash(name)
 	if h.recent = h.find(space, name, hash); h.recent == nil {
-		tx.addHandle(space, name, hash, SlotOf(name))
+		k := tx.addHandle(space, hash, SlotOf(name))
+		k.ownName = append(k.ownName[:0], name...)
+		k.name = k.ownName
 	}
 	return h.recent
 }
@@ -51,14 +53,24 @@ func (h *handles) find(space *Space, name []byte, hash uint64) *Key {
 	return k
 }
 
-func (tx *Tx) addHandle(space *Space, name []byte, hash uint64, slot Slot) {
+// addHandleOf makes the handle for a located call's key. The call outlives it, so the name is not copied.
+func (tx *Tx) addHandleOf(call *Call) {
+	k := tx.addHandle(tx.space, call.hash, call.slot)
+	k.name = call.Args[call.Spec.LikelyKey]
+	if call.glimpse.store != nil {
+		k.glimpse = call.glimpse
+	}
+}
+
+// addHandle makes a handle that has yet to get its name.
+func (tx *Tx) addHandle(space *Space, hash uint64, slot Slot) *Key {
 	h := &tx.handles
 	if h.open == len(h.all) {
 		h.all = append(h.all, &Key{tx: tx})
 	}
 	k := h.all[h.open]
 	h.open++
-	k.name, k.hash, k.slot = append(k.name[:0], name...), hash, slot
+	k.hash, k.slot = hash, slot
 	k.space, k.shard = space, &space.shards[slot.shard()]
 	h.recent = k
 	switch {
@@ -70,6 +82,7 @@ func (tx *Tx) addHandle(space *Space, name []byte, hash uint64, slot Slot) {
 			h.index(k)
 		}
 	}
+	return k
 }
 
 func (h *handles) index(k *Key) { k.sameHash, h.byHash[k.hash] = h.byHash[k.hash], k }
@@ -77,8 +90,9 @@ func (h *handles) index(k *Key) { k.sameHash, h.byHash[k.hash] = h.byHash[k.hash
 func (h *handles) reset() {
 	for _, k := range h.all[:h.open] {
 		k.loaded, k.changed, k.written, k.savedFor, k.ref, k.entry, k.sameHash = false, false, false, 0, 0, nil, nil
-		if cap(k.name) > keptBytes/keptHandles {
-			k.name = nil
+		k.name, k.glimpse.store, k.glimpse.entry = nil, nil, nil
+		if cap(k.ownName) > keptBytes/keptHandles {
+			k.ownName = nil
 		}
 	}
 	if len(h.all) > keptHandles {

@@ -10,7 +10,7 @@ import (
 // A value is either packed, as bytes in the key's entry, or boxed, as an Object.
 type Key struct {
 	tx    *Tx
-	name  []byte // a copy: a script's arguments do not outlive its call
+	name  []byte
 	hash  uint64
 	slot  Slot
 	space *Space
@@ -25,6 +25,9 @@ type Key struct {
 	superseded bool // its next value does not make it new
 	savedFor   int  // the savepoint for which the undo log has this key's image
 	sameHash   *Key
+
+	ownName []byte // for a copy: a script's arguments do not outlive its call
+	glimpse glimpse
 }
 
 // Open returns the handle on a key of the current space, whose shard the
@@ -94,7 +97,11 @@ func (k *Key) load() {
 
 func (k *Key) locate() {
 	k.loaded = true
-	if s := k.shard.store; s != nil {
+	switch s, g := k.shard.store, &k.glimpse; {
+	case s == nil:
+	case s == g.store && s.heap.Frees() == g.frees && string(g.entry.key()) == string(k.name):
+		k.ref, k.entry = g.ref, g.entry
+	default:
 		k.ref, k.entry = s.find(k.slot, k.hash, k.name)
 	}
 }

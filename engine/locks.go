@@ -6,6 +6,7 @@ import "math/bits"
 type lockSet struct {
 	shards     []uint64 // a bit for each shard, by space
 	first, end int      // the spaces between them may have bits set
+	only       *shard   // if lockOnly has taken the set
 }
 
 func (l *lockSet) add(space int, shards uint64) {
@@ -40,7 +41,21 @@ func (tx *Tx) lock() {
 	tx.recording = tx.engine.log.recording.Load()
 }
 
+// lockOnly is lock for the one shard that most transactions need, without a plan.
+func (tx *Tx) lockOnly(space *Space, slot Slot) {
+	l, shard := &tx.held, &space.shards[slot.shard()]
+	l.shards[space.index], l.first, l.end, l.only = 1<<slot.shard(), space.index, space.index+1, shard
+	shard.mu.Lock()
+	tx.recording = tx.engine.log.recording.Load()
+}
+
 func (tx *Tx) unlock() {
+	if l := &tx.held; l.only != nil {
+		only := l.only
+		l.shards[l.first], l.first, l.end, l.only = 0, 0, 0, nil
+		only.mu.Unlock()
+		return
+	}
 	for shard := range tx.lockedShards {
 		shard.mu.Unlock()
 	}

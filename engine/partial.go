@@ -62,18 +62,14 @@ func (c *Client) RunHeld(calls []Call, multi bool, now time.Time, out Reply, mis
 	tx := &c.tx
 	tx.begin()
 	if call := &calls[0]; !multi && call.Spec.oneKey {
-		if !call.located {
-			tx.engine.locate(call)
-		}
-		tx.addHandle(tx.space, call.Args[call.Spec.Keys.First], call.hash, call.slot)
-		tx.held.add(tx.space.index, 1<<call.slot.shard())
+		tx.lockKeyOf(call)
 	} else {
 		plan := tx.newPlan()
 		for i := range calls {
 			plan.Command(&calls[i])
 		}
+		tx.lock()
 	}
-	tx.lock()
 	tx.now, tx.multi, tx.recording = now, true, false
 	worst := tx.missed(missed)
 	if worst == Held && out != nil {

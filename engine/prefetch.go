@@ -3,11 +3,22 @@ package engine
 import (
 	"cmp"
 	"math/bits"
+
+	"github.com/brinkcache/brink/engine/internal/slab"
 )
 
 // PrefetchWindow keeps a core as busy with cache misses as it can be, and is still
 // brief enough to hold locks for.
 const PrefetchWindow = 32
+
+// A glimpse is the entry that Prefetch took for a call's key. If its store has
+// freed nothing since, the entry is still live and the call need not search again.
+type glimpse struct {
+	store *store
+	frees uint64
+	ref   slab.Ref
+	entry entry
+}
 
 // Prefetch brings the buckets and entries of up to PrefetchWindow pipelined
 // calls into the processor's cache, so that their misses overlap instead of
@@ -53,7 +64,8 @@ func (c *Client) Prefetch(calls []Call) {
 	for i := range calls {
 		if s := stores[i]; s != nil {
 			if refs[i] = s.table(calls[i].slot).Guess(calls[i].hash); refs[i] != 0 {
-				e := s.entry(refs[i])
+				e, g := s.entry(refs[i]), &calls[i].glimpse
+				g.store, g.frees, g.ref, g.entry = s, s.heap.Frees(), slab.Ref(refs[i]), e
 				ends[count], ends[count+1] = &e[0], &e[min(len(e)-1, cacheLine)]
 				count += 2
 			}

@@ -85,6 +85,10 @@ func (tx *Tx) lockScope() {
 	if tx.multi {
 		return
 	}
+	if s := &tx.scope; len(s.slots) == 1 {
+		tx.lockOnly(&tx.engine.spaces[s.space], s.slots[0])
+		return
+	}
 	for _, slot := range tx.scope.slots {
 		tx.held.add(tx.scope.space, 1<<slot.shard())
 	}

@@ -50,6 +50,7 @@ func (h *Heap) Compact(moved func(from, to Ref, item []byte)) (count int) {
 		count++
 	}
 	h.used -= count * int(size)
+	h.frees += uint64(count)
 	h.stocks[class].live -= int32(count)
 	h.dropPage(emptiest)
 	return count

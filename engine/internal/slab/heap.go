@@ -45,6 +45,7 @@ type Heap struct {
 	spare []uint32                // page numbers to use again
 	open  [len(classSizes)]uint32 // per class, the head of a list of pages with room
 	used  int
+	frees uint64
 
 	held   int // in all pages
 	stocks [len(classSizes)]stock
@@ -70,6 +71,9 @@ func NewHeap(pool *Pool) Heap { return Heap{pool: pool, pages: make([]page, 1)} 
 
 // Used returns the total capacity of the live items.
 func (h *Heap) Used() int { return h.used }
+
+// Frees counts the items freed so far. While it stands still, every item is where it was.
+func (h *Heap) Frees() uint64 { return h.frees }
 
 // Pages returns one more than the highest page number.
 func (h *Heap) Pages() int { return len(h.pages) }
@@ -137,6 +141,7 @@ func (h *Heap) Free(r Ref) {
 	if p.live == 0 || p.memory[r.offset()] == 0 {
 		panic("slab: item freed twice")
 	}
+	h.frees++
 	if p.size == 0 {
 		h.used -= len(p.memory)
 		h.dropPage(number)
@@ -188,7 +193,7 @@ func (h *Heap) Release() {
 			h.pool.put(p.id)
 		}
 	}
-	*h = NewHeap(h.pool)
+	*h = Heap{pool: h.pool, pages: make([]page, 1), frees: h.frees + 1}
 }
 
 func (h *Heap) addPage(p page) uint32 {
