@@ -22,7 +22,7 @@
 // A Value belongs to one run, and so does a []byte that views a string. Objects never move.
 // Making strings and tables never collects, so a Function can build a result of any shape
 // without protecting its parts. The collector runs only inside methods that may run Lua code:
-// Call, Index, SetIndex and Less. Across those, a value and any view of it survive only if it
+// Call, Index, SetIndex, Less, Sort and Map, and in Safepoint. Across those, a value and any view of it survive only if it
 // is an argument, has been pushed, or can be reached from one that is.
 //
 // # Stages

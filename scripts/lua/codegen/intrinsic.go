@@ -34,12 +34,19 @@ var formulas = map[string]formula{
 	"bit.lshift":  {fold: bitwise(wasm.Expr.Shl), binary: true},
 	"bit.rshift":  {fold: bitwise(wasm.Expr.ShrU), binary: true},
 	"bit.arshift": {fold: bitwise(wasm.Expr.Shr), binary: true},
+	"bit.rol":     {fold: bitwise(rotation(wasm.Expr.Shl, wasm.Expr.ShrU)), binary: true},
+	"bit.ror":     {fold: bitwise(rotation(wasm.Expr.ShrU, wasm.Expr.Shl)), binary: true},
 }
 
 func toBits(x wasm.Expr) wasm.Expr { return x.Add(core.Rounder).As(i64).Low() }
 
 func bitwise(op func(wasm.Expr, wasm.Operand) wasm.Expr) func(x, y wasm.Expr) wasm.Expr {
 	return func(x, y wasm.Expr) wasm.Expr { return op(toBits(x), toBits(y)).ToFloat() }
+}
+
+// rotation joins a shift with the opposite one that brings back the bits shifted out.
+func rotation(out, back func(wasm.Expr, wasm.Operand) wasm.Expr) func(wasm.Expr, wasm.Operand) wasm.Expr {
+	return func(x wasm.Expr, n wasm.Operand) wasm.Expr { return out(x, n).Or(back(x, core.I32(0).Sub(n))) }
 }
 
 // intrinsic returns a generator for a call that needs no frame and has exactly one result, or nil.

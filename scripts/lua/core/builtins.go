@@ -7,7 +7,7 @@ import (
 
 // NumBuiltins is the number of entries with which the function table starts. The first
 // calls a Go function. Each other is the common case of one, and falls back on it.
-const NumBuiltins = 23
+const NumBuiltins = 25
 
 // GoFunction is the first entry of the function table.
 const GoFunction = 0
@@ -35,11 +35,13 @@ var builtins = [NumBuiltins - 1]struct {
 	{shared("unpack", LuaSignature), 1, 1, builtin.unpack},
 	{shared("table.insert", LuaSignature), 2, 2, builtin.insert},
 	{shared("table.remove", LuaSignature), 1, 1, builtin.remove},
+	{shared("table.getn", LuaSignature), 1, 1, builtin.getn},
 	{shared(Quicksort, LuaSignature), 3, 3, builtin.quicksort},
-	{shared("string.byte", LuaSignature), 1, 2, builtin.stringByte},
-	{shared("string.char", LuaSignature), 1, 1, builtin.stringChar},
+	{shared("string.byte", LuaSignature), 1, 3, builtin.stringByte},
+	{shared("string.char", LuaSignature), 1, maxScannedHere, builtin.stringChar},
 	{shared("string.len", LuaSignature), 1, 1, builtin.stringLen},
 	{shared("string.sub", LuaSignature), 2, 3, builtin.stringSub},
+	{shared("string.rep", LuaSignature), 2, 2, builtin.stringRep},
 	{shared("string.lower", LuaSignature), 1, 1, builtin.stringLower},
 	{shared("string.upper", LuaSignature), 1, 1, builtin.stringUpper},
 	{shared("string.find", LuaSignature), 2, 4, builtin.stringFind},
@@ -199,25 +201,12 @@ func (f builtin) remove() {
 	f.Return(Element(t, last.Expr).Load(i64, 0), 1)
 }
 
+func (f builtin) getn() { f.Return(FromInt(f.list(f.Header(f.object(0, heap.TagTable))).Expr), 1) }
+
 // position returns argument i as a position in a string, counting from the end if it is negative.
 func (f builtin) position(i, fallback int, length wasm.Expr) wasm.Var {
 	n := f.integer(f.optional(i, heap.Int(fallback)).Expr)
 	return f.Let(n.Lt(0).Select(n.Add(length).Add(1), n))
-}
-
-func (f builtin) stringByte() {
-	s := f.object(0, heap.TagString)
-	at := f.Let(f.position(1, 1, lengthOf(s.Expr)).Sub(1))
-	f.ReturnIf(at.GeU(lengthOf(s.Expr)), heap.Nil, 0)
-	f.Return(FromInt(s.Add(at).Load8(heap.StringBytes)), 1)
-}
-
-func (f builtin) stringChar() {
-	c := f.integer(f.arg(0))
-	f.BrIf(f.slow, c.GtU(255))
-	s := f.newString(f.Let(I32(1)))
-	f.Store8(s, heap.StringBytes, c)
-	f.Return(Box(heap.TagString, s.Expr), 1)
 }
 
 func (f builtin) stringLen() { f.Return(FromInt(lengthOf(f.object(0, heap.TagString).Expr)), 1) }

@@ -236,7 +236,7 @@ func (p *Program) ResultType(call *syntax.Call) Type {
 	}
 	switch name := p.CalledName(call); name {
 	case "math.floor", "math.ceil", "string.len",
-		"bit.band", "bit.bor", "bit.bxor", "bit.bnot", "bit.lshift", "bit.rshift", "bit.arshift", "bit.tobit":
+		"bit.band", "bit.bor", "bit.bxor", "bit.bnot", "bit.lshift", "bit.rshift", "bit.arshift", "bit.rol", "bit.ror", "bit.tobit":
 		return Integer
 	case "type", "string.sub", "string.format", "string.rep", "table.concat":
 		return String

@@ -1,6 +1,10 @@
 package cjson
 
-import "github.com/brinkcache/brink/scripts/lua"
+import (
+	"strings"
+
+	"github.com/brinkcache/brink/scripts/lua"
+)
 
 // whiteSpace has a bit for each byte that may come between tokens.
 const whiteSpace uint64 = 1<<' ' | 1<<'\t' | 1<<'\n' | 1<<'\r'
@@ -53,18 +57,17 @@ func (d *decoder) fail(expected, found string, at int) {
 	d.s.Errorf("Expected %s but found %s at character %d", expected, found, at+1)
 }
 
+// The tokens that are one byte, the end included.
+const punctuation = "{}[]:,\x00"
+
 // unexpected fails at the next token, under its name if it is well formed.
 func (d *decoder) unexpected(expected string) {
-	found, ok := map[byte]string{
-		'{': "T_OBJ_BEGIN", '}': "T_OBJ_END", '[': "T_ARR_BEGIN", ']': "T_ARR_END", ':': "T_COLON", ',': "T_COMMA", 0: "T_END",
-	}[d.peek()]
-	start := d.at
-	if !ok {
-		found = map[lua.Type]string{
-			lua.TypeString: "T_STRING", lua.TypeNumber: "T_NUMBER", lua.TypeBoolean: "T_BOOLEAN", lua.TypeUserdata: "T_NULL",
-		}[d.value(expected).Type()]
+	if i := strings.IndexByte(punctuation, d.peek()); i >= 0 {
+		d.fail(expected, [...]string{"T_OBJ_BEGIN", "T_OBJ_END", "T_ARR_BEGIN", "T_ARR_END", "T_COLON", "T_COMMA", "T_END"}[i], d.at)
 	}
-	d.fail(expected, found, start)
+	start := d.at
+	names := [...]string{lua.TypeString: "T_STRING", lua.TypeNumber: "T_NUMBER", lua.TypeBoolean: "T_BOOLEAN", lua.TypeUserdata: "T_NULL"}
+	d.fail(expected, names[d.value(expected).Type()], start)
 }
 
 func (d *decoder) value(expected string) lua.Value {
@@ -84,7 +87,7 @@ func (d *decoder) value(expected string) lua.Value {
 		return lua.False
 	case d.word("null"):
 		return null()
-	case c == '}' || c == ']' || c == ':' || c == ',' || c == 0:
+	case strings.IndexByte(punctuation, c) >= 0:
 		d.unexpected(expected)
 	case d.decodeInvalid == off || !d.atInvalidNumber():
 		d.fail(expected, "invalid token", d.at)

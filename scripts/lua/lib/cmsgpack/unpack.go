@@ -1,7 +1,8 @@
 package cmsgpack
 
 import (
-	"github.com/vmihailenco/msgpack/v5"
+	"math"
+
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
 
 	"github.com/brinkcache/brink/scripts/lua"
@@ -10,35 +11,14 @@ import (
 // maxUnpackDepth bounds recursion about where the size of Lua's C stack does.
 const maxUnpackDepth = 4000
 
-// An unpacker is a worker's decoder. That trusts declared lengths, so it
-// only reads headers and numbers, and nothing is sized from a header.
+// An unpacker reads the bytes itself, since msgpack.Decoder's reads through an io.Reader cost
+// more than all the rest. It sizes nothing from a declared length.
 type unpacker struct {
-	s       *lua.State
-	decoder *msgpack.Decoder
-	tables  *lua.TableBuilder
-	data    []byte
-	at      int
+	s      *lua.State
+	tables *lua.TableBuilder
+	data   []byte
+	at     int
 }
-
-func (u *unpacker) Read(into []byte) (int, error) { return copy(into, u.take(len(into))), nil }
-
-func (u *unpacker) ReadByte() (byte, error) { return u.take(1)[0], nil }
-
-func (u *unpacker) UnreadByte() error {
-	u.at--
-	return nil
-}
-
-// take reads n bytes. It raises the only error that can follow a known code, so the decoder returns none.
-func (u *unpacker) take(n int) []byte {
-	if n > len(u.data)-u.at {
-		u.truncated()
-	}
-	u.at += n
-	return u.data[u.at-n : u.at]
-}
-
-func (u *unpacker) truncated() { u.s.Errorf("Missing bytes in input.") }
 
 // unpack returns at most limit values from offset on, after the offset of
 // the next one, or -1. With both at zero it returns just the values, all of them.
@@ -49,12 +29,8 @@ func unpack(s *lua.State, limit, offset int) int {
 	} else if offset > len(data) {
 		s.Errorf("Start offset %d greater than input length %d.", offset, len(data))
 	}
-	u := lua.Scratch[unpacker](s)
-	if u.decoder == nil {
-		u.s, u.decoder = s, msgpack.NewDecoder(u)
-	}
-	u.data, u.at, u.tables = data, offset, s.TableBuilder()
-	defer u.release()
+	u := unpacker{s, s.TableBuilder(), data, offset}
+	defer u.tables.Release()
 
 	all, count := limit == 0 && offset == 0, 0
 	if !all {
@@ -77,62 +53,74 @@ func unpack(s *lua.State, limit, offset int) int {
 	return count + 1
 }
 
-func (u *unpacker) release() {
-	u.tables.Release()
-	u.data = nil
+func (u *unpacker) take(n int) []byte {
+	if u.at += n; u.at > len(u.data) {
+		u.s.Errorf("Missing bytes in input.")
+	}
+	return u.data[u.at-n : u.at]
+}
+
+// unsigned reads a big-endian integer of 1<<scale bytes. The codes of a family go up by one for each doubling.
+func (u *unpacker) unsigned(scale byte) (n uint64) {
+	for _, c := range u.take(1 << scale) {
+		n = n<<8 | uint64(c)
+	}
+	return n
 }
 
 func (u *unpacker) value(depth int, isKey bool) lua.Value {
 	u.s.Charge(valueFuel)
-	if u.at == len(u.data) {
-		u.truncated()
-	}
-	switch code := u.data[u.at]; {
+	switch code := u.take(1)[0]; {
 	case msgpcode.IsFixedString(code):
-		return u.string(u.take(1 + int(code&msgpcode.FixedStrMask))[1:], isKey)
+		return u.string(uint64(code&msgpcode.FixedStrMask), isKey)
 	case msgpcode.IsFixedNum(code):
-		u.at++
 		return lua.Int(int(int8(code)))
-	case msgpcode.IsFixedMap(code) || code == msgpcode.Map16 || code == msgpcode.Map32:
-		n, _ := u.decoder.DecodeMapLen()
-		return u.tables.Record(u.elements(2*n, depth+1, true))
-	case msgpcode.IsFixedArray(code) || code == msgpcode.Array16 || code == msgpcode.Array32:
-		n, _ := u.decoder.DecodeArrayLen()
-		return u.tables.Array(u.elements(n, depth+1, false))
-	case code >= msgpcode.Uint8 && code <= msgpcode.Int64:
-		n, _ := u.decoder.DecodeInt64()
-		return lua.Number(float64(n))
-	case code == msgpcode.Float || code == msgpcode.Double:
-		f, _ := u.decoder.DecodeFloat64()
-		return lua.Number(f)
-	case msgpcode.IsString(code):
-		n, _ := u.decoder.DecodeBytesLen()
-		return u.string(u.take(n), isKey)
+	case msgpcode.IsFixedMap(code):
+		return u.tables.Record(u.elements(uint64(code&msgpcode.FixedMapMask), depth, true))
+	case msgpcode.IsFixedArray(code):
+		return u.tables.Array(u.elements(uint64(code&msgpcode.FixedArrayMask), depth, false))
+	case code >= msgpcode.Uint8 && code <= msgpcode.Uint64:
+		return lua.Number(float64(int64(u.unsigned(code - msgpcode.Uint8)))) // The original wraps around too.
+	case code >= msgpcode.Int8 && code <= msgpcode.Int64:
+		spare := 64 - 8<<(code-msgpcode.Int8)
+		return lua.Number(float64(int64(u.unsigned(code-msgpcode.Int8)) << spare >> spare))
+	case code == msgpcode.Float:
+		return lua.Number(float64(math.Float32frombits(uint32(u.unsigned(2)))))
+	case code == msgpcode.Double:
+		return lua.Number(math.Float64frombits(u.unsigned(3)))
 	case code == msgpcode.True || code == msgpcode.False:
-		u.at++
 		return lua.Bool(code == msgpcode.True)
+	case code >= msgpcode.Str8 && code <= msgpcode.Str32:
+		return u.string(u.unsigned(code-msgpcode.Str8), isKey)
+	case code == msgpcode.Array16 || code == msgpcode.Array32:
+		return u.tables.Array(u.elements(u.unsigned(1+code-msgpcode.Array16), depth, false))
+	case code == msgpcode.Map16 || code == msgpcode.Map32:
+		return u.tables.Record(u.elements(u.unsigned(1+code-msgpcode.Map16), depth, true))
 	case code != msgpcode.Nil:
 		u.s.Errorf("Bad data format in input.")
 	}
-	u.at++
 	return lua.Nil
 }
 
-func (u *unpacker) string(text []byte, isKey bool) lua.Value {
+func (u *unpacker) string(length uint64, isKey bool) lua.Value {
+	text := u.take(int(length))
 	if isKey {
 		return u.s.NewKey(text)
 	}
 	return u.s.NewBytes(text)
 }
 
-// elements opens a table and reads n values into it, which alternate with keys in a map.
-func (u *unpacker) elements(n, depth int, isMap bool) (mark int) {
-	if depth > maxUnpackDepth {
+// elements opens a table inside depth others, and reads n values into it, each after its key if it is a map.
+func (u *unpacker) elements(n uint64, depth int, isMap bool) (mark int) {
+	if depth == maxUnpackDepth {
 		u.s.Errorf("stack overflow (tables nested more than %d deep)", maxUnpackDepth)
 	}
 	mark = u.tables.Open()
-	for i := range n {
-		u.tables.Add(u.value(depth, isMap && i%2 == 0))
+	for range n {
+		if isMap {
+			u.tables.Add(u.value(depth+1, true))
+		}
+		u.tables.Add(u.value(depth+1, false))
 	}
 	return mark
 }

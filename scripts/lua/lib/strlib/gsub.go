@@ -104,8 +104,15 @@ func (x *substitution) lookUp(t lua.Value, limit int) {
 		x.advance()
 		x.hold()
 		x.s.Safepoint()
-		x.writeValue(x.s.Index(t, x.capture(0)))
+		x.writeValue(x.s.Index(t, x.key()))
 	}
+}
+
+func (x *substitution) key() lua.Value {
+	if start, end := x.bounds(0); end >= 0 {
+		return x.s.NewKey(x.subject[start:end])
+	}
+	return x.capture(0)
 }
 
 // call replaces each match with what a function returns for its captures.

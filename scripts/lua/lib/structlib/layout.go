@@ -47,6 +47,7 @@ type layout struct {
 
 func newLayout(s *lua.State) layout {
 	format := s.CheckBytes(1)
+	s.Charge(len(format) / 8)
 	if end := bytes.IndexByte(format, 0); end >= 0 {
 		format = format[:end]
 	}

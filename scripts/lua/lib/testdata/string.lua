@@ -18,6 +18,8 @@ is('', ('ABC'):byte(10))
 is('', ('ABC'):byte(0))
 is('', ('ABC'):byte(-10))
 is('0|255', ('\0\255'):byte(-10, 10))
+is('66|67|66', ('ABC'):byte(2, 3), ('ABC'):byte(3, nil), ('ABC'):byte(2, -2))
+is('', ('ABC'):byte(3, 2))
 is('7000', select('#', ('x'):rep(7000):byte(1, -1)))
 fails('stack overflow (string slice too long)', string.byte, ('x'):rep(9000), 1, -1)
 
@@ -28,6 +30,7 @@ fails("bad argument #1 to '?' (invalid value)", string.char, -1)
 is('AZ@[`{\195\169\0|az@[`{\195\137\0', ('aZ@[`{\195\169\0'):upper(), ('aZ@[`{\195\137\0'):lower())
 is('c\0ba|', ('ab\0c'):reverse(), (''):reverse())
 is('ababab|||', ('ab'):rep(3), ('ab'):rep(0), ('ab'):rep(-1), (''):rep(1000))
+is('000||', ('0'):rep(3), ('0'):rep(0), ('0'):rep(-1))
 is('11', string.rep(1, 2.5))
 
 -- Long strings are handled in pieces.
@@ -45,7 +48,9 @@ for code = 0, 255 do
   local c = string.char(code)
   local upper = code >= 97 and code <= 122 and string.char(code - 32) or c
   local lower = code >= 65 and code <= 90 and string.char(code + 32) or c
-  for _, n in ipairs({1, 9, 5000}) do
+  for _, n in ipairs({1, 9}) do
     assert(c:rep(n):upper() == upper:rep(n) and c:rep(n):lower() == lower:rep(n))
   end
 end
+local edges = ('@AZ[`az{\193\225'):rep(2000)
+assert(edges:upper() == ('@AZ[`AZ{\193\225'):rep(2000) and edges:lower() == ('@az[`az{\193\225'):rep(2000))
