@@ -1,18 +1,16 @@
-// Package edge is all that crosses a WebSocket. A [Node] drives the packages
-// below it, which keep nodes in sync, with sockets, goroutines and the clock.
+// Package edge is all that crosses a WebSocket. A [Node] assembles the packages
+// below it that keep nodes in sync, and has no socket, goroutine or clock of
+// its own. A [Driver] adds them.
 package edge
 
 import (
-	"context"
 	"log/slog"
-	"net/http"
-	"sync"
 	"time"
 
 	"github.com/brinkcache/brink/edge/feed"
+	"github.com/brinkcache/brink/edge/guest"
 	"github.com/brinkcache/brink/edge/link"
 	"github.com/brinkcache/brink/edge/router"
-	"github.com/brinkcache/brink/edge/wsdoor"
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/pubsub"
 )
@@ -20,11 +18,11 @@ import (
 // Config says how to build a Node.
 type Config struct {
 	// Engine has, at an edge, a partial space for each that is shared with the upstream.
-	Engine  *engine.Engine
-	Broker  *pubsub.Broker
-	Host    wsdoor.Host
-	Version string
-	Log     *slog.Logger
+	Engine *engine.Engine
+	Broker *pubsub.Broker
+	Host   guest.Host
+	Clock  func() time.Time
+	Log    *slog.Logger
 
 	// Upstream, unless empty, makes the node an edge of whichever of these URLs answers.
 	Upstream      []string
@@ -45,20 +43,19 @@ type Node struct {
 	routers   *router.Shared
 	channels  *feed.Channels
 	feeds     *feed.Hub
-	door      *wsdoor.Server
-
-	stop       context.CancelFunc
-	goroutines sync.WaitGroup
+	local     *feed.Local
+	guests    *guest.Node
+	// work has a value when Step has something to do.
+	work chan struct{}
 }
 
-// Start returns a running node. An edge links to its upstream in the
-// background. All commands must have been registered with the engine.
-func Start(config Config) *Node {
-	n := &Node{config: config}
-	now, work := time.Now(), make(chan struct{}, 1)
-	local := feed.NewLocal(config.Engine, func() {
+// New returns a node for an engine whose commands have all been registered.
+func New(config Config) *Node {
+	n := &Node{config: config, work: make(chan struct{}, 1)}
+	now := config.Clock()
+	n.local = feed.NewLocal(config.Engine, func() {
 		select {
-		case work <- struct{}{}:
+		case n.work <- struct{}{}:
 		default:
 		}
 	})
@@ -66,7 +63,7 @@ func Start(config Config) *Node {
 		if n.shared(space) {
 			return feed.Remote{Uplink: n.uplink}
 		}
-		return local
+		return n.local
 	})
 	n.downlinks = link.NewDownlinks(link.DownlinksConfig{
 		Engine: config.Engine, MaxStaleness: config.MaxStaleness, MaxRecordBytes: config.MaxRecordBytes,
@@ -81,56 +78,33 @@ func Start(config Config) *Node {
 			},
 		}, now)
 		n.channels = feed.NewChannels(n.uplink, config.Broker)
-		n.routers = router.NewShared(config.Engine, n.uplink, time.Now)
+		n.routers = router.NewShared(config.Engine, n.uplink, config.Clock)
 	}
-	n.door = wsdoor.NewServer(wsdoor.Config{
+	n.guests = &guest.Node{
 		Host: config.Host, Engine: config.Engine, Broker: config.Broker, Feeds: n.feeds, Downlinks: n.downlinks, Uplink: n.uplink,
-		Version: config.Version, Log: config.Log,
-	})
-
-	var ctx context.Context
-	ctx, n.stop = context.WithCancel(context.Background())
-	n.goroutines.Go(func() { n.tick(ctx) })
-	n.goroutines.Go(func() {
-		for {
-			select {
-			case <-work:
-				local.Step()
-			case <-ctx.Done():
-				return
-			}
-		}
-	})
-	if n.uplink != nil {
-		n.goroutines.Go(func() { n.keepLinked(ctx) })
+		Clock: config.Clock, Log: config.Log,
 	}
 	return n
 }
 
 func (n *Node) shared(space int) bool { return n.config.Engine.Space(space).Partial() }
 
-func (n *Node) tick(ctx context.Context) {
-	timer := time.NewTimer(0)
-	defer timer.Stop()
-	for {
-		select {
-		case <-timer.C:
-		case <-ctx.Done():
-			return
-		}
-		n.downlinks.Tick(time.Now())
-		interval := link.TickInterval
-		if n.uplink != nil {
-			n.uplink.Tick(time.Now())
-			n.routers.Tick()
-			interval = n.uplink.TickInterval(time.Now())
-		}
-		timer.Reset(interval)
-	}
-}
+// Guests returns what those who connect to the node act on.
+func (n *Node) Guests() *guest.Node { return n.guests }
 
-// Handler returns the handler of /ws.
-func (n *Node) Handler() http.Handler { return n.door }
+// Step brings followers and watchers up to date with the spaces that the node owns.
+func (n *Node) Step() { n.local.Step() }
+
+// Tick does what is due, and returns how soon to call it again.
+func (n *Node) Tick() time.Duration {
+	now := n.config.Clock()
+	if n.downlinks.Tick(now); n.uplink == nil {
+		return link.TickInterval
+	}
+	n.uplink.Tick(now)
+	n.routers.Tick()
+	return n.uplink.TickInterval(now)
+}
 
 // NewRouter returns the router for one client of an edge. See router.New.
 func (n *Node) NewRouter(client *engine.Client, wake func()) *router.Router {
@@ -153,7 +127,7 @@ func (n *Node) Subscribe(kind pubsub.Kind, names [][]byte, ready func(error)) (r
 
 // AwaitEdges calls done, on any goroutine, once no edge below this node can
 // serve a value that has been replaced by now.
-func (n *Node) AwaitEdges(done func()) { n.downlinks.Sync(time.Now(), done) }
+func (n *Node) AwaitEdges(done func()) { n.downlinks.Sync(n.config.Clock(), done) }
 
 // Figures describe a node's links and feeds.
 type Figures struct {
@@ -169,14 +143,7 @@ func (n *Node) Figures() (f Figures) {
 	if n.uplink != nil {
 		f.Uplink = n.uplink.Figures()
 	}
-	f.Edges, f.RecordBytes = n.downlinks.Figures(time.Now())
+	f.Edges, f.RecordBytes = n.downlinks.Figures(n.config.Clock())
 	f.Streams, f.Queries = n.feeds.Figures()
 	return f
-}
-
-// Close ends all sockets and waits for the node's goroutines. End the host's sessions first.
-func (n *Node) Close() {
-	n.door.Close()
-	n.stop()
-	n.goroutines.Wait()
 }

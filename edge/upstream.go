@@ -38,29 +38,26 @@ func backOff(failures int) time.Duration {
 }
 
 // keepLinked keeps a socket open to the upstream. It stays with a URL while that works.
-func (n *Node) keepLinked(ctx context.Context) {
+func (d *Driver) keepLinked(ctx context.Context) {
 	var reported string
 	for choice, failures := 0, 0; ctx.Err() == nil; failures++ {
-		address := endpoint(n.config.Upstream[choice%len(n.config.Upstream)])
+		address := endpoint(d.node.config.Upstream[choice%len(d.node.config.Upstream)])
 		var linkedAt time.Time
-		err := n.converse(ctx, address, func() {
+		err := d.converse(ctx, address, func() {
 			linkedAt, reported = time.Now(), ""
-			n.config.Log.Info("linked to the upstream", "url", address)
+			d.node.config.Log.Info("linked to the upstream", "url", address)
 		})
-		n.uplink.Lost(err, time.Now())
+		d.node.uplink.Lost(err, time.Now())
 		if ctx.Err() == nil && err.Error() != reported {
 			reported = err.Error()
-			n.config.Log.Warn("no link to the upstream", "url", address, "cause", err)
+			d.node.config.Log.Warn("no link to the upstream", "url", address, "cause", err)
 		}
 		if linkedAt.IsZero() {
 			choice++
 		} else if time.Since(linkedAt) > steadyAfter {
 			failures = 0
 		}
-		select {
-		case <-time.After(backOff(failures)):
-		case <-ctx.Done():
-		}
+		receives(ctx, time.After(backOff(failures)))
 	}
 }
 
@@ -74,7 +71,7 @@ func endpoint(address string) string {
 }
 
 // converse carries the link on one socket, and returns why that ended.
-func (n *Node) converse(ctx context.Context, address string, linked func()) error {
+func (d *Driver) converse(ctx context.Context, address string, linked func()) error {
 	connecting, cancel := context.WithTimeout(ctx, connectLimit)
 	defer cancel()
 	sock, err := socket.Dial(connecting, address)
@@ -83,17 +80,17 @@ func (n *Node) converse(ctx context.Context, address string, linked func()) erro
 	}
 	defer sock.Close()
 	patient := context.AfterFunc(connecting, sock.Abort)
-	box, err := n.greet(sock)
+	box, err := d.greet(sock)
 	if patient(); err != nil {
 		return err
 	}
 	linked()
 
-	log := n.config.Engine.Log()
+	log := d.node.config.Engine.Log()
 	defer sock.SendFrom(box, log)()
 	reading := make(chan struct{})
 	defer close(reading)
-	n.goroutines.Go(func() {
+	d.goroutines.Go(func() {
 		select {
 		case <-ctx.Done():
 			defer time.AfterFunc(goodbyeLimit, sock.Abort).Stop()
@@ -101,11 +98,11 @@ func (n *Node) converse(ctx context.Context, address string, linked func()) erro
 		case <-reading:
 		}
 	})
-	sock.SilenceLimit, sock.OnBytes = link.SilenceLimit, func() { n.uplink.Heard(time.Now()) }
+	sock.SilenceLimit, sock.OnBytes = link.SilenceLimit, func() { d.node.uplink.Heard(time.Now()) }
 	for {
 		message, err := sock.Read()
 		if err == nil {
-			err = n.uplink.Receive(message, time.Now())
+			err = d.node.uplink.Receive(message, time.Now())
 		}
 		if err != nil {
 			return err
@@ -113,9 +110,9 @@ func (n *Node) converse(ctx context.Context, address string, linked func()) erro
 	}
 }
 
-func (n *Node) greet(sock *socket.Socket) (*outbox.Outbox, error) {
-	hello := n.uplink.Hello()
-	hello.Token = n.config.UpstreamToken()
+func (d *Driver) greet(sock *socket.Socket) (*outbox.Outbox, error) {
+	hello := d.node.uplink.Hello()
+	hello.Token = d.node.config.UpstreamToken()
 	if err := sock.Write(func(out engine.Reply) {
 		frame.Begin(out, "hello", 0, 1)
 		hello.WriteLink(out)
@@ -141,5 +138,5 @@ func (n *Node) greet(sock *socket.Socket) (*outbox.Outbox, error) {
 	case answer.Session == "":
 		return nil, errors.New("the upstream's hello names no session")
 	}
-	return n.uplink.Welcome(answer, time.Now())
+	return d.node.uplink.Welcome(answer, time.Now())
 }

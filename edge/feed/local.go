@@ -33,8 +33,8 @@ func NewLocal(e *engine.Engine, wake func()) *Local {
 	return &Local{engine: e, client: e.NewClient(nil), wake: wake}
 }
 
-// Step does the work that is waiting, and reports whether there was any.
-func (l *Local) Step() bool {
+// Step does the work that is waiting.
+func (l *Local) Step() {
 	l.mu.Lock()
 	jobs := l.queue
 	l.queue = nil
@@ -44,6 +44,7 @@ func (l *Local) Step() bool {
 	l.mu.Unlock()
 	for _, j := range jobs {
 		if !j.cancelled.Load() {
+			l.client.ForgetLoss() // What one job read must not hold up another.
 			j.work(j)
 			continue
 		}
@@ -52,7 +53,6 @@ func (l *Local) Step() bool {
 		}
 	}
 	l.client.PublishFigures()
-	return len(jobs) > 0
 }
 
 func (l *Local) start(work func(*job)) (cancel func()) {

@@ -167,7 +167,11 @@ func (s *Socket) drain(box *outbox.Outbox, log *engine.Log) {
 		if !found {
 			return
 		}
-		if log.Await(s.ctx, message.Needs) != nil || s.send(message.Frames) != nil {
+		err := log.Await(s.ctx, message.Needs)
+		if errors.Is(err, engine.ErrUnknown) { // It can never be sent, so nothing behind it may be.
+			box.Close()
+		}
+		if err != nil || s.send(message.Frames) != nil {
 			s.Abort()
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/brinkcache/brink/edge/frame"
+	"github.com/brinkcache/brink/edge/guest"
 	"github.com/brinkcache/brink/edge/outbox"
 	"github.com/brinkcache/brink/edge/socket"
 	"github.com/brinkcache/brink/engine"
@@ -21,23 +22,6 @@ const (
 	ResumeLimit = time.Minute
 )
 
-// A guest is what is at the other end of a line: a client or an edge. Only
-// intercept is called outside the line's worker.
-type guest interface {
-	// intercept deals with a message that must not wait its turn, and reports whether it was one.
-	intercept(message []byte, received int64) bool
-	// hungry reports whether the guest wants more messages.
-	hungry() bool
-	// receive takes the requests of a message. An error ends the line, after those before it.
-	receive(message []byte) error
-	// advance does all that can be done without waiting. With last, no more
-	// requests will come. It reports whether the line goes on.
-	advance(last bool) (open bool)
-	// close ends the guest's sessions, and release frees the rest once nothing more is sent.
-	close()
-	release()
-}
-
 // A line is a conversation with one guest. A resumable line outlives its
 // socket, and counts messages so that the next socket loses and repeats none.
 //
@@ -48,10 +32,9 @@ type line struct {
 	name          string // if resumable
 	remote, local string
 	box           *outbox.Outbox
-	guest         guest
+	guest         guest.Guest
 	ended         chan struct{} // closed once the guest is
 	detached      atomic.Bool
-	awaitsRoom    atomic.Bool
 
 	turn     sync.Mutex // held by the goroutine of the socket in use
 	received int64      // guarded by turn
@@ -87,16 +70,16 @@ func (l *line) serve(sock *socket.Socket, g *greeting) bool {
 	l.server.attached(sock, l)
 	err := sock.Write(func(out engine.Reply) {
 		frame.Begin(out, "ok", g.id, 1)
-		frame.Hello{Session: l.name, Received: l.received}.WriteAnswer(out, l.server.Version)
+		frame.Hello{Session: l.name, Received: l.received}.WriteAnswer(out, l.server.version)
 	})
-	stopSending := sock.SendFrom(l.box, l.server.Engine.Log())
+	stopSending := sock.SendFrom(l.box, l.server.node.Engine.Log())
 	if g.message != nil {
 		l.queue(sock, g.message)
 	}
 	for err == nil {
 		var message []byte
 		if message, err = sock.Read(); err == nil {
-			if l.received++; !l.guest.intercept(message, l.received) {
+			if l.received++; !l.guest.Intercept(message, l.received) {
 				l.queue(sock, message)
 			}
 		}
@@ -137,7 +120,7 @@ func (l *line) detach(forGood bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if !l.closed {
-		l.expiry = time.AfterFunc(ResumeLimit, l.end)
+		l.expiry = time.AfterFunc(ResumeLimit, l.End)
 		l.wakeLocked()
 	}
 }
@@ -174,8 +157,8 @@ func (l *line) hangUp(fault error) {
 	l.wakeLocked()
 }
 
-// end ends the line without running what waits. Any goroutine may call it.
-func (l *line) end() {
+// End ends the line without running what waits. Any goroutine may call it.
+func (l *line) End() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.closed = true
@@ -199,26 +182,12 @@ func (l *line) wakeLocked() {
 // Gone reports whether the guest has no socket.
 func (l *line) Gone() bool { return l.detached.Load() }
 
-// crowded reports whether the guest must read before more is run for it. If so, a Wake will follow.
-func (l *line) crowded() bool {
-	if l.awaitsRoom.Swap(true) {
-		return true
-	}
-	crowded := l.box.Crowded(l.onRoom)
-	if !crowded {
-		l.awaitsRoom.Store(false)
-	}
-	return crowded
-}
-
-func (l *line) onRoom() {
-	l.awaitsRoom.Store(false)
-	l.Wake()
-}
+// Addresses implements guest.Line.
+func (l *line) Addresses() (remote, local string) { return l.remote, l.local }
 
 func (l *line) work() {
 	for {
-		hungry := l.guest.hungry()
+		hungry := l.guest.Hungry()
 		l.mu.Lock()
 		closed, message := l.closed, []byte(nil)
 		fed := hungry && len(l.inbox) > 0
@@ -234,11 +203,11 @@ func (l *line) work() {
 		l.mu.Unlock()
 
 		if fed && !closed {
-			if err := l.guest.receive(message); err != nil {
+			if err := l.guest.Receive(message); err != nil {
 				l.refuseRest(malformed(err))
 			}
 		}
-		if closed || !l.guest.advance(last) {
+		if closed || !l.guest.Advance(last) {
 			l.finish()
 			return
 		}
@@ -274,16 +243,16 @@ func (l *line) finish() {
 		l.expiry.Stop()
 	}
 	l.mu.Unlock()
-	l.guest.close()
+	l.guest.Close()
 	l.server.forget(l)
 	close(l.ended)
 	if fault != nil {
 		l.box.Write(0, func(out engine.Reply) { frame.Refuse(out, 0, engine.Message(fault)) })
 	}
 	if sock != nil && !l.Gone() {
-		sock.Farewell(l.box, l.server.Engine.Log(), fault != nil)
+		sock.Farewell(l.box, l.server.node.Engine.Log(), fault != nil)
 		sock.Abort()
 	}
 	l.box.Close()
-	l.guest.release()
+	l.guest.Release()
 }

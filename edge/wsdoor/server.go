@@ -1,24 +1,22 @@
-// Package wsdoor lets clients and edges in over WebSocket.
+// Package wsdoor lets clients and edges in over WebSocket. It drives package
+// guest with sockets and goroutines.
 package wsdoor
 
 import (
-	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
 	"net/http"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/brinkcache/brink/edge/feed"
 	"github.com/brinkcache/brink/edge/frame"
+	"github.com/brinkcache/brink/edge/guest"
 	"github.com/brinkcache/brink/edge/link"
 	"github.com/brinkcache/brink/edge/socket"
 	"github.com/brinkcache/brink/engine"
-	"github.com/brinkcache/brink/engine/pubsub"
 )
 
 const (
@@ -32,75 +30,10 @@ const (
 	closeGrace = time.Second
 )
 
-// A Host is the node behind the door.
-type Host interface {
-	// Admits reports whether a token is the node's.
-	Admits(token string) bool
-	// Open starts a session, for a client that has been admitted.
-	Open(options SessionOptions) (Session, error)
-}
-
-// SessionOptions describe a new session.
-type SessionOptions struct {
-	Door          Door
-	Out           engine.Reply
-	Remote, Local string
-	// ForEdge says that it runs what an edge forwards, and is not a client of this node.
-	ForEdge bool
-}
-
-// A Door is told of a session's progress. Wake and Gone may be called from any goroutine.
-type Door interface {
-	// EndReply and EndPush follow the values of each reply and each push.
-	EndReply()
-	EndPush()
-	// SetProtocol asks for another version of RESP.
-	SetProtocol(version int)
-	// Wake asks for a Flush, and for the command that was not taken.
-	Wake()
-	// Gone reports whether the client cannot be reached.
-	Gone() bool
-}
-
-// A Session runs one client's commands in order, and never waits for a key or another node.
-type Session interface {
-	Resolve(args [][]byte) engine.Call
-	// Run takes a command, or returns false until after the next Wake.
-	Run(call *engine.Call) (taken bool)
-	// Permit returns why the client may not run a command, if it may not.
-	Permit(call *engine.Call) error
-	// Flush writes what has arrived and waits at the reply gate. An error ends the session.
-	Flush() error
-	// Answered reports whether all commands have their replies, and Owes
-	// whether one lacks it that is not waiting for a key.
-	Answered() bool
-	Owes() bool
-	// Unblock ends the wait for a key, with an UNBLOCKED error.
-	Unblock()
-	// Ending reports whether the session takes no more commands.
-	Ending() bool
-	// Context is done once the session is killed.
-	Context() context.Context
-	Client() *engine.Client
-	Close()
-}
-
-// Config says how to build a Server.
-type Config struct {
-	Host      Host
-	Engine    *engine.Engine
-	Broker    *pubsub.Broker
-	Feeds     *feed.Hub
-	Downlinks *link.Downlinks
-	// Uplink is nil at an owner.
-	Uplink  *link.Uplink
-	Version string
-	Log     *slog.Logger
-}
-
 // A Server is the handler of /ws.
 type Server struct {
-	Config
+	node       *guest.Node
+	version    string
 	goroutines sync.WaitGroup
 
 	mu        sync.Mutex
@@ -111,8 +44,8 @@ type Server struct {
 }
 
 // NewServer returns a server. Close it when done.
-func NewServer(config Config) *Server {
-	return &Server{Config: config, sockets: map[*socket.Socket]*line{}, lines: map[*line]struct{}{}, resumable: map[string]*line{}}
+func NewServer(node *guest.Node, version string) *Server {
+	return &Server{node: node, version: version, sockets: map[*socket.Socket]*line{}, lines: map[*line]struct{}{}, resumable: map[string]*line{}}
 }
 
 // ServeHTTP upgrades the request, and serves the socket on a goroutine of its
@@ -163,7 +96,7 @@ func (s *Server) serve(sock *socket.Socket) {
 	if err == nil {
 		err = g.read(message, sock.Format)
 	}
-	if err == nil && !s.Host.Admits(g.Token) {
+	if err == nil && !s.node.Host.Admits(g.Token) {
 		err = errWrongPass
 	}
 	if err == nil {
@@ -217,7 +150,7 @@ func (s *Server) admit(sock *socket.Socket, g *greeting) error {
 			return nil
 		}
 		// Nothing that came on it may run after what comes on the new one.
-		old.end()
+		old.End()
 		<-old.ended
 	}
 
@@ -238,11 +171,11 @@ func (s *Server) newLine(sock *socket.Socket, g *greeting) (l *line, err error) 
 		l.name = rand.Text()
 	}
 	if g.Edge {
-		l.guest = newPeer(l)
-		s.Log.Info("an edge has linked", "address", l.remote)
-	} else if l.guest, err = newClient(l, sock.Format, g.message != nil); err != nil {
+		l.guest = guest.NewPeer(s.node, l)
+	} else if l.guest, err = guest.NewClient(s.node, l, guest.ClientOptions{Format: sock.Format, Resumable: g.resumable(), SkipsHello: g.message != nil}); err != nil {
 		return nil, err
 	}
+	l.box = l.guest.Outbox()
 	s.mu.Lock()
 	s.lines[l] = struct{}{}
 	if l.name != "" {
@@ -275,7 +208,7 @@ func (s *Server) Close() {
 	lines, sockets := slices.Collect(maps.Keys(s.lines)), maps.Clone(s.sockets)
 	s.mu.Unlock()
 	for _, l := range lines {
-		l.end()
+		l.End()
 	}
 	for sock, l := range sockets {
 		if l == nil {

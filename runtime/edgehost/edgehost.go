@@ -6,14 +6,14 @@ import (
 	"cmp"
 	"crypto/rand"
 	"log/slog"
-	"net/http"
+	"time"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 
 	"github.com/brinkcache/brink/edge"
 	"github.com/brinkcache/brink/edge/claim"
+	"github.com/brinkcache/brink/edge/guest"
 	"github.com/brinkcache/brink/edge/quota"
-	"github.com/brinkcache/brink/edge/wsdoor"
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/runtime/admin"
 	"github.com/brinkcache/brink/runtime/session"
@@ -48,42 +48,37 @@ func Register(e *engine.Engine, hub *session.Hub, info *admin.Admin) *Host {
 	return h
 }
 
-// Start starts the links. It must precede the first session.
-func (h *Host) Start(version string, log *slog.Logger) error {
+// Build returns the node's links, for the caller to start and to close after
+// the hub. It must follow all registering of commands, and precede the first session.
+func (h *Host) Build(clock func() time.Time, log *slog.Logger) (*edge.Node, error) {
 	machine, err := memlimit.ApplyFallback(memlimit.FromCgroup, memlimit.FromSystem)()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	live := h.hub.Settings()
 	s := live.Get()
-	h.node = edge.Start(edge.Config{
-		Engine: h.engine, Broker: h.hub.Broker(), Host: h, Version: version, Log: log,
+	h.node = edge.New(edge.Config{
+		Engine: h.engine, Broker: h.hub.Broker(), Host: h, Clock: clock, Log: log,
 		Upstream: s.Upstream, MaxStaleness: s.MaxStaleness, ServeStale: s.ServeStale,
 		UpstreamToken:  func() string { return cmp.Or(live.Get().UpstreamToken, live.Get().Token) },
 		MaxRecordBytes: int64(machine / recordShare),
 		OnLapse:        h.hub.InvalidateAll,
 		OnReset:        func() { h.hub.DropSubscribers(func(space int) bool { return h.engine.Space(space).Partial() }) },
 	})
-	return nil
+	return h.node, nil
 }
 
 // recordShare is the fraction of the machine's memory that may go to recording which edge holds which key.
 const recordShare = 8
 
-// Handler returns the handler of /ws.
-func (h *Host) Handler() http.Handler { return h.node.Handler() }
-
-// Close ends the links. Close the hub first.
-func (h *Host) Close() { h.node.Close() }
-
 // Token returns what a WebSocket must present: the token setting or, without one, a token made at start.
 func (h *Host) Token() string { return cmp.Or(h.hub.Settings().Get().Token, h.madeToken) }
 
-// Admits implements wsdoor.Host.
+// Admits implements guest.Host.
 func (h *Host) Admits(token string) bool { return session.SameToken(token, h.Token()) }
 
-// Open implements wsdoor.Host.
-func (h *Host) Open(o wsdoor.SessionOptions) (wsdoor.Session, error) {
+// Open implements guest.Host.
+func (h *Host) Open(o guest.SessionOptions) (guest.Session, error) {
 	s, err := h.hub.Open(session.Options{Door: o.Door, Out: o.Out, Remote: o.Remote, Local: o.Local, Authenticated: true, ForEdge: o.ForEdge})
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ package host
 import (
 	"context"
 	"log/slog"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -30,9 +31,10 @@ type Node struct {
 	admin    *admin.Admin
 	links    *edgehost.Host
 
-	resp      *respdoor.Server
-	respPorts listeners
-	httpPorts listeners
+	resp       *respdoor.Server
+	respPorts  listeners
+	webSockets http.Handler
+	httpPorts  listeners
 
 	stopping context.Context
 	stop     context.CancelFunc

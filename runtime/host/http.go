@@ -18,10 +18,13 @@ const (
 )
 
 func (n *Node) startLinks() error {
-	if err := n.links.Start(Version(), n.log); err != nil {
+	links, err := n.links.Build(time.Now, n.log)
+	if err != nil {
 		return err
 	}
-	n.onClose(n.links.Close)
+	driver := links.Start(Version())
+	n.webSockets = driver.Handler()
+	n.onClose(driver.Close)
 	return nil
 }
 
@@ -31,7 +34,7 @@ func (n *Node) serveHTTP() (err error) {
 		return err
 	}
 	routes := http.NewServeMux()
-	routes.Handle("GET /ws", n.links.Handler())
+	routes.Handle("GET /ws", n.webSockets)
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	server := &http.Server{
 		Handler: routes, ReadTimeout: requestLimit, WriteTimeout: requestLimit, MaxHeaderBytes: maxHeaderBytes,

@@ -81,12 +81,12 @@ func TestStreamIsMirroredOnce(t *testing.T) {
 
 func TestFollowersMissNothingAcrossBreaksAndPauses(t *testing.T) {
 	owner, edge := startPair(t)
-	const entries = 2000
-	far, writer, value := edge.startEdge(), owner.connect(), strings.Repeat("v", 5000)
+	const entries = 400
+	far, writer, value := edge.startEdge(), owner.connect(), strings.Repeat("v", 25_000)
 	var followers []*socket
 	for i := 1; i <= entries; i++ {
 		writer.do(fmt.Sprint("xadd s 1-", i, " f ", value))
-		if i%700 == 1 {
+		if i%150 == 1 {
 			s := far.open("brink.v1")
 			s.send(`['follow',1,'s',0]`)
 			followers = append(followers, s)

@@ -201,9 +201,7 @@ func TestReadOnlyScriptsRunAtTheEdge(t *testing.T) {
 func TestOpenWindowIsNeverEvicted(t *testing.T) {
 	t.Parallel()
 	c := startOwner(t, "maxmemory 1mb", "maxmemory-policy allkeys-random").connect("quota k 1 600000")
-	for i := range 5000 {
-		c.expect(fmt.Sprint("set filler", i, " ", strings.Repeat("v", 1000)), "+OK")
-	}
+	c.expectEach(0, 5000, "set filler%d "+strings.Repeat("v", 1000), "+OK")
 	// With nothing else left to evict, it fails closed.
 	key := strings.Repeat("k", 1000)
 	for i := 0; !strings.HasPrefix(c.do(fmt.Sprint("quota ", key, i, " 1 600000")), "-OOM"); i++ {

@@ -4,8 +4,10 @@ package linked
 import (
 	"bufio"
 	"flag"
+	"fmt"
 	"net"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -188,6 +190,17 @@ func (c *client) expect(line, want string) {
 	c.t.Helper()
 	c.send(line)
 	c.expectNext(want)
+}
+
+// expectEach sends a pipeline of count commands, numbered from first.
+func (c *client) expectEach(first, count int, format, want string) {
+	c.t.Helper()
+	lines := make([]string, count)
+	for i := range lines {
+		lines[i] = fmt.Sprintf(format, first+i)
+	}
+	c.send(lines...)
+	c.expectNext(slices.Repeat([]string{want}, count)...)
 }
 
 func (c *client) await(line, want string) {

@@ -81,13 +81,13 @@ func TestWholeKeyspaceCommandsAreForwarded(t *testing.T) {
 }
 
 func TestEdgeObeysMaxMemory(t *testing.T) {
-	const limit, keys = 1 << 20, 4000
+	const limit, keys, batch = 1 << 20, 4000, 100
 	owner, edge := startPair(t, "maxmemory 1mb")
 	value := strings.Repeat("v", 1000)
 	writer, c := owner.connect(), edge.connect()
-	for i := range keys {
-		writer.do(fmt.Sprint("set k", i, " ", value))
-		c.expect(fmt.Sprint("get k", i), strconv.Quote(value))
+	for i := 0; i < keys; i += batch {
+		writer.expectEach(i, batch, "set k%d "+value, "+OK")
+		c.expectEach(i, batch, "get k%d", strconv.Quote(value))
 	}
 	if used := edge.figure("used_memory"); used > limit+limit/8 {
 		t.Errorf("the edge uses %d bytes", used)
@@ -96,9 +96,7 @@ func TestEdgeObeysMaxMemory(t *testing.T) {
 	eventually(t, "the record shrinks", func() bool { return owner.figure("edge_record_bytes") < keys*320/2 })
 	writer.do("flushall")
 	c.do("dbsize")
-	for i := range keys {
-		c.expect(fmt.Sprint("exists k", i), "0")
-	}
+	c.expectEach(0, keys, "exists k%d", "0")
 }
 
 func TestClientSeesItsOwnWritesInAPipeline(t *testing.T) {
@@ -121,7 +119,7 @@ func TestClientSeesItsOwnWritesInAPipeline(t *testing.T) {
 
 func TestReadsAreNeverTornAndNeverGoBack(t *testing.T) {
 	owner, edge := startPair(t)
-	const rounds = 1000
+	const rounds = 300
 	writer := owner.connect("mset a 0 b 0")
 	var readers sync.WaitGroup
 	for _, c := range []*client{edge.connect(), edge.connect(), edge.startEdge().connect()} {

@@ -1,4 +1,4 @@
-package wsdoor
+package guest
 
 import (
 	"errors"
@@ -10,7 +10,7 @@ import (
 )
 
 // feeds are what a guest follows and watches, by the IDs of its requests. Only
-// the line's worker starts and stops them, but one can end by itself at any time.
+// the guest's goroutine starts and stops them, but one can end by itself at any time.
 type feeds struct {
 	mu    sync.Mutex
 	stops map[int64]*func()
@@ -64,15 +64,15 @@ func (f *feeds) stopAll() {
 }
 
 // watchable resolves a command, if it can be watched in a space now.
-func (s *Server) watchable(space int, args [][]byte) (engine.Call, error) {
-	spec, err := s.Engine.Commands().Resolve(args)
+func (n *Node) watchable(space int, args [][]byte) (engine.Call, error) {
+	spec, err := n.Engine.Commands().Resolve(args)
 	call := engine.Call{Spec: spec, Args: args}
 	switch {
 	case err != nil:
 	case !feed.Watchable(call):
 		err = errors.New("only a command that reads the keys it names, and never waits, can be watched")
-	case s.Engine.Space(space).Partial():
-		err = s.Uplink.Lapsed()
+	case n.Engine.Space(space).Partial():
+		err = n.Uplink.Lapsed()
 	}
 	return call, err
 }

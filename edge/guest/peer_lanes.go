@@ -1,4 +1,4 @@
-package wsdoor
+package guest
 
 import (
 	"sync"
@@ -10,10 +10,11 @@ import (
 // An edgeLane runs, in order, what one client of an edge forwards.
 type edgeLane struct {
 	lane
-	peer    *peer
-	number  int64
-	tasks   queue[task]
-	leaving bool
+	peer      *peer
+	number    int64
+	tasks     queue[task]
+	leaving   bool
+	unflushed []int64 // requests whose answers have yet to pass the reply gate
 	// watchLost says that the edge's client watches keys through a session that no longer exists.
 	watchLost bool
 	isStirred bool // guarded by the lock of the peer's stirred
@@ -55,7 +56,13 @@ func (s *stirred) take() (lanes []*edgeLane) {
 // Wake implements Door.
 func (l *edgeLane) Wake() {
 	l.peer.stirred.add(l)
-	l.line.Wake()
+	l.Line.Wake()
+}
+
+// EndReply implements Door.
+func (l *edgeLane) EndReply() {
+	l.unflushed = append(l.unflushed, l.answers.Owed()[0])
+	l.answers.End()
 }
 
 // run queues the command of a "run" frame on its lane, which it opens if need be.
@@ -72,7 +79,7 @@ func (p *peer) run(f *frame.Frame, args *arena) {
 	}
 	l := p.lanes[number]
 	if l == nil {
-		l = &edgeLane{lane: lane{line: p.line}, peer: p, number: number, watchLost: t.watching}
+		l = &edgeLane{lane: lane{visit: p.visit}, peer: p, number: number, watchLost: t.watching}
 		if err := l.open(l, p.frames, true); err != nil {
 			p.refuse(id, engine.Errorf("TRYAGAIN the upstream did not run the command: %v", err))
 			return
@@ -105,13 +112,14 @@ func (p *peer) advanceLanes() {
 func (l *edgeLane) advance() bool {
 	for more := true; more; {
 		if l.tasks.len() > 0 && !l.session.Ending() && l.crowded() {
-			l.peer.stirred.add(l) // The line wakes when there is room.
+			l.peer.stirred.add(l) // The guest is woken when there is room.
 			return true
 		}
 		more = l.runSome()
 		if l.flush() != nil {
 			return false
 		}
+		l.unflushed = l.unflushed[:0]
 	}
 	// An edge that is gone may never come back for what the command would take.
 	if l.Gone() && l.blocked() {
@@ -146,6 +154,7 @@ func (l *edgeLane) start(t *task) (taken bool) {
 	if taken = l.offer(frame.Unheard, &discard); taken {
 		frame.Begin(l.answers.Frames, "ok", t.id, 1)
 		l.answers.Frames.NullArray()
+		l.unflushed = append(l.unflushed, t.id)
 	}
 	return taken
 }
@@ -161,7 +170,7 @@ func (l *edgeLane) discard() {
 	if l.expected {
 		started = started[:len(started)-1]
 	}
-	for _, id := range started {
+	for _, id := range append(l.unflushed, started...) {
 		l.peer.refuse(id, errLaneKilled)
 	}
 	for _, t := range l.tasks.all() {

@@ -1,4 +1,4 @@
-package wsdoor
+package guest
 
 import (
 	"github.com/brinkcache/brink/edge/frame"
@@ -8,10 +8,10 @@ import (
 // sendBytes of answers are gathered before they go to the outbox.
 const sendBytes = 48 << 10
 
-// A lane is a session on a line, and its Door. A client has one. An edge has
+// A lane is a guest's session, and its Door. A client has one. An edge has
 // one for each of its clients that is forwarding commands.
 type lane struct {
-	*line
+	*visit
 	session  Session
 	answers  frame.Answers
 	expected bool // the command on offer has its place among the answers
@@ -19,7 +19,8 @@ type lane struct {
 
 func (l *lane) open(door Door, frames frame.Encoder, forEdge bool) (err error) {
 	l.answers = frame.Answers{Frames: frames, Version: 3}
-	l.session, err = l.server.Host.Open(SessionOptions{Door: door, Out: &l.answers, Remote: l.remote, Local: l.local, ForEdge: forEdge})
+	remote, local := l.Addresses()
+	l.session, err = l.node.Host.Open(SessionOptions{Door: door, Out: &l.answers, Remote: remote, Local: local, ForEdge: forEdge})
 	return err
 }
 

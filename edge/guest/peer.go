@@ -1,10 +1,9 @@
-package wsdoor
+package guest
 
 import (
 	"errors"
 	"fmt"
 	"math"
-	"time"
 
 	"github.com/brinkcache/brink/edge/feed"
 	"github.com/brinkcache/brink/edge/frame"
@@ -17,12 +16,11 @@ import (
 // maxRenewalBytes is more than a message that holds only a renewal can have.
 const maxRenewalBytes = 32
 
-// A peer is a guest that is an edge.
 type peer struct {
-	*line
+	*visit
 	downlink *link.Downlink
 	decoder  frame.Decoder
-	renewals frame.Decoder // the socket's goroutine's
+	renewals frame.Decoder // Intercept's
 	frames   frame.Encoder // shared by the lanes, each of which flushes before the next runs
 	feeds    feeds
 	lanes    map[int64]*edgeLane
@@ -31,35 +29,42 @@ type peer struct {
 	wasGone  bool
 }
 
-func newPeer(l *line) *peer {
+// NewPeer returns a guest that is an edge.
+func NewPeer(node *Node, line Line) Guest {
+	downlink := node.Downlinks.Open(node.Clock())
 	p := &peer{
-		line: l, downlink: l.server.Downlinks.Open(time.Now()), frames: frame.Exact.NewEncoder(), lanes: map[int64]*edgeLane{},
-		decoder: frame.Decoder{Format: frame.Exact}, renewals: frame.Decoder{Format: frame.Exact},
+		visit: &visit{Line: line, node: node, box: downlink.Outbox()}, downlink: downlink, lanes: map[int64]*edgeLane{},
+		frames: frame.Exact.NewEncoder(), decoder: frame.Decoder{Format: frame.Exact}, renewals: frame.Decoder{Format: frame.Exact},
 	}
-	l.box = p.downlink.Outbox()
+	p.note("an edge has linked")
 	return p
+}
+
+func (p *peer) note(message string) {
+	remote, _ := p.Addresses()
+	p.node.Log.Info(message, "address", remote)
 }
 
 var errFirstOnly = errors.New("only the first frame is of interest")
 
-// intercept answers a renewal at once, so that no slow command costs the edge
+// Intercept answers a renewal at once, so that no slow command costs the edge
 // its lease. That of an edge which does not read waits its turn.
-func (p *peer) intercept(message []byte, received int64) (renewed bool) {
+func (p *peer) Intercept(message []byte, received int64) (renewed bool) {
 	if len(message) > maxRenewalBytes || p.box.Backlog() > outbox.MaxBacklogBytes {
 		return false
 	}
 	_ = p.renewals.Each(message, func(f *frame.Frame) error {
 		if renewed = string(f.Text()) == "renew"; renewed {
-			p.downlink.Renew(f.Int(), received, time.Now())
+			p.downlink.Renew(f.Int(), received, p.node.Clock())
 		}
 		return errFirstOnly
 	})
 	return renewed
 }
 
-func (p *peer) hungry() bool { return p.fetches.len() == 0 && !p.crowded() }
+func (p *peer) Hungry() bool { return p.fetches.len() == 0 && !p.crowded() }
 
-func (p *peer) receive(message []byte) error {
+func (p *peer) Receive(message []byte) error {
 	var args arena
 	return p.decoder.Each(message, func(f *frame.Frame) error { return errors.Join(p.handle(f, &args), f.Err()) })
 }
@@ -77,9 +82,9 @@ func (p *peer) handle(f *frame.Frame, args *arena) error {
 	case "forget":
 		p.downlink.Forget(link.ReadName(f))
 	case "renew":
-		p.downlink.Renew(f.Int(), 0, time.Now())
+		p.downlink.Renew(f.Int(), 0, p.node.Clock())
 	case "synced":
-		p.downlink.Synced(f.Int(), time.Now())
+		p.downlink.Synced(f.Int(), p.node.Clock())
 	case "cancel":
 		p.feeds.stop(f.Int())
 	case "ping":
@@ -112,10 +117,10 @@ func (p *peer) ping(id int64) {
 			p.box.Write(0, func(out engine.Reply) { frame.Begin(out, "ok", id, 0) })
 		}
 	}
-	if p.server.Uplink == nil {
+	if p.node.Uplink == nil {
 		answer(nil)
 	} else {
-		p.server.Uplink.RoundTrip(answer)
+		p.node.Uplink.RoundTrip(answer)
 	}
 }
 
@@ -124,14 +129,14 @@ func (p *peer) subscribe(id, kind int64, name string) error {
 		return errors.New("unknown kind of subscription")
 	}
 	return p.feeds.start(id, math.MaxInt, func(func()) func() {
-		return feed.Subscribe(p.server.Broker, pubsub.Kind(kind), name, p.box, id, p.end)
+		return feed.Subscribe(p.node.Broker, pubsub.Kind(kind), name, p.box, id, p.End)
 	})
 }
 
-func (p *peer) hasSpace(space int) bool { return space >= 0 && space < p.server.Engine.Spaces() }
+func (p *peer) hasSpace(space int) bool { return space >= 0 && space < p.node.Engine.Spaces() }
 
 func (p *peer) startFeed(kind string, id int64, f *frame.Frame) error {
-	hub, space := p.server.Feeds, int(f.Int())
+	hub, space := p.node.Feeds, int(f.Int())
 	if !p.hasSpace(space) {
 		return engine.ErrBadSpace
 	}
@@ -140,7 +145,7 @@ func (p *peer) startFeed(kind string, id int64, f *frame.Frame) error {
 		if f.Err() != nil {
 			return f.Err()
 		}
-		call, err := p.server.watchable(space, args)
+		call, err := p.node.watchable(space, args)
 		if err != nil {
 			return err
 		}
@@ -154,7 +159,7 @@ func (p *peer) startFeed(kind string, id int64, f *frame.Frame) error {
 	return nil
 }
 
-func (p *peer) advance(last bool) bool {
+func (p *peer) Advance(last bool) bool {
 	if gone := p.Gone(); gone != p.wasGone {
 		p.wasGone = gone
 		for _, l := range p.lanes {
@@ -169,14 +174,14 @@ func (p *peer) advance(last bool) bool {
 	return !last
 }
 
-func (p *peer) close() {
+func (p *peer) Close() {
 	p.feeds.stopAll()
 	for _, l := range p.lanes {
 		l.session.Close()
 	}
 }
 
-func (p *peer) release() {
+func (p *peer) Release() {
 	p.downlink.Close()
-	p.server.Log.Info("an edge's link has ended", "address", p.remote)
+	p.note("an edge's link has ended")
 }

@@ -1,6 +1,7 @@
-package wsdoor
+package guest
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,13 +17,14 @@ import (
 const (
 	// maxQueued requests may be decoded ahead of their turn, so that a cancel among them is seen.
 	maxQueued = 1024
+	// maxQueuedBytes is the same in bytes.
+	maxQueuedBytes = 1 << 20
 	// MaxFeeds bounds what one client follows and watches at once.
 	MaxFeeds = 4096
 	// clientKeepBytes of sent messages are kept for a resumable client that has not acknowledged them.
 	clientKeepBytes = 1 << 20
 )
 
-// A client is a guest that calls, follows and watches.
 type client struct {
 	lane
 	decoder    frame.Decoder
@@ -42,20 +44,29 @@ type request struct {
 	start func() error
 }
 
-func newClient(l *line, format frame.Format, skipsHello bool) (*client, error) {
-	keep := 0
-	if l.name != "" {
-		keep = clientKeepBytes
-	}
-	l.box = outbox.New(format, keep)
-	c := &client{lane: lane{line: l}, decoder: frame.Decoder{Format: format}, skipsHello: skipsHello}
-	return c, c.open(c, format.NewEncoder(), false)
+// ClientOptions describe a client.
+type ClientOptions struct {
+	Format frame.Format
+	// Resumable makes its outbox keep what it has sent.
+	Resumable bool
+	// SkipsHello says that its first message starts with a hello that has been answered.
+	SkipsHello bool
 }
 
-func (c *client) intercept([]byte, int64) bool { return false }
-func (c *client) hungry() bool                 { return c.requests.len() < maxQueued && c.bytes < maxInboxBytes }
+// NewClient returns a guest that calls, follows and watches.
+func NewClient(node *Node, line Line, o ClientOptions) (Guest, error) {
+	box := outbox.New(o.Format, clientKeepBytes*int(engine.OneIf(o.Resumable)))
+	c := &client{lane: lane{visit: &visit{Line: line, node: node, box: box}}, decoder: frame.Decoder{Format: o.Format}, skipsHello: o.SkipsHello}
+	if err := c.open(c, o.Format.NewEncoder(), false); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
 
-func (c *client) receive(message []byte) error {
+func (c *client) Intercept([]byte, int64) bool { return false }
+func (c *client) Hungry() bool                 { return c.requests.len() < maxQueued && c.bytes < maxQueuedBytes }
+
+func (c *client) Receive(message []byte) error {
 	c.bytes += len(message)
 	var args arena
 	return c.decoder.Each(message, func(f *frame.Frame) error {
@@ -123,17 +134,17 @@ func (c *client) readFollow(id int64, f *frame.Frame) func() error {
 	return func() error {
 		asRead := c.session.Resolve([][]byte{[]byte("xrange"), []byte(key), []byte("-"), []byte("+")})
 		return c.startFeed(id, &asRead, func(onEnd func()) func() {
-			return c.server.Feeds.Follow(link.Name{Space: c.space(), Key: key}, from, c.box, id, onEnd)
+			return c.node.Feeds.Follow(link.Name{Space: c.space(), Key: key}, from, c.box, id, onEnd)
 		})
 	}
 }
 
 func (c *client) watch(id int64, args [][]byte) error {
-	call, err := c.server.watchable(c.space(), args)
+	call, err := c.node.watchable(c.space(), args)
 	if err != nil {
 		return err
 	}
-	return c.startFeed(id, &call, func(onEnd func()) func() { return c.server.Feeds.Watch(c.space(), call, c.box, id, onEnd) })
+	return c.startFeed(id, &call, func(onEnd func()) func() { return c.node.Feeds.Watch(c.space(), call, c.box, id, onEnd) })
 }
 
 func (c *client) space() int { return c.session.Client().Space().Index() }
@@ -159,11 +170,12 @@ func (c *client) cancel(id int64) {
 	}
 }
 
-func (c *client) advance(last bool) bool {
+func (c *client) Advance(last bool) bool {
 	backlog := c.box.Backlog()
 	for more := true; more; {
 		more = c.runSome()
-		if c.flush() != nil {
+		if err := c.flush(); err != nil {
+			c.explain(err)
 			return false
 		}
 		more = c.unblockCancelled() || more || c.requests.len() > 0 && c.requests.head().start != nil && c.mayStart()
@@ -172,12 +184,19 @@ func (c *client) advance(last bool) bool {
 		c.bytes = 0
 	}
 	if c.overflows(backlog) {
-		c.server.Log.Warn("disconnected a client that does not read its pushes", "address", c.remote)
+		c.warn("disconnected a client that does not read its pushes")
 		c.box.Close()
 		return false
 	}
 	finished := c.session.Ending() || last && (c.requests.len() == 0 || c.blocked())
 	return !finished || c.session.Owes()
+}
+
+// explain tells the client why its session was killed, unless it knows. Its unanswered calls may or may not have run.
+func (c *client) explain(cause error) {
+	if !errors.Is(cause, context.Canceled) {
+		c.box.Write(0, func(out engine.Reply) { frame.Refuse(out, 0, engine.Message(cause)) })
+	}
 }
 
 func (c *client) mayStart() bool { return c.session.Answered() && !c.session.Ending() && !c.crowded() }
@@ -240,9 +259,9 @@ func (c *client) overflows(before int) bool {
 	return c.unread > outbox.MaxBacklogBytes
 }
 
-func (c *client) release() {}
+func (c *client) Release() {}
 
-func (c *client) close() {
+func (c *client) Close() {
 	c.feeds.stopAll()
 	c.session.Close()
 }

@@ -1,0 +1,60 @@
+package edge
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/brinkcache/brink/edge/wsdoor"
+)
+
+// A Driver runs a Node on real sockets.
+type Driver struct {
+	node       *Node
+	door       *wsdoor.Server
+	stop       context.CancelFunc
+	goroutines sync.WaitGroup
+}
+
+// Start runs the node, whose clock must be the machine's. An edge links to its upstream in the background.
+func (n *Node) Start(version string) *Driver {
+	ctx, stop := context.WithCancel(context.Background())
+	d := &Driver{node: n, door: wsdoor.NewServer(n.guests, version), stop: stop}
+	d.goroutines.Go(func() {
+		timer := time.NewTimer(0)
+		defer timer.Stop()
+		for receives(ctx, timer.C) {
+			timer.Reset(n.Tick())
+		}
+	})
+	d.goroutines.Go(func() {
+		for receives(ctx, n.work) {
+			n.Step()
+		}
+	})
+	if n.uplink != nil {
+		d.goroutines.Go(func() { d.keepLinked(ctx) })
+	}
+	return d
+}
+
+// receives waits for a value, and returns false if ctx is done first.
+func receives[T any](ctx context.Context, values <-chan T) bool {
+	select {
+	case <-values:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// Handler returns the handler of /ws.
+func (d *Driver) Handler() http.Handler { return d.door }
+
+// Close ends all sockets and waits for the driver's goroutines. End the host's sessions first.
+func (d *Driver) Close() {
+	d.door.Close()
+	d.stop()
+	d.goroutines.Wait()
+}
