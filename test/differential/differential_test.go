@@ -1,7 +1,7 @@
 //go:build interop
 
 // Package differential sends random commands to a Brink node and to a real
-// server, and compares the replies and the keyspace events.
+// server, and compares the replies, keyspace events and invalidations.
 package differential
 
 import (

@@ -6,6 +6,8 @@ import (
 	"bufio"
 	"fmt"
 	"net"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/brinkcache/brink/engine/enginetest"
@@ -18,7 +20,12 @@ type subject struct {
 
 	inMulti bool
 	queued  []enginetest.Sample
+	unalike bool // a command since the last events is one of invalidateUnalike
 }
+
+// Brink invalidates a key whenever it changes. Valkey does not after some of
+// these commands, and PFCOUNT changes a key only there.
+var invalidateUnalike = strings.Fields("bitfield hsetex pfcount xack xackdel xadd xautoclaim xcfgset xclaim xdelex xgroup xnack xreadgroup xsetid")
 
 func newSubject(t *testing.T, address string, resp3 bool) *subject {
 	s := &subject{client: dial(t, address), listener: dial(t, address)}
@@ -28,6 +35,8 @@ func newSubject(t *testing.T, address string, resp3 bool) *subject {
 	if reply := s.listener.do("config set notify-keyspace-events EAn"); reply.Kind == '-' {
 		t.Fatal(reply)
 	}
+	s.listener.do("client tracking on bcast redirect " + s.listener.do("client id").Text)
+	s.listener.do("subscribe __redis__:invalidate")
 	s.listener.do("psubscribe __keyevent*")
 	return s
 }
@@ -43,6 +52,7 @@ func (s *subject) try(sample enginetest.Sample, blocks bool) string {
 
 func (s *subject) run(sample enginetest.Sample) string {
 	reply, name := s.client.send(sample.Args), string(sample.Args[0])
+	s.unalike = s.unalike || slices.Contains(invalidateUnalike, name)
 	switch {
 	case name == "multi":
 		s.inMulti = true
@@ -61,12 +71,24 @@ func (s *subject) run(sample enginetest.Sample) string {
 	return normal(reply, sample.Mark)
 }
 
-// events returns the keyspace events since the last call.
+// events returns the keyspace events and the invalidations since the last call.
 func (s *subject) events() (text string) {
-	for message := s.listener.do("ping"); message.Items[0].Text == "pmessage"; message = s.listener.receive() {
-		text += fmt.Sprintf(", %s %s", message.Items[2].Text[len("__keyevent"):], message.Items[3].Text)
+	var invalidated []string
+	for message := s.listener.do("ping").Items; message[0].Text != "pong"; message = s.listener.receive().Items {
+		if message[0].Text == "pmessage" {
+			text += fmt.Sprintf(", %s %s", message[2].Text[len("__keyevent"):], message[3].Text)
+			continue
+		}
+		for _, key := range message[2].Items {
+			invalidated = append(invalidated, key.Text)
+		}
 	}
-	return text
+	if s.unalike {
+		s.unalike = s.inMulti
+		return text
+	}
+	slices.Sort(invalidated)
+	return fmt.Sprintf("%s, invalidated %q", text, slices.Compact(invalidated))
 }
 
 type connection struct {
