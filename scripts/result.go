@@ -117,7 +117,7 @@ func (r *resultWriter) table(t lua.Value, depth int) {
 // typed writes a table whose field says that it is of a type that Lua lacks, if it is one.
 func (r *resultWriter) typed(t lua.Value, depth int) bool {
 	if v := r.GetField(t, "err"); v.IsString() {
-		r.out.Error(r.run.passOn(string(r.text(v))))
+		r.error(string(r.text(v)), depth)
 	} else if v := r.GetField(t, "ok"); v.IsString() {
 		r.status(r.text(v))
 	} else if v := r.GetField(t, "double"); v.IsNumber() {
@@ -143,6 +143,14 @@ func (r *resultWriter) typed(t lua.Value, depth int) bool {
 		return false
 	}
 	return true
+}
+
+// error writes an error that the script returned. If that is its whole reply, the command has failed.
+func (r *resultWriter) error(message string, depth int) {
+	if depth == 1 && !r.metered {
+		r.run.tx.Command().AddFigures(engine.CommandFigures{Failed: 1})
+	}
+	r.out.Error(r.run.passOn(message))
 }
 
 func (r *resultWriter) status(text []byte) {

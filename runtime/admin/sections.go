@@ -76,6 +76,7 @@ func (a *Admin) memory(r *Report) {
 	r.AddBytes("used_memory_peak", peak)
 	r.AddBytes("maxmemory", a.node.Hub.Settings().Get().MaxMemory)
 	r.Add("maxmemory_policy", a.node.Hub.Settings().Get().EvictionPolicy())
+	r.Add("mem_not_counted_for_evict", 0) // used_memory has only what is counted.
 	r.Add("lazyfree_pending_objects", 0)
 }
 

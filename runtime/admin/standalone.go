@@ -28,6 +28,7 @@ func standaloneCommands() []engine.Family {
 	return []engine.Family{
 		{Name: "cluster", Commands: cluster},
 		{Name: "server", Commands: []engine.Spec{
+			{Name: "module|list", Arity: 2, Flags: engine.Local | engine.Admin | engine.NoScript, Run: listModules},
 			{Name: "role", Arity: 1, Flags: quick | engine.NoScript, Run: role},
 			{Name: "wait", Usage: "numreplicas timeout", Arity: 3, Flags: engine.Blocking, Run: wait},
 		}},
@@ -42,6 +43,12 @@ func keySlot(_ *engine.Tx, args [][]byte, out engine.Reply) error {
 // readAnywhere has nothing to change: whether replicas may be read matters only on a replica.
 func readAnywhere(_ *engine.Tx, _ [][]byte, out engine.Reply) error {
 	out.Status("OK")
+	return nil
+}
+
+// listModules tells the libraries that ask that there is none of Redis's modules.
+func listModules(_ *engine.Tx, _ [][]byte, out engine.Reply) error {
+	out.Array(0)
 	return nil
 }
 
