@@ -25,7 +25,7 @@ type subject struct {
 
 // Brink invalidates a key whenever it changes. Valkey does not after some of
 // these commands, and PFCOUNT changes a key only there.
-var invalidateUnalike = strings.Fields("bitfield hsetex pfcount xack xackdel xadd xautoclaim xcfgset xclaim xdelex xgroup xnack xreadgroup xsetid")
+var invalidateUnalike = strings.Fields("bitfield hsetex pfcount swapdb xack xackdel xadd xautoclaim xcfgset xclaim xdelex xgroup xnack xreadgroup xsetid")
 
 func newSubject(t *testing.T, address string, resp3 bool) *subject {
 	s := &subject{client: dial(t, address), listener: dial(t, address)}
