@@ -85,7 +85,7 @@ const (
 	cacheLine = 64
 
 	// With fewer keys a shard, a space fits in the cache anyway.
-	minPrefetchKeys = 256
+	minPrefetchKeys = 32
 )
 
 // sum loads from each address. Its result means nothing, but must be used for the loads to happen.

@@ -48,17 +48,18 @@ type scriptTable struct {
 
 func (t *scriptTable) withText(text []byte) *script {
 	t.mu.RLock()
-	defer t.mu.RUnlock()
-	return t.use(t.byText[string(text)])
+	s := t.byText[string(text)]
+	t.mu.RUnlock()
+	return t.use(s)
 }
 
 func (t *scriptTable) withDigest(digest []byte) *script {
 	t.mu.RLock()
-	defer t.mu.RUnlock()
 	s := t.byDigest[string(digest)]
 	if s == nil && len(digest) == 2*sha1.Size {
 		s = t.byDigest[string(bytes.ToLower(digest))]
 	}
+	t.mu.RUnlock()
 	return t.use(s)
 }
 

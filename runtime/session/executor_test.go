@@ -76,6 +76,7 @@ func newRig(t *testing.T, token string) *rig {
 	e := engine.New(engine.Config{Clock: time.Now, Spaces: 1, Families: family.All()})
 	t.Cleanup(e.Close)
 	r, hub := &rig{t: t}, NewHub(e, live, slog.New(slog.DiscardHandler))
+	hub.Edge = true
 	hub.NewExecutor = func(s *Session) Executor {
 		r.upstream.Executor = Owner(s)
 		return &r.upstream

@@ -22,6 +22,7 @@ type Hub struct {
 	// replaced before the first Open.
 	NewExecutor func(*Session) Executor
 	// Edge, if set before the first Open, says that the node has an upstream.
+	// Otherwise a command that cannot wait may go straight to the engine, past the executor.
 	Edge bool
 
 	engine   *engine.Engine

@@ -181,10 +181,13 @@ func (s *Session) Run(call *engine.Call) (taken bool) {
 	if m := s.hub.engine.Monopoly(); m != nil && s.isRefusedFor(m, call.Spec) {
 		s.refuse(call.Spec, m.Refusal)
 		s.endReply(call.Spec)
-	} else if s.isPlain(call) {
+	} else if !s.isPlain(call) {
+		s.await(call.Spec, s.runSpecial(call))
+	} else if s.hub.Edge || call.Spec.Flags&engine.Blocking != 0 {
 		s.await(call.Spec, s.executor.Run(call, &s.out))
 	} else {
-		s.await(call.Spec, s.runSpecial(call))
+		s.client.Run(call, &s.out) // An owner's executor would only pass it on.
+		s.endReply(call.Spec)
 	}
 	return true
 }
