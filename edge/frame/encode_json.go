@@ -58,14 +58,14 @@ func (e *jsonEncoder) Double(value float64) {
 
 func (e *jsonEncoder) BulkString(value string) {
 	if utf8.ValidString(value) {
-		e.done(appendQuoted(e.data, value))
+		e.done(AppendQuoted(e.data, value))
 	} else {
 		e.tagged(tagBase64, base64.StdEncoding.EncodeToString([]byte(value)))
 	}
 }
 
 func (e *jsonEncoder) tagged(tag, text string) {
-	e.done(append(appendQuoted(append(appendQuoted(append(e.data, '{'), tag), ':'), text), '}'))
+	e.done(append(AppendQuoted(append(AppendQuoted(append(e.data, '{'), tag), ':'), text), '}'))
 }
 
 func (e *jsonEncoder) aggregate(brackets string, values int) {
@@ -107,7 +107,8 @@ func escapeKey(data []byte, start int) []byte {
 	return data
 }
 
-func appendQuoted(data []byte, text string) []byte {
+// AppendQuoted appends valid UTF-8 as a JSON string.
+func AppendQuoted(data []byte, text string) []byte {
 	data = append(data, '"')
 	plain := 0
 	for i := range len(text) {

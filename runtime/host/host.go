@@ -1,4 +1,5 @@
-// Package host assembles a Brink node and runs it inside a Go program.
+// Package host assembles a Brink node and runs it inside a Go program. [Embed]
+// starts one for the program's own use, and [Start] one that serves others.
 package host
 
 import (
@@ -22,6 +23,9 @@ import (
 
 // A Node is a running Brink. Its methods are safe for concurrent use.
 type Node struct {
+	// Commands gives the node Do, Pipeline and Multi, in space 0.
+	*Commands
+
 	settings *settings.Live
 	log      *slog.Logger
 	engine   *engine.Engine
@@ -35,6 +39,7 @@ type Node struct {
 	respPorts  listeners
 	webSockets http.Handler
 	httpPorts  listeners
+	shut       map[string]bool // the settings whose ports stay closed
 
 	stopping context.Context
 	stop     context.CancelFunc
@@ -45,7 +50,9 @@ type Node struct {
 
 // Start returns a node that is serving. Begin its settings with
 // settings.Default, and Close it when done. A nil log discards.
-func Start(s settings.Settings, log *slog.Logger) (*Node, error) {
+func Start(s settings.Settings, log *slog.Logger) (*Node, error) { return start(s, log, nil) }
+
+func start(s settings.Settings, log *slog.Logger, shut map[string]bool) (*Node, error) {
 	live, err := settings.NewLive(&s)
 	if err != nil {
 		return nil, err
@@ -56,7 +63,7 @@ func Start(s settings.Settings, log *slog.Logger) (*Node, error) {
 	if len(s.Ignored) > 0 {
 		log.Info("these directives of the config file do not apply to Brink", "directives", strings.Join(s.Ignored, " "))
 	}
-	n := &Node{settings: live, log: log}
+	n := &Node{settings: live, log: log, shut: shut}
 	n.stopping, n.stop = context.WithCancel(context.Background())
 	// Commands are registered by the steps before openStore, which makes the
 	// engine's first client. The doors open last.
@@ -68,6 +75,7 @@ func Start(s settings.Settings, log *slog.Logger) (*Node, error) {
 		n.openStore,
 		n.startJanitor,
 		n.startLinks,
+		n.openCommands,
 		n.serveRESP,
 		n.serveHTTP,
 	} {
@@ -131,8 +139,8 @@ func (n *Node) serveRESP() (err error) {
 	return err
 }
 
-// Addr returns the host:port at which Redis clients reach the node.
-func (n *Node) Addr() string { return n.respPorts[0].Addr().String() }
+// Addr returns the host:port at which Redis clients reach the node, or "" if that port is closed.
+func (n *Node) Addr() string { return n.respPorts.address() }
 
 // Stopping is closed when a client has sent SHUTDOWN, or Close has been called.
 // The node serves on until Close.

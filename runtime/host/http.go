@@ -1,12 +1,15 @@
 package host
 
 import (
+	"context"
+	"errors"
 	"io"
 	"log/slog"
 	"net/http"
 	"sync"
 	"time"
 
+	"github.com/brinkcache/brink/edge/rest"
 	"github.com/brinkcache/brink/runtime/settings"
 )
 
@@ -15,6 +18,8 @@ const (
 	requestLimit = 10 * time.Second
 	// maxHeaderBytes has room for a browser's cookies.
 	maxHeaderBytes = 32 << 10
+	// responseGrace is how long the responses of finished commands get to leave at shutdown.
+	responseGrace = time.Second
 )
 
 func (n *Node) startLinks() error {
@@ -33,11 +38,14 @@ func (n *Node) serveHTTP() (err error) {
 	if n.httpPorts, err = n.listen("http-port", n.settings.Get().HTTPPort); err != nil {
 		return err
 	}
+	commands := n.links.NewREST()
 	routes := http.NewServeMux()
 	routes.Handle("GET /ws", n.webSockets)
-	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	routes.Handle("GET /healthz", probe(func() error { return nil }))
+	routes.Handle("GET /healthz/ready", probe(n.Ready))
 	server := &http.Server{
-		Handler: routes, ReadTimeout: requestLimit, WriteTimeout: requestLimit, MaxHeaderBytes: maxHeaderBytes,
+		Handler:     rest.AllowOrigins(func() []string { return n.settings.Get().AllowedOrigins }, orElse(routes, commands)),
+		ReadTimeout: requestLimit, WriteTimeout: requestLimit, MaxHeaderBytes: maxHeaderBytes,
 		ErrorLog: slog.NewLogLogger(n.log.Handler(), slog.LevelWarn),
 	}
 	var serving sync.WaitGroup
@@ -45,6 +53,13 @@ func (n *Node) serveHTTP() (err error) {
 		serving.Go(func() { _ = server.Serve(listener) })
 	}
 	n.onClose(func() {
+		n.httpPorts.close()
+		commands.Close()
+		n.exchanges.Close()
+		n.hub.Close()
+		lastResponses, cancel := context.WithTimeout(context.Background(), responseGrace)
+		defer cancel()
+		_ = server.Shutdown(lastResponses)
 		_ = server.Close()
 		serving.Wait()
 	})
@@ -54,8 +69,37 @@ func (n *Node) serveHTTP() (err error) {
 	})
 }
 
-// HTTPAddr returns the host:port of the node's HTTP listener.
-func (n *Node) HTTPAddr() string { return n.httpPorts[0].Addr().String() }
+// orElse gives fallback the requests that match no route, with their paths as they were sent.
+func orElse(routes *http.ServeMux, fallback http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, pattern := routes.Handler(r); pattern != "" {
+			routes.ServeHTTP(w, r)
+		} else {
+			fallback.ServeHTTP(w, r)
+		}
+	})
+}
+
+func probe(check func() error) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if err := check(); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		} else {
+			_, _ = io.WriteString(w, "ok\n")
+		}
+	})
+}
+
+// Ready returns why the node should be sent no traffic now, if there is a reason.
+func (n *Node) Ready() error {
+	if n.stopping.Err() != nil {
+		return errors.New("the node is shutting down")
+	}
+	return n.links.Ready()
+}
+
+// HTTPAddr returns the host:port of the node's HTTP listener, or "" if that port is closed.
+func (n *Node) HTTPAddr() string { return n.httpPorts.address() }
 
 // WebSocketURL returns the URL at which WebSocket clients and edges reach the node.
 func (n *Node) WebSocketURL() string { return "ws://" + n.HTTPAddr() + "/ws" }

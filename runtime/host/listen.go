@@ -24,6 +24,9 @@ type listeners []*net.TCPListener
 
 // listen opens the port that a setting names. Port 0 is any free one.
 func (n *Node) listen(setting string, port int) (opened listeners, err error) {
+	if n.shut[setting] {
+		return nil, nil
+	}
 	for _, address := range n.settings.Get().Bind {
 		network := "tcp6"
 		if address.IP.Is4() {
@@ -50,7 +53,19 @@ func (n *Node) listen(setting string, port int) (opened listeners, err error) {
 	return opened, nil
 }
 
-func (l listeners) port() int { return l[0].Addr().(*net.TCPAddr).Port }
+func (l listeners) port() int {
+	if len(l) == 0 {
+		return 0
+	}
+	return l[0].Addr().(*net.TCPAddr).Port
+}
+
+func (l listeners) address() string {
+	if len(l) == 0 {
+		return ""
+	}
+	return l[0].Addr().String()
+}
 
 func (l listeners) close() {
 	for _, listener := range l {

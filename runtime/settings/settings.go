@@ -20,6 +20,7 @@ type Settings struct {
 	Bind           []Address
 	Port, HTTPPort int
 	Token          string
+	AllowedOrigins []string
 	MaxClients     int
 	IdleTimeout    time.Duration
 	LogLevel       slog.Level

@@ -1,0 +1,75 @@
+package rest
+
+import (
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/resp"
+)
+
+const (
+	// keptBytes bounds what a pooled response keeps of a large one.
+	keptBytes = 64 << 10
+	// unchunkedBytes is how much net/http buffers, and so gives a length by itself.
+	unchunkedBytes = 2 << 10
+)
+
+// A response collects a request's replies in the format that it asked for.
+type response struct {
+	engine.Reply
+	route  route
+	writes bool // a command may have changed data
+
+	json results
+	resp resp.Writer
+}
+
+func (r *response) begin(q *request) {
+	r.route, r.writes, r.Reply = q.route, false, &r.json
+	r.json = results{data: r.json.data[:0], left: r.json.left[:0], base64: q.base64}
+	r.resp.Buffer = r.resp.Buffer[:0]
+	switch {
+	case q.resp:
+		r.Reply = &r.resp
+	case q.route == pipeline:
+		r.json.data = append(r.json.data, '[')
+	case q.route == transaction:
+		r.json.depth = 1
+	}
+}
+
+func (r *response) release() {
+	if cap(r.json.data)+cap(r.resp.Buffer) > keptBytes {
+		*r = response{}
+	}
+}
+
+// Full stops a pipeline.
+func (r *response) Full() bool { return len(r.json.data)+len(r.resp.Buffer) > MaxRepliesBytes }
+
+func (r *response) send(w http.ResponseWriter) {
+	body, kind, failure := r.json.data, "application/json", r.json.failure
+	switch {
+	case r.Reply == &r.resp:
+		if body, kind = r.resp.Buffer, "application/octet-stream"; body[0] == '-' {
+			failure = string(body[1:])
+		}
+	case r.route == pipeline:
+		body = append(body, ']')
+	}
+	// GET can write, and read what is private, so nothing on the way may keep the answer.
+	values := []string{kind, "no-store"}
+	w.Header()["Content-Type"], w.Header()["Cache-Control"] = values[:1:1], values[1:]
+	if len(body) > unchunkedBytes {
+		w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	}
+	_ = http.NewResponseController(w).SetWriteDeadline(sendDeadline()) // A command may have waited.
+	if failure != "" && r.route != pipeline {
+		w.WriteHeader(statusOf(engine.Error(failure)))
+	}
+	_, _ = w.Write(body)
+}
+
+func sendDeadline() time.Time { return time.Now().Add(sendLimit) }
