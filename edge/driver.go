@@ -6,12 +6,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brinkcache/brink/edge/redial"
 	"github.com/brinkcache/brink/edge/wsdoor"
 )
 
 // A Driver runs a Node on real sockets.
 type Driver struct {
-	node       *Node
 	door       *wsdoor.Server
 	stop       context.CancelFunc
 	goroutines sync.WaitGroup
@@ -20,7 +20,7 @@ type Driver struct {
 // Start runs the node, whose clock must be the machine's. An edge links to its upstream in the background.
 func (n *Node) Start(version string) *Driver {
 	ctx, stop := context.WithCancel(context.Background())
-	d := &Driver{node: n, door: wsdoor.NewServer(n.guests, version), stop: stop}
+	d := &Driver{door: wsdoor.NewServer(n.guests, version), stop: stop}
 	d.goroutines.Go(func() {
 		timer := time.NewTimer(0)
 		defer timer.Stop()
@@ -34,7 +34,8 @@ func (n *Node) Start(version string) *Driver {
 		}
 	})
 	if n.uplink != nil {
-		d.goroutines.Go(func() { d.keepLinked(ctx) })
+		dialer := redial.Dialer{End: n.uplink, URLs: n.config.Upstream, Token: n.config.UpstreamToken, Edge: true, Gate: n.config.Engine.Log(), Log: n.config.Log}
+		d.goroutines.Go(func() { dialer.Run(ctx) })
 	}
 	return d
 }

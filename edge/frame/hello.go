@@ -38,11 +38,16 @@ func ReadHello(f *Frame) (h Hello) {
 }
 
 // WriteLink writes the hello of an edge.
-func (h Hello) WriteLink(out engine.Reply) {
+func (h Hello) WriteLink(out engine.Reply) { h.write(out, "edge") }
+
+// WriteClient writes the hello of a client that wants a resumable session.
+func (h Hello) WriteClient(out engine.Reply) { h.write(out, "resumable") }
+
+func (h Hello) write(out engine.Reply, kind string) {
 	out.Map(4)
 	out.BulkString("token")
 	out.BulkString(h.Token)
-	out.BulkString("edge")
+	out.BulkString(kind)
 	out.Bool(true)
 	h.writeSession(out)
 }

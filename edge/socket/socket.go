@@ -12,6 +12,7 @@ import (
 	"net/http/httptrace"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/coder/websocket"
@@ -24,6 +25,8 @@ import (
 const (
 	// chunkBytes of a large message arrive between signs of life.
 	chunkBytes = 32 << 10
+	// chunkLimit is how long so many take to send, on the slowest link that KeepAlive bears.
+	chunkLimit = time.Second
 	// farewellLimit is how long a peer gets to read its last messages.
 	farewellLimit = 5 * time.Second
 )
@@ -45,6 +48,8 @@ type Socket struct {
 	cancel  context.CancelFunc
 	senders sync.WaitGroup
 	sending sync.Mutex
+	// uploadUntil is when the message being sent has taken too long, in Unix nanoseconds.
+	uploadUntil atomic.Int64
 }
 
 func newSocket(ws *websocket.Conn, conn net.Conn) *Socket {
@@ -126,6 +131,22 @@ func (s *Socket) expectBytes() {
 	}
 }
 
+// KeepAlive pings a peer that has nothing to say, so that only a broken socket
+// meets SilenceLimit. It returns once the socket is closed.
+func (s *Socket) KeepAlive() {
+	for {
+		select {
+		case <-time.After(s.SilenceLimit / 3):
+		case <-s.Done():
+			return
+		}
+		// A ping would wait behind a message that is still on its way.
+		if time.Now().UnixNano() < s.uploadUntil.Load() || s.ws.Ping(s.ctx) == nil {
+			s.expectBytes()
+		}
+	}
+}
+
 // SetDeadline ends reading and writing at a time, or with the zero time never.
 func (s *Socket) SetDeadline(deadline time.Time) { _ = s.conn.SetDeadline(deadline) }
 
@@ -143,6 +164,10 @@ func (s *Socket) send(frames []byte) error {
 	kind := websocket.MessageBinary
 	if s.Format == frame.JSON {
 		kind = websocket.MessageText
+	}
+	if len(frames) > chunkBytes {
+		s.uploadUntil.Store(time.Now().Add(time.Duration(len(frames)/chunkBytes) * chunkLimit).UnixNano())
+		defer s.uploadUntil.Store(0)
 	}
 	return s.ws.Write(context.Background(), kind, frames)
 }

@@ -1,11 +1,15 @@
-package edge
+// Package redial keeps a resumable session open to a node, on one WebSocket
+// after another. Edges and the Go client both link through it.
+package redial
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"net/url"
+	"sync"
 	"time"
 
 	"github.com/brinkcache/brink/edge/frame"
@@ -27,6 +31,28 @@ const (
 	goodbyeLimit = 500 * time.Millisecond
 )
 
+// An End is what a session's messages come from and go to. link.Uplink describes its methods.
+type End interface {
+	Hello() frame.Hello
+	Welcome(answer frame.Hello, now time.Time) (*outbox.Outbox, error)
+	Receive(message []byte, now time.Time) error
+	Heard(now time.Time)
+	Lost(cause error, now time.Time)
+}
+
+// A Dialer says where to link, and as what.
+type Dialer struct {
+	End End
+	// URLs are alternatives. One with no path gets /ws.
+	URLs  []string
+	Token func() string
+	// Edge asks for a link between nodes, and not a client's session.
+	Edge bool
+	// Gate must release each message before it is sent.
+	Gate *engine.Log
+	Log  *slog.Logger
+}
+
 // backOff returns the pause after so many failures in a row. Half of it is
 // random, so that the edges of a restarted owner do not return together.
 func backOff(failures int) time.Duration {
@@ -37,27 +63,30 @@ func backOff(failures int) time.Duration {
 	return pause/2 + rand.N(pause/2)
 }
 
-// keepLinked keeps a socket open to the upstream. It stays with a URL while that works.
-func (d *Driver) keepLinked(ctx context.Context) {
+// Run keeps a socket open until ctx is done. It stays with a URL while that works.
+func (d *Dialer) Run(ctx context.Context) {
 	var reported string
 	for choice, failures := 0, 0; ctx.Err() == nil; failures++ {
-		address := endpoint(d.node.config.Upstream[choice%len(d.node.config.Upstream)])
+		address := endpoint(d.URLs[choice%len(d.URLs)])
 		var linkedAt time.Time
 		err := d.converse(ctx, address, func() {
 			linkedAt, reported = time.Now(), ""
-			d.node.config.Log.Info("linked to the upstream", "url", address)
+			d.Log.Info("linked to the upstream", "url", address)
 		})
-		d.node.uplink.Lost(err, time.Now())
+		d.End.Lost(err, time.Now())
 		if ctx.Err() == nil && err.Error() != reported {
 			reported = err.Error()
-			d.node.config.Log.Warn("no link to the upstream", "url", address, "cause", err)
+			d.Log.Warn("no link to the upstream", "url", address, "cause", err)
 		}
 		if linkedAt.IsZero() {
 			choice++
 		} else if time.Since(linkedAt) > steadyAfter {
 			failures = 0
 		}
-		receives(ctx, time.After(backOff(failures)))
+		select {
+		case <-time.After(backOff(failures)):
+		case <-ctx.Done():
+		}
 	}
 }
 
@@ -71,13 +100,15 @@ func endpoint(address string) string {
 }
 
 // converse carries the link on one socket, and returns why that ended.
-func (d *Driver) converse(ctx context.Context, address string, linked func()) error {
+func (d *Dialer) converse(ctx context.Context, address string, linked func()) error {
 	connecting, cancel := context.WithTimeout(ctx, connectLimit)
 	defer cancel()
 	sock, err := socket.Dial(connecting, address)
 	if err != nil {
 		return err
 	}
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
 	defer sock.Close()
 	patient := context.AfterFunc(connecting, sock.Abort)
 	box, err := d.greet(sock)
@@ -86,23 +117,25 @@ func (d *Driver) converse(ctx context.Context, address string, linked func()) er
 	}
 	linked()
 
-	log := d.node.config.Engine.Log()
-	defer sock.SendFrom(box, log)()
+	defer sock.SendFrom(box, d.Gate)()
 	reading := make(chan struct{})
 	defer close(reading)
-	d.goroutines.Go(func() {
+	helpers.Go(func() {
 		select {
 		case <-ctx.Done():
 			defer time.AfterFunc(goodbyeLimit, sock.Abort).Stop()
-			sock.Farewell(box, log, false)
+			sock.Farewell(box, d.Gate, false)
 		case <-reading:
 		}
 	})
-	sock.SilenceLimit, sock.OnBytes = link.SilenceLimit, func() { d.node.uplink.Heard(time.Now()) }
+	sock.SilenceLimit, sock.OnBytes = link.SilenceLimit, func() { d.End.Heard(time.Now()) }
+	if !d.Edge { // An edge hears the renewals of its lease.
+		helpers.Go(sock.KeepAlive)
+	}
 	for {
 		message, err := sock.Read()
 		if err == nil {
-			err = d.node.uplink.Receive(message, time.Now())
+			err = d.End.Receive(message, time.Now())
 		}
 		if err != nil {
 			return err
@@ -110,12 +143,16 @@ func (d *Driver) converse(ctx context.Context, address string, linked func()) er
 	}
 }
 
-func (d *Driver) greet(sock *socket.Socket) (*outbox.Outbox, error) {
-	hello := d.node.uplink.Hello()
-	hello.Token = d.node.config.UpstreamToken()
+func (d *Dialer) greet(sock *socket.Socket) (*outbox.Outbox, error) {
+	hello := d.End.Hello()
+	hello.Token = d.Token()
 	if err := sock.Write(func(out engine.Reply) {
 		frame.Begin(out, "hello", 0, 1)
-		hello.WriteLink(out)
+		if d.Edge {
+			hello.WriteLink(out)
+		} else {
+			hello.WriteClient(out)
+		}
 	}); err != nil {
 		return nil, err
 	}
@@ -127,7 +164,7 @@ func (d *Driver) greet(sock *socket.Socket) (*outbox.Outbox, error) {
 	err = new(frame.Decoder).Each(message, func(f *frame.Frame) error {
 		name := f.Text()
 		if f.Int(); string(name) == "err" {
-			return fmt.Errorf("the upstream refused the link (check --upstream-token): %s", f.Text())
+			return d.refusal(f.Text())
 		}
 		answer = frame.ReadHello(f)
 		return f.Err()
@@ -138,5 +175,12 @@ func (d *Driver) greet(sock *socket.Socket) (*outbox.Outbox, error) {
 	case answer.Session == "":
 		return nil, errors.New("the upstream's hello names no session")
 	}
-	return d.node.uplink.Welcome(answer, time.Now())
+	return d.End.Welcome(answer, time.Now())
+}
+
+func (d *Dialer) refusal(reason []byte) error {
+	if d.Edge {
+		return fmt.Errorf("the upstream refused the link (check --upstream-token): %s", reason)
+	}
+	return engine.Error(reason)
 }
