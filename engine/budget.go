@@ -140,23 +140,52 @@ func (s *shard) charge(bytes int64) (growth int64) {
 type Fill struct {
 	// Used counts every space that shares the budget. Limit may be NoLimit.
 	Used, Limit int
-	// Evictable says whether any of them has a key that its policy lets go.
-	Evictable bool
+	// Unevictable is the part of Used that no policy lets go.
+	Unevictable int
 }
 
 // Fill returns the committed figures. It waits for no lock.
 func (s *Space) Fill() Fill {
-	fill := Fill{Limit: int(s.budget.limit.Load()), Evictable: s.budget.evictable()}
+	fill := Fill{Limit: int(s.budget.limit.Load())}
 	for _, space := range s.budget.spaces {
 		fill.Used += spaceBytes + space.Usage().Bytes
+		fill.Unevictable += space.Unevictable()
 	}
 	return fill
 }
 
+// Unevictable estimates the bytes of the space that its policy does not let go.
+func (s *Space) Unevictable() int {
+	switch usage := s.Usage(); {
+	case s.Policy() == NoEviction:
+		return usage.Bytes
+	case s.Policy().volatile() && usage.Keys > 0:
+		return usage.Bytes / usage.Keys * max(usage.Keys-usage.Volatile, 0)
+	}
+	return 0
+}
+
 // UsedMemory returns the bytes that count against the limits, in all spaces.
-func (e *Engine) UsedMemory() (bytes int) {
+func (e *Engine) UsedMemory() int {
+	bytes := e.BaseMemory()
 	for i := range e.spaces {
-		bytes += spaceBytes + e.spaces[i].Usage().Bytes
+		bytes += e.spaces[i].Usage().Bytes
+	}
+	return bytes
+}
+
+// BaseMemory returns the UsedMemory of an empty engine.
+func (e *Engine) BaseMemory() int { return len(e.spaces) * spaceBytes }
+
+// SlabMemory returns the resident bytes of the pages that hold small entries, holes included.
+func (e *Engine) SlabMemory() int { return e.pool.Resident() }
+
+// CollectedMemory returns the part of UsedMemory that is on Go's heap.
+func (e *Engine) CollectedMemory() (bytes int) {
+	for i := range e.spaces {
+		for j := range shardCount {
+			bytes += int(e.spaces[i].shards[j].collected.Load())
+		}
 	}
 	return bytes
 }

@@ -14,6 +14,8 @@ type Client struct {
 	NoTouch bool
 	// Guard, if set, sees each command that a script calls, under its locks, and may refuse it.
 	Guard func(tx *Tx, call Call) error
+	// Lengthy is set by a script that has run for long, and reset by whoever times commands.
+	Lengthy bool
 	// Sleeper, if set, stands for the client while it has a Waiter.
 	Sleeper Sleeper
 

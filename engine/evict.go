@@ -232,7 +232,7 @@ func (k *Key) evict(policy Policy) {
 		b.noteEviction(count)
 		k.shard.store.remember(k.hash, count, b.clock.tick.Load())
 	}
-	b.clock.turn(int64(k.Size()), b.limit.Load())
+	b.clock.turn(int64(k.Footprint()), b.limit.Load())
 	k.tx.expired = true
 	k.tx.Count(Evicted, 1)
 	if !k.space.partial {

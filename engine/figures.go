@@ -31,7 +31,10 @@ type CommandFigures struct {
 	Spent                   time.Duration
 }
 
-type commandFigures struct{ calls, failed, rejected, spent atomic.Int64 }
+type commandFigures struct {
+	calls, failed, rejected, spent atomic.Int64
+	timed                          [histogramBuckets]atomic.Int64
+}
 
 // Figures returns the command's totals, as far as clients have published them.
 func (s *Spec) Figures() CommandFigures {
@@ -63,6 +66,9 @@ func (e *Engine) ResetFigures() {
 			f := spec.figures
 			for _, total := range []*atomic.Int64{&f.calls, &f.failed, &f.rejected, &f.spent} {
 				total.Store(0)
+			}
+			for i := range f.timed {
+				f.timed[i].Store(0)
 			}
 		}
 	}

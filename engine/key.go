@@ -2,6 +2,7 @@ package engine
 
 import (
 	"github.com/brinkcache/brink/engine/internal/slab"
+	"github.com/brinkcache/brink/engine/internal/table"
 )
 
 // A Key is a transaction's handle on one key, present or not. Opening a name
@@ -164,6 +165,9 @@ func (k *Key) Size() int {
 	}
 	return len(k.entry)
 }
+
+// Footprint returns what an existing key counts for against maxmemory.
+func (k *Key) Footprint() int { return k.Size() + table.BytesPerRef }
 
 // Encoding names an existing value's representation.
 func (k *Key) Encoding() string { return k.tx.engine.kinds[k.Type()].Encoding(k) }

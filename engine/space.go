@@ -38,6 +38,7 @@ type shard struct {
 	// The store's figures as of the last commit, for readers without the lock.
 	keys, volatile, pinned, bytes atomic.Int64
 	charged                       atomic.Int64 // to the budget
+	collected                     atomic.Int64 // the part of bytes that is on Go's heap
 }
 
 func (s *shard) publish() {
@@ -52,7 +53,17 @@ func (s *shard) publish() {
 	if bytes := int64(now.Bytes); s.bytes.Load() != bytes {
 		s.bytes.Store(bytes)
 		s.account(bytes)
+		s.noteCollected(now.Bytes)
 	}
+}
+
+// noteCollected keeps that figure to the nearest few kilobytes, which spares most writes a fence.
+func (s *shard) noteCollected(bytes int) {
+	const precision = 4 << 10
+	if s.store != nil {
+		bytes -= s.store.heap.Pooled()
+	}
+	storeIfChanged(&s.collected, bytes/precision*precision)
 }
 
 // storeIfChanged skips the memory fence when it can.

@@ -93,6 +93,7 @@ func (r *run) passOn(message string) string {
 func (r *run) poll() error {
 	if r.since.IsZero() {
 		r.service.running.add(r)
+		r.tx.Client().Lengthy = true
 	}
 	if reason := r.killed.Load(); reason != nil {
 		return *reason

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"strings"
+	"sync"
 
 	"github.com/urfave/cli/v3"
 
@@ -94,6 +95,11 @@ func serve(ctx context.Context, cmd *cli.Command) error {
 		return err
 	}
 	printBanner(cmd.Root().Writer, node, &s)
+	ctx, stop := context.WithCancel(ctx)
+	var tending sync.WaitGroup
+	tending.Go(func() { tendHeap(ctx, node.CollectedMemory) })
+	defer tending.Wait()
+	defer stop()
 	select {
 	case <-ctx.Done():
 	case <-node.Stopping():

@@ -28,6 +28,9 @@ type Answers struct {
 // Expect says that the reply after those already expected is for this request.
 func (a *Answers) Expect(id int64) { a.ids = append(a.ids, id) }
 
+// Len returns the bytes of the frames so far.
+func (a *Answers) Len() int { return len(a.Frames.Bytes()) }
+
 // Owed returns the IDs of the requests that await End, oldest first.
 func (a *Answers) Owed() []int64 { return a.ids[a.next:] }
 

@@ -17,6 +17,9 @@ type Writer struct {
 
 var _ engine.Reply = (*Writer)(nil)
 
+// Len returns the length of Buffer.
+func (w *Writer) Len() int { return len(w.Buffer) }
+
 func (w *Writer) header(kind byte, n int64) {
 	switch {
 	case uint64(n) < 10:

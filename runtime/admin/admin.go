@@ -33,6 +33,7 @@ type Admin struct {
 	node     Node
 	runID    string
 	sections []*section
+	warned   map[int]bool // spaces, of being nearly full
 
 	mu            sync.Mutex
 	sampled       time.Duration // on the hub's clock
@@ -41,11 +42,12 @@ type Admin struct {
 	peakMemory    int
 }
 
+const controls = engine.Local | engine.NoScript | engine.Admin | engine.Dangerous
+
 // Register adds the commands to the node's engine, which must have no client yet.
 func Register(node Node) *Admin {
-	a := &Admin{node: node, runID: newRunID()}
+	a := &Admin{node: node, runID: newRunID(), warned: map[int]bool{}}
 	a.addStandardInfo()
-	const controls = engine.Local | engine.NoScript | engine.Admin | engine.Dangerous
 	node.Engine.Register(engine.Family{Name: "server", Commands: append(commandCommands(), []engine.Spec{
 		{Name: "info", Usage: "[section ...]", Arity: -1, Flags: engine.Local | engine.Dangerous, Run: a.info},
 		{Name: "config|get", Usage: "pattern [pattern ...]", Arity: -3, Flags: controls, Run: a.configGet},
@@ -54,6 +56,7 @@ func Register(node Node) *Admin {
 		{Name: "config|rewrite", Arity: 2, Flags: controls, Run: refuse("ERR Brink never writes its config file: edit the file instead")},
 		{Name: "shutdown", Usage: "[NOSAVE|SAVE] [NOW] [FORCE] [ABORT]", Arity: -1, Flags: controls | engine.NoMulti, Run: a.shutdown},
 	}...)})
+	node.Engine.Register(engine.Family{Name: "server", Commands: slices.Concat(a.memoryCommands(), a.latencyCommands(), a.hotKeyCommands())})
 	for _, family := range standaloneCommands() {
 		node.Engine.Register(family)
 	}

@@ -4,5 +4,5 @@ package admin
 
 // INFO leaves out the figures that only a Unix system gives.
 
-func reportCPU(*Report)      {}
-func reportResident(*Report) {}
+func reportCPU(*Report)   {}
+func residentMemory() int { return 0 }

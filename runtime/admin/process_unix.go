@@ -17,11 +17,10 @@ func reportCPU(r *Report) {
 	}
 }
 
-// reportResident adds nothing on a system without /proc.
-func reportResident(r *Report) {
+// residentMemory returns zero on a system without /proc.
+func residentMemory() int {
 	var mappedPages, residentPages int
 	statm, _ := os.ReadFile("/proc/self/statm")
-	if _, err := fmt.Sscan(string(statm), &mappedPages, &residentPages); err == nil {
-		r.AddBytes("used_memory_rss", residentPages*os.Getpagesize())
-	}
+	_, _ = fmt.Sscan(string(statm), &mappedPages, &residentPages)
+	return residentPages * os.Getpagesize()
 }

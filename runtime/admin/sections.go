@@ -30,6 +30,8 @@ func (a *Admin) addStandardInfo() {
 	a.AddInfo(commandsTitle, a.commands)
 	a.AddInfo("Errorstats", a.errors)
 	a.AddInfo("Cluster", func(r *Report) { r.Add("cluster_enabled", 0) })
+	a.AddInfo("Hotkeys", a.reportHotKeys)
+	a.AddInfo("Spaces", a.spaces)
 	a.AddInfo("Keyspace", a.keyspace)
 }
 
@@ -69,17 +71,6 @@ func (a *Admin) clients(r *Report) {
 	r.Add("total_blocking_keys_on_nokey", orGone)
 }
 
-func (a *Admin) memory(r *Report) {
-	used, peak := a.usedMemory()
-	r.AddBytes("used_memory", used)
-	reportResident(r)
-	r.AddBytes("used_memory_peak", peak)
-	r.AddBytes("maxmemory", a.node.Hub.Settings().Get().MaxMemory)
-	r.Add("maxmemory_policy", a.node.Hub.Settings().Get().EvictionPolicy())
-	r.Add("mem_not_counted_for_evict", 0) // used_memory has only what is counted.
-	r.Add("lazyfree_pending_objects", 0)
-}
-
 func (a *Admin) stats(r *Report) {
 	e, broker, f := a.node.Engine, a.node.Hub.Broker(), a.node.Hub.Figures()
 	totals, rates := a.throughput()
@@ -94,6 +85,7 @@ func (a *Admin) stats(r *Report) {
 	r.Add("expired_keys", e.Counter(engine.Expired))
 	r.Add("expired_subkeys", e.Counter(engine.ExpiredMembers))
 	r.Add("evicted_keys", e.Counter(engine.Evicted))
+	r.Add("evicted_clients", f.Shed)
 	r.Add("keyspace_hits", e.Counter(engine.Hits))
 	r.Add("keyspace_misses", e.Counter(engine.Misses))
 	r.Add("pubsub_channels", broker.Count(pubsub.Channel))

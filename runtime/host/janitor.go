@@ -22,9 +22,15 @@ func (n *Node) startJanitor() error {
 		}
 		return janitorRest
 	})
+	n.repeat(janitorRest, func() time.Duration {
+		n.hub.ShedBuffers()
+		return janitorRest
+	})
 	n.repeat(time.Second, func() time.Duration {
 		n.hub.DropIdle()
 		n.admin.Sample()
+		n.admin.WarnOfFullSpaces(n.log)
+		n.hub.HotKeys().Tick(time.Now())
 		return time.Second
 	})
 	return nil
@@ -48,3 +54,6 @@ func (n *Node) repeat(first time.Duration, chore func() time.Duration) {
 		running.Wait()
 	})
 }
+
+// CollectedMemory returns about how many bytes of the node's data are on Go's heap, for a program that tunes the collector.
+func (n *Node) CollectedMemory() int { return n.engine.CollectedMemory() }

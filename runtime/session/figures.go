@@ -15,7 +15,9 @@ type Totals struct {
 	Opened, Rejected int64
 	// Overflowed counts those disconnected for not reading their pushes.
 	Overflowed int64
-	Errors     int64
+	// Shed counts those disconnected for maxmemory-clients.
+	Shed   int64
+	Errors int64
 	// ErrorsByCode is keyed by the first word of an error reply.
 	ErrorsByCode map[string]int64
 }
@@ -62,6 +64,7 @@ func (t *Totals) countError(message string) {
 
 func (t *Totals) countClosed(cause error) {
 	t.Overflowed += engine.OneIf(errors.Is(cause, errUnreadPushes))
+	t.Shed += engine.OneIf(errors.Is(cause, errClientMemory))
 }
 
 // output is where a session's replies go. It counts the errors among them.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/pubsub"
+	"github.com/brinkcache/brink/runtime/hotkeys"
 	"github.com/brinkcache/brink/runtime/settings"
 	"github.com/brinkcache/brink/runtime/tracking"
 )
@@ -33,6 +34,8 @@ type Hub struct {
 	tracking *tracking.Table
 	open     sync.WaitGroup
 	totals   totals
+	slow     SlowLog
+	hotKeys  *hotkeys.Tracker
 
 	// These are replaced under mu, and read without it.
 	pause    atomic.Pointer[pause]
@@ -49,6 +52,7 @@ type Hub struct {
 func NewHub(e *engine.Engine, live *settings.Live, log *slog.Logger) *Hub {
 	h := &Hub{NewExecutor: Owner, engine: e, settings: live, log: log, started: time.Now(), sessions: map[int64]*Session{}}
 	h.broker, h.tracking = pubsub.NewBroker(), tracking.NewTable(e)
+	h.hotKeys = hotkeys.New()
 	h.monitors.Store(new([]*Session))
 	for _, family := range []engine.Family{
 		loginCommands(), clientCommands(), trackingCommands(), transactionCommands(), subscriptionCommands(), h.broker.Family(),
@@ -60,6 +64,7 @@ func NewHub(e *engine.Engine, live *settings.Live, log *slog.Logger) *Hub {
 }
 
 func (h *Hub) apply(s *settings.Settings) {
+	h.slow.apply(s)
 	h.tracking.Limit(s.MaxTrackedKeys)
 	notify := s.Notify
 	if !notify.Keyspace && !notify.Keyevent {
@@ -70,6 +75,12 @@ func (h *Hub) apply(s *settings.Settings) {
 
 // Broker returns the node's pub/sub broker.
 func (h *Hub) Broker() *pubsub.Broker { return h.broker }
+
+// SlowLog returns the log of slow commands.
+func (h *Hub) SlowLog() *SlowLog { return &h.slow }
+
+// HotKeys returns the tracker of the sessions' load.
+func (h *Hub) HotKeys() *hotkeys.Tracker { return h.hotKeys }
 
 // Settings returns the node's settings.
 func (h *Hub) Settings() *settings.Live { return h.settings }
@@ -89,6 +100,7 @@ func (h *Hub) Open(options Options) (*Session, error) {
 	s.modes = s.initialModes()
 	s.client = h.engine.NewClient(s)
 	s.client.OnCaught = h.totals.addError
+	s.stopwatch.countdown, s.stopwatch.weight = h.hotKeys.Draw()
 	s.client.Sleeper = sleeper{s}
 	s.publish()
 	if err := h.add(s); err != nil {

@@ -72,6 +72,12 @@ func isSecret(spec *engine.Spec, args [][]byte, i int) bool {
 	switch spec.Name {
 	case "auth":
 		return i > 0
+	case "config|set":
+		if i < 3 || i%2 == 0 {
+			return false
+		}
+		row, err := settings.Lookup(string(args[i-1]))
+		return err != nil || row.Secret
 	case "hello":
 		return i > 1 && !arg.Is(args[i], "auth") && !arg.Is(args[i], "setname")
 	}

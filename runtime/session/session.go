@@ -175,9 +175,7 @@ func (s *Session) Run(call *engine.Call) (taken bool) {
 	if len(s.unanswered) > 0 {
 		return s.follow(call)
 	}
-	if call.Spec != s.stopwatch.running {
-		s.stopwatch.change(call.Spec, s.hub)
-	}
+	timed := !s.stopwatch.joins(call) && s.startTiming(call)
 	if m := s.hub.engine.Monopoly(); m != nil && s.isRefusedFor(m, call.Spec) {
 		s.refuse(call.Spec, m.Refusal)
 		s.endReply(call.Spec)
@@ -188,6 +186,9 @@ func (s *Session) Run(call *engine.Call) (taken bool) {
 	} else {
 		s.client.Run(call, &s.out) // An owner's executor would only pass it on.
 		s.endReply(call.Spec)
+	}
+	if timed || s.client.Lengthy {
+		s.finishTiming(call, timed)
 	}
 	return true
 }

@@ -14,10 +14,14 @@ import (
 	"github.com/brinkcache/brink/engine"
 )
 
-// Memory is the settings about how much a node holds.
+// Memory is the settings about a node that is full or busy.
 type Memory struct {
 	MaxMemory int           // in bytes; zero is no limit
 	Policy    engine.Policy // zero leaves it to EvictionPolicy
+
+	MaxClientMemory int // in bytes; zero is no limit
+
+	SlowMicros, MaxSlowEntries int
 
 	EvictionSamples, LFULogFactor, LFUDecayMinutes int
 }
@@ -41,6 +45,15 @@ var memoryRows = []Row{
 	{Name: "lfu-decay-time", Default: "1", Live: true,
 		Help:  "Minutes in which that count falls by one. 0 is never.",
 		value: integer(func(s *Settings) *int { return &s.LFUDecayMinutes }, 0, math.MaxInt32)},
+	{Name: "maxmemory-clients", Default: "15%", Live: true,
+		Help:  "Memory for all clients' waiting requests and unread replies, given as maxmemory is, and apart from it. Beyond it, those with the most are disconnected. 0 is no limit.",
+		value: typed(func(s *Settings) *int { return &s.MaxClientMemory }, parseMemory, strconv.Itoa)},
+	{Name: "slowlog-log-slower-than", Default: "10000", Live: true,
+		Help:  "Microseconds from which a command enters SLOWLOG. -1 is never.",
+		value: integer(func(s *Settings) *int { return &s.SlowMicros }, -1, math.MaxInt32)},
+	{Name: "slowlog-max-len", Default: "128", Live: true,
+		Help:  "Commands that SLOWLOG keeps.",
+		value: integer(func(s *Settings) *int { return &s.MaxSlowEntries }, 0, math.MaxInt32)},
 }
 
 // parseMemory reads a size, or a percentage of the memory that the process may use.

@@ -17,6 +17,7 @@ import (
 type options struct {
 	brink   string
 	scripts string
+	traces  string
 	profile string
 	only    *regexp.Regexp
 	rounds  int
@@ -27,6 +28,7 @@ func main() {
 	o := options{only: regexp.MustCompile("")}
 	flag.StringVar(&o.brink, "brink", "bin/brink", "the `binary` to measure")
 	flag.StringVar(&o.scripts, "scripts", "", "a `directory` whose Lua files replace the scripts of the same name")
+	flag.StringVar(&o.traces, "traces", "", "a `directory` of cache traces to replay: *.xz files of big-endian 32-bit keys")
 	flag.StringVar(&o.profile, "profile", "", "compare nothing, and write a CPU profile of the rows to this `file`")
 	flag.Func("only", "run the rows whose names match this `regexp`", func(pattern string) (err error) {
 		o.only, err = regexp.Compile(pattern)
@@ -53,14 +55,16 @@ func run(o options) error {
 	if o.profile != "" {
 		return profile(o, groups)
 	}
-	fmt.Println("| Server CPU, µs an operation | Pipeline | Brink | Valkey | Redis | Ratio | Target |")
-	fmt.Println("|---|--:|--:|--:|--:|--:|--:|")
+	if len(groups) > 0 {
+		fmt.Println("| Server CPU, µs an operation | Pipeline | Brink | Valkey | Redis | Ratio | Target |")
+		fmt.Println("|---|--:|--:|--:|--:|--:|--:|")
+	}
 	for _, g := range groups {
 		if err := runGroup(o, g); err != nil {
 			return err
 		}
 	}
-	return nil
+	return runTables(o)
 }
 
 // runGroup gives each group fresh servers, so that none inherits another's heap.
@@ -82,11 +86,8 @@ func runGroup(o options, g group) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", r.name, err)
 		}
-		ratio, verdict := min(costs[1], costs[2])/costs[0], ""
-		if ratio < r.target {
-			verdict = ", missed"
-		}
-		fmt.Printf("| %s | %d | %.2f | %.2f | %.2f | %.2fx | %gx%s |\n", r.name, r.pipeline, costs[0], costs[1], costs[2], ratio, r.target, verdict)
+		ratio := min(costs[1], costs[2]) / costs[0]
+		fmt.Printf("| %s | %d | %.2f | %.2f | %.2f | %.2fx | %gx%s |\n", r.name, r.pipeline, costs[0], costs[1], costs[2], ratio, r.target, verdict(ratio >= r.target))
 	}
 	return nil
 }

@@ -47,6 +47,7 @@ type Heap struct {
 	used  int
 	frees uint64
 
+	large  int // the part of used that is in large items
 	held   int // in all pages
 	stocks [len(classSizes)]stock
 	sparse uint64 // a bit for each class that may be
@@ -74,6 +75,9 @@ func (h *Heap) Used() int { return h.used }
 
 // Frees counts the items freed so far. While it stands still, every item is where it was.
 func (h *Heap) Frees() uint64 { return h.frees }
+
+// Pooled returns the part of Used that is in the pool's pages.
+func (h *Heap) Pooled() int { return h.used - h.large }
 
 // Pages returns one more than the highest page number.
 func (h *Heap) Pages() int { return len(h.pages) }
@@ -130,7 +134,7 @@ func (h *Heap) Alloc(size int) (Ref, []byte) {
 // Adopt makes memory a large item. Free leaves a large item's bytes alone, so
 // one that was freed can be adopted again.
 func (h *Heap) Adopt(memory []byte) Ref {
-	h.used += len(memory)
+	h.used, h.large = h.used+len(memory), h.large+len(memory)
 	return makeRef(h.addPage(page{memory: memory, live: 1}), 0)
 }
 
@@ -143,7 +147,7 @@ func (h *Heap) Free(r Ref) {
 	}
 	h.frees++
 	if p.size == 0 {
-		h.used -= len(p.memory)
+		h.used, h.large = h.used-len(p.memory), h.large-len(p.memory)
 		h.dropPage(number)
 		return
 	}

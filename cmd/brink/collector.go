@@ -1,0 +1,80 @@
+package main
+
+import (
+	"context"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+// Go's collector lets a heap double between collections, which suits one full
+// of pointers. A node's is large values and collections that have almost none,
+// so collecting is cheap and garbage is not. These settings are for the whole
+// process, which is why a program that embeds a node does not get them.
+
+const (
+	// Garbage may grow to this part of the live heap, or to minGarbage if that is more.
+	garbageShare = 16
+	minGarbage   = 6 << 20
+
+	// An idle node returns its garbage and free heap once they pass this part of the live heap, and idleWaste.
+	idleWasteShare = 32
+	idleWaste      = 1 << 20
+	// idleAllocation is the most that a node allocates between looks while it counts as idle.
+	idleAllocation = 32 << 10
+
+	// The time between looks at the heap. Values can be deleted at a gigabyte a second.
+	busyLook = 20 * time.Millisecond
+	idleLook = 200 * time.Millisecond
+)
+
+// heapFigures are in bytes.
+type heapFigures struct{ live, allocated, resident, roots int }
+
+func readHeap() heapFigures {
+	samples := []metrics.Sample{
+		{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/allocs:bytes"},
+		{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/free:bytes"}, {Name: "/gc/scan/stack:bytes"},
+	}
+	metrics.Read(samples)
+	at := func(i int) int { return int(samples[i].Value.Uint64()) }
+	return heapFigures{live: at(0), allocated: at(1), resident: at(2) + at(3), roots: at(4)}
+}
+
+// tendHeap keeps the heap close to what is live until ctx is done. data returns about how much of it is the node's data.
+func tendHeap(ctx context.Context, data func() int) {
+	percent := 100
+	defer debug.SetGCPercent(debug.SetGCPercent(percent))
+	var before heapFigures
+	var peakData, lastData, allocatedAtReturn int
+	for timer := time.NewTimer(busyLook); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-timer.C:
+		}
+		heap, now := readHeap(), data()
+		allowance := max(minGarbage, heap.live/garbageShare+heap.roots)
+		// Changing it stops the world, so small differences are left alone.
+		if next := min(100, 1+100*allowance/max(heap.live, 1)); next > percent*5/4 || next < percent*4/5 {
+			percent = next
+			debug.SetGCPercent(percent)
+		}
+
+		// Deleting allocates nothing, so it would never start a collection.
+		peakData = max(peakData, now)
+		idle := heap.allocated-before.allocated < idleAllocation && now == lastData
+		waste := heap.resident - heap.live + peakData - now
+		worthwhile := heap.allocated-allocatedAtReturn+peakData-now > idleWaste
+		if peakData-now > allowance || idle && worthwhile && waste > max(idleWaste, heap.live/idleWasteShare) {
+			debug.FreeOSMemory()
+			peakData, allocatedAtReturn = now, heap.allocated
+		}
+		before, lastData = heap, now
+		if idle {
+			timer.Reset(idleLook)
+		} else {
+			timer.Reset(busyLook)
+		}
+	}
+}
