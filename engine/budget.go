@@ -278,6 +278,14 @@ func (s *Space) Accommodate(call *Call) error {
 	return err
 }
 
+// repay evicts after a write that took far more than its arguments showed, as
+// SETBIT or SUNIONSTORE can. Reads evict nothing, so the excess would otherwise wait for the Janitor.
+func (s *Space) repay() {
+	if s.budget.excess(0) > 2*maxBatch {
+		s.MakeRoom(0)
+	}
+}
+
 // accommodateAll is Accommodate for the commands of a MULTI, each in the space that it will run in.
 func (c *Client) accommodateAll(calls []Call) error {
 	space := c.tx.space

@@ -91,6 +91,9 @@ func (c *Client) Run(call *Call, out Reply) *Waiter {
 	}
 	c.tx.end()
 	c.serveReady()
+	if call.Spec.Flags&DenyOOM != 0 {
+		c.tx.space.repay()
+	}
 	return waiter
 }
 

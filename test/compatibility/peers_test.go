@@ -14,8 +14,8 @@ import (
 
 var (
 	dataGroups = strings.Fields("bitmap generic geo hash hyperloglog list pubsub set sorted-set stream string transactions")
-	// These concern disks, other Redis servers or internals, and no data type.
-	leftOut = strings.Fields("migrate pfdebug pfselftest waitaof xidmprecord")
+	// These only move data between Redis servers, or test their internals.
+	leftOut = strings.Fields("migrate pfdebug pfselftest xidmprecord")
 )
 
 func TestDataCommandsHaveThePeersOptionsAndErrors(t *testing.T) {
