@@ -104,8 +104,9 @@ func (s *Service) loadLua(tx *engine.Tx, text []byte) (*library, error) {
 	limits := lua.Limits{Timeout: loadTimeout, Memory: s.limits.Memory}
 	err = w.Run(compiled, limits, func(chunk lua.Value) { w.register(registration{loading: found}, chunk) })
 	if raised, ok := errors.AsType[*lua.Error](err); ok {
-		err = errors.New(w.errorText(raised))
-	} else if errors.Is(err, lua.ErrTimeout) {
+		return nil, &LoadError{engine.Error("ERR Error registering functions: " + w.errorText(raised)), raised.Chunk, raised.Line}
+	}
+	if errors.Is(err, lua.ErrTimeout) {
 		err = errors.New("ERR FUNCTION LOAD timeout")
 	}
 	switch {

@@ -32,15 +32,21 @@ func command(stdout, stderr io.Writer) *cli.Command {
 		Writer:    stdout,
 		ErrWriter: stderr,
 		Commands: slices.Concat([]*cli.Command{serveCommand()}, dataCommands(), []*cli.Command{
+			scriptCommand(),
 			{Name: "version", Usage: "print the version", Action: printVersion},
 		}),
-		Action: func(_ context.Context, cmd *cli.Command) error {
-			if cmd.Args().Present() {
-				return fmt.Errorf("unknown command %q; `brink help` lists the commands", cmd.Args().First())
-			}
-			return cli.ShowRootCommandHelp(cmd)
-		},
+		Action: listCommands,
 	}
+}
+
+func listCommands(_ context.Context, cmd *cli.Command) error {
+	switch {
+	case cmd.Args().Present():
+		return fmt.Errorf("unknown command %q; `%s help` lists the commands", cmd.Args().First(), cmd.FullName())
+	case cmd == cmd.Root():
+		return cli.ShowRootCommandHelp(cmd)
+	}
+	return cli.ShowSubcommandHelp(cmd)
 }
 
 func printVersion(_ context.Context, cmd *cli.Command) error {
