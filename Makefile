@@ -20,11 +20,17 @@ test-wasi:
 		GOWASIRUNTIME=wazero GOOS=wasip1 GOARCH=wasm go test -short ./engine/...
 
 # Needs the programs that .ci/run installs.
-test-interop:
-	go test -tags interop $$(grep -rl --include='*_test.go' '^//go:build interop' . | xargs -n1 dirname | sort -u)
+test-interop: node_modules
+	go test -tags interop $$(grep -rl --include='*_test.go' --exclude-dir=node_modules '^//go:build interop' . | xargs -n1 dirname | sort -u)
 
-lint:
+lint: node_modules
 	golangci-lint run
+	GOOS=wasip1 GOARCH=wasm golangci-lint run --tests=false ./wasm/guest ./examples/module-go
+	npm run --silent lint
+
+node_modules: package-lock.json
+	npm ci --no-audit --no-fund --ignore-scripts
+	@touch $@
 
 # Needs Linux, two cores, Valkey and Redis.
 bench: build

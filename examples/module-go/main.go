@@ -22,7 +22,7 @@ func init() { guest.Library("stock") }
 func main() {}
 
 //go:wasmexport stock_reserve
-func stockReserve() { guest.Handle(reserve) }
+func stockReserve() { guest.Handle(reserve) } //nolint:unused // FCALL calls it.
 
 // reserve takes all of an order out of stock, or none of it. It replies with what is left of each item.
 func reserve(keys, args []string) (any, error) {
