@@ -24,6 +24,7 @@ func (im *importer) copyPart(ctx context.Context, p part) error {
 		im.omit(fmt.Sprintf("database %d", p.database), fmt.Errorf("the node has no space %d, so raise its databases: %w", p.space, err))
 		return nil
 	}
+	im.spaces = append(im.spaces, p.space)
 	seen := map[uint64]struct{}{} // SCAN may give a name twice.
 	for cursor := uint64(0); ; {
 		names, next, err := from.Scan(ctx, cursor, "", batchKeys).Result()

@@ -45,21 +45,20 @@ type importer struct {
 	Options
 	Totals
 	done, total int64
+	spaces      []int // that it has copied into
 }
 
 // Run copies each key as it is when its turn comes. An error ends it early.
 func Run(ctx context.Context, options Options) (Totals, error) {
-	im := &importer{Options: options}
+	im := &importer{Options: options, spaces: []int{options.To.DB}}
 	parts, err := im.survey(ctx)
-	spaces := []int{im.To.DB}
 	for _, p := range parts {
 		if err == nil {
 			err = im.copyPart(ctx, p)
 		}
-		spaces = append(spaces, p.space)
 	}
-	if slices.Sort(spaces); err == nil {
-		err = im.copyLibraries(ctx, slices.Compact(spaces))
+	if slices.Sort(im.spaces); err == nil {
+		err = im.copyLibraries(ctx, slices.Compact(im.spaces))
 	}
 	return im.Totals, err
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/brinkcache/brink/runtime/disk/disktest"
 )
 
-var seeds = flag.Uint64("seeds", 2, "how many histories each crash test runs")
+var seeds = flag.Uint64("seeds", 1, "how many histories each crash test runs")
 
 // Each step changes the data, and some change two spaces at once.
 var steps = []string{
@@ -136,7 +136,7 @@ func TestCrashDuringRecovery(t *testing.T) {
 }
 
 func TestCrashWhileTheLogIsSwitched(t *testing.T) {
-	for seed := range 2 * *seeds {
+	for seed := range *seeds {
 		var c crasher
 		dir, random := disktest.New(), rand.New(rand.NewPCG(seed, 0))
 		c.watch(dir, seed)

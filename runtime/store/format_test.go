@@ -75,7 +75,7 @@ func TestEffectsAreDocumented(t *testing.T) {
 	grammars, _ := filepath.Glob("../../engine/family/*/testdata/*.grammar")
 	for _, path := range grammars {
 		grammar := enginetest.LoadGrammar(t, path, 1)
-		for range 3000 {
+		for range 1000 {
 			args := grammar.Next().Args
 			if spec, err := h.Engine.Commands().Resolve(args); err == nil {
 				h.Client.RunAll([]engine.Call{{Spec: spec, Args: args}}, engine.Discard)

@@ -17,6 +17,10 @@ const (
 	upkeepInterval = 100 * time.Millisecond
 	// retryDelay is the time between automatic snapshots that fail.
 	retryDelay = 5 * time.Second
+	// Compaction rests for compactionRest times as long as it took, so that it costs a
+	// busy node little, unless the log grows to busyGrowth times its limit meanwhile.
+	compactionRest = 20
+	busyGrowth     = 8
 	// segmentSize keeps each file quick to remove.
 	segmentSize = 256 << 20
 )
@@ -213,8 +217,11 @@ func (s *Store) compactionDue(now status) bool {
 	case current.CompactPercent == 0 || logSize == 0 || now.snapshotSize+logSize < int64(current.CompactMinSize):
 		return false
 	}
-	grown := logSize >= int64(current.CompactMinSize) && logSize >= now.snapshotSize/100*int64(current.CompactPercent)
-	return grown || usage(s.engine, s.spaces).Bytes < now.dataSize/2
+	limit := max(int64(current.CompactMinSize), now.snapshotSize/100*int64(current.CompactPercent))
+	if time.Since(now.lastAttempt) < compactionRest*now.lastTook {
+		return logSize >= busyGrowth*limit
+	}
+	return logSize >= limit || usage(s.engine, s.spaces).Bytes < now.dataSize/2
 }
 
 func (s *Store) saveDue(now status) bool {

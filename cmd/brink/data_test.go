@@ -1,0 +1,104 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/brinkcache/brink/runtime/host"
+	"github.com/brinkcache/brink/runtime/settings"
+)
+
+func startNode(t *testing.T, dir string) (*host.Node, *redis.Client) {
+	s := settings.Default()
+	s.Port, s.HTTPPort, s.Dir, s.Token = 0, 0, dir, "sesame"
+	node, err := host.Start(s, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	client := redis.NewClient(&redis.Options{Addr: node.Addr(), Password: s.Token})
+	t.Cleanup(func() {
+		client.Close()
+		node.Close()
+	})
+	return node, client
+}
+
+// expectRun wants each of some texts in what a command prints or fails with.
+func expectRun(t *testing.T, line string, fails bool, wanted ...string) {
+	t.Helper()
+	var out strings.Builder
+	err := command(&out, &out).Run(t.Context(), strings.Fields("brink "+line))
+	for _, want := range wanted {
+		if got := fmt.Sprint(&out, err); (err != nil) != fails || !strings.Contains(got, want) {
+			t.Fatalf("%s\n got %s\nwant %s", line, got, want)
+		}
+	}
+}
+
+const library = "#!lua name=lib\nredis.register_function('answer', function() return 42 end)"
+
+func TestBackupRestoreAndCheck(t *testing.T) {
+	t.Chdir(t.TempDir())
+	ctx := t.Context()
+	node, client := startNode(t, "")
+	client.FunctionLoad(ctx, library)
+	client.Set(ctx, "dated", "v", time.Hour)
+	client.SetRange(ctx, "long", 3<<20, "end")
+	from := " --from " + node.Addr()
+	expectRun(t, "backup b"+from, true, "NOAUTH")
+	t.Setenv("BRINK_TOKEN", "sesame")
+	expectRun(t, "backup b"+from, false, "of 2 keys", "Backed up 2 keys")
+	expectRun(t, "backup b"+from, true, "already exists")
+	expectRun(t, "restore b --dir new/store", false, "bytes", "Restored")
+	expectRun(t, "restore b --dir new/store", true, "already holds a store")
+	expectRun(t, "check new/store", false, "sound, and has 2 keys")
+
+	node, client = startNode(t, "new/store")
+	if ttl, end, answer := client.TTL(ctx, "dated"), client.GetRange(ctx, "long", -3, -1), client.FCall(ctx, "answer", nil); ttl.Val() <= 0 || end.Val() != "end" || answer.Val() != int64(42) {
+		t.Errorf("got %v, %v and %v", ttl, end, answer)
+	}
+	expectRun(t, "check new/store", true, "in use")
+	client.Set(ctx, "first", 1, 0)
+	client.Set(ctx, "second", 2, 0)
+	node.Close()
+
+	for path, from := range map[string]string{"b": "dated", filepath.Join("new", "store", "log-0000000001"): "second"} {
+		data, _ := os.ReadFile(path)
+		if err := os.WriteFile(path, []byte(strings.Replace(string(data), from, strings.ToUpper(from), 1)), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	expectRun(t, "restore b --dir other", true, "b is damaged at offset")
+	expectRun(t, "check other", true, "holds no store")
+	expectRun(t, "serve --port 0 --http-port 0 --dir new/store", true, "log-0000000001 is damaged at offset 87", "brink check")
+	expectRun(t, "check new/store", true, "damaged at offset 87", "keeps 3 keys", "--repair")
+	expectRun(t, "check --repair new/store", false, "log-0000000001.original")
+	expectRun(t, "check new/store", false, "sound, and has 3 keys")
+}
+
+func TestImportReportsWhatItLeavesOut(t *testing.T) {
+	ctx := t.Context()
+	source, from := startNode(t, "")
+	target, to := startNode(t, "")
+	from.FunctionLoad(ctx, library)
+	from.MSet(ctx, "new", 1, "both", "theirs")
+	to.Set(ctx, "both", "ours", 0)
+	line := fmt.Sprintf("import redis://:sesame@%s --to %s --token sesame", source.Addr(), target.Addr())
+	expectRun(t, line, true, `Not copied: key "both" of database 0`, "Copied 1 keys and 1 libraries", "incomplete")
+	if got := to.MGet(ctx, "new", "both").Val(); fmt.Sprint(got) != "[1 ours]" {
+		t.Errorf("got %v", got)
+	}
+	expectRun(t, line+" --replace", false, "Copied 2 keys and 1 libraries")
+	if got := to.Get(ctx, "both").Val(); got != "theirs" {
+		t.Errorf("got %v", got)
+	}
+	expectRun(t, strings.Replace(line, source.Addr(), target.Addr(), 1), true, "the same server")
+	expectRun(t, strings.Replace(line, ":sesame", ":wrong", 1), true, "WRONGPASS")
+	expectRun(t, "import", true, "usage: brink import")
+}
