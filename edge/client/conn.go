@@ -1,0 +1,236 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/brinkcache/brink/edge/command"
+	"github.com/brinkcache/brink/edge/frame"
+	"github.com/brinkcache/brink/edge/outbox"
+	"github.com/brinkcache/brink/edge/redial"
+	"github.com/brinkcache/brink/engine"
+)
+
+const (
+	// keepBytes of sent messages are kept to send again, which is what a socket's buffer holds.
+	keepBytes = 4 << 20
+	// ackBytes of messages are received before the node is told that it can forget them.
+	ackBytes = 64 << 10
+	// resumePatience is how long requests wait for a lost socket to be replaced.
+	resumePatience = 3 * time.Second
+)
+
+// The IDs that no request of a caller has.
+const (
+	pushID = iota
+	selectID
+)
+
+// ErrClosed is the error of all that is asked of a client after Close.
+var ErrClosed = errors.New("the client is closed")
+
+// These end the feeds, and the calls, of a session that cannot resume.
+const (
+	errLost    engine.Error = "STALE the session with the node was lost"
+	errUnknown engine.Error = "UNKNOWN the command may or may not have been applied"
+)
+
+// A conn is one session at a node after another. Each lasts across sockets for
+// as long as it can resume, and its requests end with it.
+type conn struct {
+	space   int
+	stop    context.CancelFunc
+	stopped chan struct{}
+
+	mu       sync.Mutex
+	box      *outbox.Outbox // nil if there is no session to resume
+	name     string         // the node's for the session
+	received int64          // messages
+	unacked  int            // bytes
+	selected bool           // the session is in the right space
+	down     error          // why there is no socket, or nil
+	failures int            // of sockets
+	refusal  error          // what new requests get, in place of a wait
+	changed  chan struct{}  // closed when any of the last four changes
+	patience *time.Timer
+	lastID   int64
+	requests map[int64]*request
+	decoder  frame.Decoder
+	values   command.Builder
+}
+
+func newConn(dialer redial.Dialer, space int) *conn {
+	c := &conn{
+		space: space, stopped: make(chan struct{}), down: errors.New("not connected yet"),
+		decoder: frame.Decoder{Format: frame.Exact}, // A reply may be larger and deeper than a request.
+		changed: make(chan struct{}), lastID: selectID, requests: map[int64]*request{},
+	}
+	c.patience = time.AfterFunc(resumePatience, c.expire)
+	var ctx context.Context
+	ctx, c.stop = context.WithCancel(context.Background())
+	dialer.End = (*end)(c)
+	go func() {
+		defer close(c.stopped)
+		dialer.Run(ctx)
+	}()
+	return c
+}
+
+func (c *conn) close() {
+	c.stop()
+	<-c.stopped
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.patience.Stop()
+	c.abandon(ErrClosed)
+	c.refusal = ErrClosed
+	c.announce()
+}
+
+func (c *conn) announce() {
+	close(c.changed)
+	c.changed = make(chan struct{})
+}
+
+func (c *conn) usable() bool { return c.down == nil && c.selected }
+
+// await waits, holding mu before and after, until the session is usable or giveUp returns an error.
+func (c *conn) await(ctx context.Context, giveUp func() error) error {
+	for ctx.Err() == nil {
+		if c.usable() {
+			return nil
+		}
+		if err := giveUp(); err != nil {
+			return err
+		}
+		changed := c.changed
+		c.mu.Unlock()
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+		c.mu.Lock()
+	}
+	return context.Cause(ctx)
+}
+
+// expire gives up the session, which would otherwise run writes long after their callers were told otherwise.
+func (c *conn) expire() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.down != nil && !errors.Is(c.refusal, ErrClosed) {
+		c.abandon(c.down)
+		c.refusal = engine.Errorf("TRYAGAIN the command was not run, because there is no connection to the node: %v", c.down)
+		c.announce()
+	}
+}
+
+// abandon makes sure that the session will not resume, and ends its requests.
+func (c *conn) abandon(cause error) {
+	if c.box != nil {
+		c.box.Close()
+	}
+	c.box, c.selected = nil, false
+	for _, r := range c.requests {
+		if r.isFeed {
+			r.end(fmt.Errorf("%w: %w", errLost, cause))
+		} else {
+			r.end(fmt.Errorf("%w: %w", errUnknown, cause))
+		}
+	}
+	clear(c.requests)
+}
+
+// An end is a conn as its dialer sees it.
+type end conn
+
+func (e *end) Heard(time.Time) {}
+
+func (e *end) Hello() frame.Hello {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.box == nil {
+		return frame.Hello{Session: e.name, Received: -1}
+	}
+	return frame.Hello{Session: e.name, Received: e.received}
+}
+
+func (e *end) Welcome(answer frame.Hello, _ time.Time) (*outbox.Outbox, error) {
+	c := (*conn)(e)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if resumes := answer.Session == c.name; !resumes || c.box == nil || !c.box.Rewind(answer.Received) {
+		lost := errors.New("the connection broke, and its session could not resume")
+		if c.abandon(lost); resumes {
+			return nil, lost
+		}
+		c.box, c.name, c.received, c.selected = outbox.New(frame.Msgpack, keepBytes), answer.Session, 0, c.space == 0
+		if !c.selected {
+			c.box.Write(0, func(out engine.Reply) { writeCall(out, selectID, [][]byte{[]byte("select"), fmt.Append(nil, c.space)}) })
+		}
+	}
+	c.patience.Stop()
+	c.down, c.refusal = nil, nil
+	c.announce()
+	return c.box, nil
+}
+
+func (e *end) Lost(cause error, _ time.Time) {
+	c := (*conn)(e)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.down == nil && c.refusal == nil {
+		c.patience.Reset(resumePatience)
+	}
+	c.down = cause
+	c.failures++
+	c.announce()
+}
+
+func (e *end) Receive(message []byte, _ time.Time) error {
+	c := (*conn)(e)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.received++
+	if err := c.decoder.Each(message, func(f *frame.Frame) error { return c.apply(f, len(message)) }); err != nil {
+		c.values = command.Builder{}
+		c.abandon(err)
+		c.refusal = err
+		return err
+	}
+	if c.unacked += len(message); c.unacked >= ackBytes {
+		c.unacked = 0
+		c.box.Write(0, func(out engine.Reply) { frame.Begin(out, "ack", c.received, 0) })
+	}
+	return nil
+}
+
+func (c *conn) apply(f *frame.Frame, messageBytes int) error {
+	var ev event
+	ev.name, ev.id = eventNamed(f.Text()), f.Int()
+	if ev.name == refused {
+		ev.value = command.Fail(engine.Error(f.Text()))
+	} else if f.More() {
+		f.Play(&c.values)
+		ev.value = c.values.Take()
+	}
+	for f.More() {
+		f.Play(&c.values)
+		ev.more = append(ev.more, c.values.Take())
+	}
+	switch {
+	case f.Err() != nil:
+		return f.Err()
+	case ev.name == refused && ev.id <= selectID: // The node cannot go on with this session.
+		return ev.value.Err()
+	case ev.id == selectID:
+		c.selected = true
+		c.announce()
+	default:
+		c.deliver(ev, messageBytes)
+	}
+	return nil
+}
