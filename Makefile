@@ -1,4 +1,4 @@
-.PHONY: build run test test-wasi test-interop lint bench
+.PHONY: build run test test-wasi test-interop lint bench bench-edges
 
 # FLAGS goes to the demo or the benchmark: make run FLAGS='--port 7000'
 FLAGS ?=
@@ -35,3 +35,7 @@ node_modules: package-lock.json
 # Needs Linux, two cores, Valkey and Redis.
 bench: build
 	go run ./test/bench -brink bin/brink $(FLAGS)
+	$(if $(FLAGS),,$(MAKE) bench-edges)
+
+bench-edges: build
+	go run ./test/bench/edges -brink bin/brink $(FLAGS)

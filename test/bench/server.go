@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/brinkcache/brink/test/peer"
 )
 
@@ -77,7 +75,7 @@ func (s *server) load(operations, keys, pipeline int, args ...string) error {
 
 // cost returns the server's CPU time for one of the row's operations, in microseconds.
 func (s *server) cost(r row, operations int) (float64, error) {
-	before, err := s.cpuTime()
+	before, err := peer.CPUTime(s.pid)
 	if err != nil {
 		return 0, err
 	}
@@ -85,14 +83,6 @@ func (s *server) cost(r row, operations int) (float64, error) {
 	if err := s.load(operations, r.keys, r.pipeline, args...); err != nil {
 		return 0, err
 	}
-	after, err := s.cpuTime()
+	after, err := peer.CPUTime(s.pid)
 	return (after - before).Seconds() * 1e6 / float64(operations), err
-}
-
-// cpuTime reads the clock that clock_getcpuclockid(3) names: user and system time of all threads.
-func (s *server) cpuTime() (time.Duration, error) {
-	const scheduledTime = 2
-	var now unix.Timespec
-	err := unix.ClockGettime(int32(^s.pid<<3|scheduledTime), &now)
-	return time.Duration(now.Nano()), err
 }

@@ -17,8 +17,8 @@ const (
 	storm = 30 * time.Second // of faults
 	calm  = 8 * time.Second  // after which all must be well
 
-	quotaLimit  = 600
-	quotaWindow = 1500 * time.Millisecond
+	quotaLimit  = 2000
+	quotaWindow = 900 * time.Millisecond
 )
 
 // A trial is a world with clients, each of which checks one promise.
@@ -253,7 +253,12 @@ type window struct {
 func (tr *trial) spender(n *node) func() {
 	c := tr.client(n)
 	return func() {
-		for sent, i := tr.now, 0; i < 2 && len(c.waiting) < 50; i++ {
+		// Lulls leave tokens over, for the burst of the next window.
+		calls := []int{1, 1, 8}[int(tr.now/(700*time.Millisecond))%3]
+		if calls == 1 && !tr.chance(10*time.Millisecond) {
+			return
+		}
+		for sent, i := tr.now, 0; i < calls && len(c.waiting) < 50; i++ {
 			c.call(func(reply any, code string) {
 				if code != "" || reply.([]any)[0] != 1.0 || len(tr.windows) == 0 {
 					return
