@@ -11,6 +11,7 @@ package router
 
 import (
 	"sync/atomic"
+	"time"
 
 	"github.com/brinkcache/brink/edge/claim"
 	"github.com/brinkcache/brink/edge/link"
@@ -33,6 +34,10 @@ type Router struct {
 	inFlight int
 	lane     int64 // zero for none
 	spoiled  bool  // the lane may have a command left in it
+
+	// The lease as of a moment after the batch's commands had arrived, if leaseRead.
+	leaseRead, leaseValid bool
+	ownerTime             time.Time
 
 	watching  bool
 	watchLost bool // a WATCH has failed
@@ -58,10 +63,14 @@ func New(shared *Shared, client *engine.Client, wake func()) *Router {
 // Run starts a command when all before it have been answered. It either writes
 // the reply to out and returns nil, or writes nothing.
 func (r *Router) Run(call *engine.Call, out engine.Reply) *Pending {
-	if r.one[0] = *call; call.Spec.Name == quota.Name {
+	r.one[0] = *call
+	if !mayStay(call) {
+		return r.runUpstream(r.one[:], false, out)
+	}
+	if call.Spec.Flags&engine.ReadOnly == 0 && call.Spec.Name == quota.Name {
 		r.expectQuota(call)
 	}
-	return r.run(r.one[:], false, out)
+	return r.runOrDefer(r.one[:], false, out)
 }
 
 // RunAll is Run for the commands of a MULTI. It ends the watches.
@@ -76,15 +85,16 @@ func (r *Router) RunAll(calls []engine.Call, out engine.Reply) (p *Pending) {
 		out.Error(engine.Message(err))
 		return nil
 	}
-	p = r.run(calls, true, out)
+	if r.watching || !readCopies(calls) {
+		p = r.runUpstream(calls, true, out)
+	} else {
+		p = r.runOrDefer(calls, true, out)
+	}
 	r.watching = false
 	return p
 }
 
-func (r *Router) run(calls []engine.Call, multi bool, out engine.Reply) *Pending {
-	if multi && (r.watching || !readCopies(calls)) || !multi && !mayStay(&calls[0]) {
-		return r.runUpstream(calls, multi, out)
-	}
+func (r *Router) runOrDefer(calls []engine.Call, multi bool, out engine.Reply) *Pending {
 	holding := r.tryCopies(calls, multi, out)
 	if holding == engine.Held {
 		return nil
@@ -127,16 +137,28 @@ func (r *Router) Follow(call *engine.Call) *Pending {
 	case call.Spec.Name == quota.Name:
 		r.expectQuota(call)
 	default:
-		ownerTime, _ := r.shared.uplink.Lease(r.shared.clock())
+		ownerTime, _ := r.lease()
 		r.client.RunHeld(p.calls, false, ownerTime, nil, r.onMiss)
 	}
 	r.deferRead(p)
 	return p
 }
 
+// lease reads the clock once for a batch. The bound runs from when a read was sent, which is earlier still.
+func (r *Router) lease() (ownerTime time.Time, valid bool) {
+	if !r.leaseRead {
+		r.ownerTime, r.leaseValid = r.shared.uplink.Lease(r.shared.clock())
+		r.leaseRead = true
+	}
+	return r.ownerTime, r.leaseValid
+}
+
+// EndBatch says that later commands may have arrived later than those so far.
+func (r *Router) EndBatch() { r.leaseRead = false }
+
 // tryCopies answers from what the edge holds, if that is Held. Without a lease, nothing is.
 func (r *Router) tryCopies(calls []engine.Call, multi bool, out engine.Reply) engine.Holding {
-	ownerTime, valid := r.shared.uplink.Lease(r.shared.clock())
+	ownerTime, valid := r.lease()
 	switch call := &calls[0]; {
 	case !valid:
 	case call.Spec.Flags&(engine.ReadOnly|engine.OwnLocks) == engine.ReadOnly:
@@ -183,6 +205,7 @@ func (r *Router) forward(p *Pending) {
 // landed notes that a forwarded command is over, and gives up the lane if that was its last use.
 func (r *Router) landed(p *Pending, failed bool) {
 	r.inFlight--
+	r.leaseRead = false // A deadline may have passed at the owner, as its reply can show.
 	r.spoiled = r.spoiled || failed
 	r.watchLost = r.watchLost || failed && p.startsWatch()
 	r.releaseLane()

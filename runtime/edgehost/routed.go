@@ -70,7 +70,8 @@ func (r *routed) Unwatch() {
 	r.here.Unwatch()
 }
 
-func (r *routed) Close() { r.router.Unwatch() }
+func (r *routed) EndBatch() { r.router.EndBatch() }
+func (r *routed) Close()    { r.router.Unwatch() }
 
 // A subscription is the Pending of SUBSCRIBE and its kin. The command runs once
 // the owner has the subscription, so no message published after its

@@ -16,6 +16,8 @@ type Executor interface {
 	// Follow starts a command behind unanswered ones, so that they share a
 	// round trip. It returns nil to be given the command by Run, after them.
 	Follow(call *engine.Call) Pending
+	// EndBatch says that later commands may have arrived later than those so far.
+	EndBatch()
 	// Unwatch ends the watches that WATCH has started.
 	Unwatch()
 	// Close is called when the session ends, after Cancel on all that is pending.

@@ -245,6 +245,7 @@ func (s *Session) Flush() error {
 	if s.attention.Load() {
 		s.attend()
 	}
+	s.executor.EndBatch()
 	s.stopwatch.stop(s.hub)
 	s.client.PublishFigures()
 	s.publish()
