@@ -12,6 +12,7 @@ import (
 	"github.com/brinkcache/brink/edge/link"
 	"github.com/brinkcache/brink/edge/router"
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/acl"
 	"github.com/brinkcache/brink/engine/pubsub"
 )
 
@@ -20,6 +21,7 @@ type Config struct {
 	// Engine has, at an edge, a partial space for each that is shared with the upstream.
 	Engine *engine.Engine
 	Broker *pubsub.Broker
+	Users  *acl.Users
 	Host   guest.Host
 	Clock  func() time.Time
 	Log    *slog.Logger
@@ -66,7 +68,7 @@ func New(config Config) *Node {
 		return n.local
 	})
 	n.downlinks = link.NewDownlinks(link.DownlinksConfig{
-		Engine: config.Engine, MaxStaleness: config.MaxStaleness, MaxRecordBytes: config.MaxRecordBytes,
+		Engine: config.Engine, Users: config.Users, MaxStaleness: config.MaxStaleness, MaxRecordBytes: config.MaxRecordBytes,
 	}, now)
 	if len(config.Upstream) > 0 {
 		n.uplink = link.NewUplink(link.UplinkConfig{
@@ -104,6 +106,15 @@ func (n *Node) Tick() time.Duration {
 	n.uplink.Tick(now)
 	n.routers.Tick()
 	return n.uplink.TickInterval(now)
+}
+
+// OwnerTime returns the time at the owner of the node's data, as far as it knows.
+func (n *Node) OwnerTime() time.Time {
+	now := n.config.Clock()
+	if n.uplink != nil {
+		now, _ = n.uplink.Lease(now)
+	}
+	return now
 }
 
 // NewRouter returns the router for one client of an edge. See router.New.

@@ -1,6 +1,9 @@
 package engine
 
-import "math/rand/v2"
+import (
+	"math/rand/v2"
+	"sync/atomic"
+)
 
 // A Client runs one user's commands, one at a time, on the caller's goroutine.
 type Client struct {
@@ -10,6 +13,8 @@ type Client struct {
 	OnRead func(k *Key)
 	// OnCaught, if set, hears of each error that a script gets from a command and does not reply with.
 	OnCaught func(message string)
+	// OnDenied, if set, hears of each call that a script was not permitted.
+	OnDenied func(*Denial)
 	// NoTouch keeps the client's commands, but for TOUCH, from counting as use of their keys.
 	NoTouch bool
 	// Guard, if set, sees each command that a script calls, under its locks, and may refuse it.
@@ -19,6 +24,7 @@ type Client struct {
 	// Sleeper, if set, stands for the client while it has a Waiter.
 	Sleeper Sleeper
 
+	rights  atomic.Pointer[Rights]
 	tx      Tx
 	needs   Position
 	tally   tally

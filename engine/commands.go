@@ -39,6 +39,7 @@ func Matches(arg []byte, word string) bool {
 func (c *Commands) add(spec *Spec) {
 	c.rows++
 	spec.id, spec.figures = c.rows, new(commandFigures)
+	spec.access = accessOf(spec)
 	spec.LikelyKey = cmp.Or(spec.LikelyKey, spec.Keys.First)
 	spec.oneKey = spec.Keys.Step > 0 && spec.Keys.First == spec.Keys.Last &&
 		spec.FindKeys == nil && spec.Locks == nil && spec.Flags&OwnLocks == 0

@@ -26,6 +26,32 @@ type Annex interface {
 	Clear(effects Effects, space int) Effects
 }
 
+// Annexes are several as one.
+type Annexes []Annex
+
+// Lock implements Annex.
+func (all Annexes) Lock(plan *Plan, space int) {
+	for _, annex := range all {
+		annex.Lock(plan, space)
+	}
+}
+
+// Export implements Annex.
+func (all Annexes) Export(effects Effects, space int) Effects {
+	for _, annex := range all {
+		effects = annex.Export(effects, space)
+	}
+	return effects
+}
+
+// Clear implements Annex.
+func (all Annexes) Clear(effects Effects, space int) Effects {
+	for _, annex := range all {
+		effects = annex.Clear(effects, space)
+	}
+	return effects
+}
+
 // A Copy serialises slots a piece at a time while they are being written. Each
 // piece has some more keys, and the writes since the last piece to those that
 // were already copied. So the pieces, replayed in order on empty slots, build

@@ -13,7 +13,7 @@ type replacedStore struct {
 func (tx *Tx) Flush(space int) {
 	s := &tx.engine.spaces[space]
 	tx.replaceStores(s, [shardCount]*store{}, true)
-	tx.recordIn(space, effectFlush)
+	tx.RecordIn(space, effectFlush)
 }
 
 // Swap exchanges the keys of two spaces, all of which the command must have locked.
@@ -26,7 +26,7 @@ func (tx *Tx) Swap(a, b int) {
 	fromFirst := first.stores()
 	tx.replaceStores(first, second.stores(), false)
 	tx.replaceStores(second, fromFirst, false)
-	tx.recordIn(a, EffectSwap, tx.FormatInt(int64(b)))
+	tx.RecordIn(a, EffectSwap, tx.FormatInt(int64(b)))
 }
 
 func (s *Space) stores() (stores [shardCount]*store) {

@@ -4,6 +4,8 @@ package engine
 type Commit struct {
 	// Keys are valid only during the call, and may be of several spaces.
 	Keys [][]byte
+	// Spaces has the space of each key.
+	Spaces []int
 	// Flushed says that a whole space was emptied or swapped.
 	Flushed bool
 	// By is nil if a key expired, which was not the client's doing.
@@ -29,12 +31,13 @@ func (e *Engine) SetFollower(follower Follower) {
 
 func (tx *Tx) tell(follower Follower) {
 	commit := Commit{Keys: tx.Views(tx.handles.open), Flushed: tx.flushed, By: tx.client, Position: tx.client.needs}
+	tx.positions = tx.positions[:0]
 	for _, k := range tx.handles.all[:tx.handles.open] {
 		if k.changed {
-			commit.Keys = append(commit.Keys, k.name)
+			commit.Keys, tx.positions = append(commit.Keys, k.name), append(tx.positions, k.space.index)
 		}
 	}
-	if tx.expired {
+	if commit.Spaces = tx.positions; tx.expired {
 		commit.By = nil
 	} else if tx.serving != nil {
 		commit.By = tx.serving.client

@@ -9,12 +9,13 @@ import (
 // and returns the next cursor. A scan starts and ends at zero, and visits a
 // key that is present throughout exactly once. A pattern whose tag pins a slot
 // narrows the scan to it; matching is left to visit, as is copying the name.
+// It passes over the keys that the client may not read.
 //
 // A cursor is a slot above 32 bits of position in that slot's table. Scan
 // locks one shard at a time, so its command must have OwnLocks, and Locks that
 // call Plan.Pattern.
 func (tx *Tx) Scan(cursor uint64, pattern []byte, count int, visit func(name []byte, t Type)) uint64 {
-	end := uint64(Slots) << 32
+	end, rights := uint64(Slots)<<32, tx.client.Rights()
 	if slot, pinned := PatternSlot(pattern); pinned {
 		cursor, end = max(cursor, uint64(slot)<<32), uint64(slot+1)<<32
 	}
@@ -31,7 +32,7 @@ func (tx *Tx) Scan(cursor uint64, pattern []byte, count int, visit func(name []b
 					}
 					position = t.Scan(position, s, func(ref uint32) {
 						count--
-						if e := s.entry(ref); tx.live(e) {
+						if e := s.entry(ref); tx.live(e) && rights.Sees(tx.space.index, e.key()) {
 							visit(e.key(), e.valueType())
 						}
 					})
@@ -88,7 +89,7 @@ func (tx *Tx) RandomKey() (name []byte) {
 			rank -= int(tx.space.shards[shard].keys.Load())
 		}
 		tx.visitShard(Slot(shard*slotsPerShard), func(s *store) {
-			if e := s.random(); tx.live(e) {
+			if e := s.random(); tx.live(e) && tx.client.Rights().Sees(tx.space.index, e.key()) {
 				name = append([]byte{}, e.key()...)
 			}
 		})

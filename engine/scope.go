@@ -107,8 +107,13 @@ func (tx *Tx) ScriptSpace() int { return tx.scope.space }
 // InScript reports whether the command was called by a script.
 func (tx *Tx) InScript() bool { return tx.scope.active }
 
-// Admit checks that a command stays within the scope of the confined script, which may then Invoke it.
+// Admit checks that a command is permitted, and stays within the scope of the confined script, which may then Invoke it.
 func (tx *Tx) Admit(call *Call) error {
+	if tx.client.rights.Load() != nil {
+		if err := tx.permitInScript(call); err != nil {
+			return err
+		}
+	}
 	err := tx.admitKeys(call)
 	if guard := tx.client.Guard; guard != nil && err == nil {
 		return guard(tx, *call)

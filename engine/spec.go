@@ -45,7 +45,8 @@ type Spec struct {
 	Subcommands []*Spec
 
 	id      int
-	oneKey  bool // its only need is the key at Keys.First
+	oneKey  bool      // its only need is the key at Keys.First
+	access  [2]Access // what it needs to its first key, and to the others
 	figures *commandFigures
 }
 

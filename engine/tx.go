@@ -70,9 +70,10 @@ func (tx *Tx) Passed(deadline int64) bool { return !tx.replaying && deadline <= 
 func (tx *Tx) OnCommit(action func(Position)) { tx.onCommit = append(tx.onCommit, action) }
 
 // Record logs an effect that names no key, such as loading a function.
-func (tx *Tx) Record(command string, args ...[]byte) { tx.recordIn(tx.space.index, command, args...) }
+func (tx *Tx) Record(command string, args ...[]byte) { tx.RecordIn(tx.space.index, command, args...) }
 
-func (tx *Tx) recordIn(space int, command string, args ...[]byte) {
+// RecordIn is Record for any space whose lock is held.
+func (tx *Tx) RecordIn(space int, command string, args ...[]byte) {
 	tx.client.tally.counters[Changes]++
 	if tx.recording {
 		tx.effects = tx.effects.AppendKeyless(space, command, args...)

@@ -143,15 +143,21 @@ func (s *Service) log(state *lua.State) int {
 	return 0
 }
 
-// checkCommand implements redis.acl_check_cmd. A client that may run a script may run every command.
+// checkCommand implements redis.acl_check_cmd.
 func (s *Service) checkCommand(state *lua.State) int {
 	w := runningWorker(state, "acl_check_cmd")
 	args, err := w.commandArguments()
 	if err != nil {
 		w.Raise(w.errorTable(engine.Message(err)))
 	}
-	if s.engine.Commands().Lookup(args[0]) == nil {
+	spec, err := s.engine.Commands().Resolve(args)
+	switch {
+	case spec == nil:
 		w.fail("Invalid command passed to server.acl_check_cmd()")
+	case err != nil:
+		w.fail("Wrong number of args for server.acl_check_cmd()")
+	case w.run.tx.Client().Permit(&engine.Call{Spec: spec, Args: args}) != nil:
+		return w.Return(lua.False)
 	}
 	return w.Return(lua.True)
 }

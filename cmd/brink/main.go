@@ -31,7 +31,7 @@ func command(stdout, stderr io.Writer) *cli.Command {
 		Usage:     "a cache runtime for the edge that speaks the Redis protocol",
 		Writer:    stdout,
 		ErrWriter: stderr,
-		Commands: slices.Concat([]*cli.Command{serveCommand()}, dataCommands(), []*cli.Command{
+		Commands: slices.Concat([]*cli.Command{serveCommand(), tokenCommand()}, dataCommands(), []*cli.Command{
 			scriptCommand(),
 			{Name: "version", Usage: "print the version", Action: printVersion},
 		}),

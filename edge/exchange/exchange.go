@@ -41,11 +41,14 @@ func (o *output) Protocol() int { return o.version }
 
 // Open starts a session whose replies have the shapes of a version of RESP.
 // name stands for its address in CLIENT LIST and MONITOR. Close it when done.
-func Open(host guest.Host, name string, version int) (e *Exchange, err error) {
+func Open(host guest.Host, identity engine.Identity, name string, version int) (e *Exchange, err error) {
 	e = &Exchange{out: output{engine.Discard, version}, woken: make(chan struct{}, 1)}
-	e.session, err = host.Open(guest.SessionOptions{Door: (*door)(e), Out: &e.out, Remote: name, Local: name})
+	e.session, err = host.Open(guest.SessionOptions{Door: (*door)(e), Out: &e.out, Remote: name, Local: name, Identity: identity})
 	return e, err
 }
+
+// Assume runs the next commands for another identity, in its first space.
+func (e *Exchange) Assume(identity engine.Identity) { e.session.Assume(identity) }
 
 // Close ends the session.
 func (e *Exchange) Close() { e.session.Close() }

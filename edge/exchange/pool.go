@@ -35,7 +35,7 @@ func (e *Exchange) claim() bool { return e.place.idle.CompareAndSwap(true, false
 
 // NewPool returns a pool of what Open returns.
 func NewPool(host guest.Host, name string, version int) *Pool {
-	return &Pool{open: func() (*Exchange, error) { return Open(host, name, version) }}
+	return &Pool{open: func() (*Exchange, error) { return Open(host, engine.Identity{}, name, version) }}
 }
 
 // Take lends an exchange until Return.

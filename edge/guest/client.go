@@ -33,6 +33,7 @@ type client struct {
 	bytes      int     // of the messages that the requests came in
 	cancelled  []int64 // calls that must not wait for a key
 	feeds      feeds
+	granted    granted
 	pushed     bool // since the last advance
 	unread     int  // bytes pushed since the outbox was last empty
 }
@@ -46,7 +47,8 @@ type request struct {
 
 // ClientOptions describe a client.
 type ClientOptions struct {
-	Format frame.Format
+	Identity engine.Identity
+	Format   frame.Format
 	// Resumable makes its outbox keep what it has sent.
 	Resumable bool
 	// SkipsHello says that its first message starts with a hello that has been answered.
@@ -57,7 +59,7 @@ type ClientOptions struct {
 func NewClient(node *Node, line Line, o ClientOptions) (Guest, error) {
 	box := outbox.New(o.Format, clientKeepBytes*int(engine.OneIf(o.Resumable)))
 	c := &client{lane: lane{visit: &visit{Line: line, node: node, box: box}}, decoder: frame.Decoder{Format: o.Format}, skipsHello: o.SkipsHello}
-	if err := c.open(c, o.Format.NewEncoder(), false); err != nil {
+	if err := c.open(o.Format.NewEncoder(), SessionOptions{Door: c, Identity: o.Identity, OnRights: c.reviewFeeds}); err != nil {
 		return nil, err
 	}
 	return c, nil
@@ -149,16 +151,9 @@ func (c *client) watch(id int64, args [][]byte) error {
 
 func (c *client) space() int { return c.session.Client().Space().Index() }
 
-func (c *client) startFeed(id int64, read *engine.Call, start func(onEnd func()) (stop func())) error {
-	if err := c.session.Permit(read); err != nil {
-		return err
-	}
-	return c.feeds.start(id, MaxFeeds, start)
-}
-
 // cancel ends a feed or a wait for a key. A call that has yet to start still runs.
 func (c *client) cancel(id int64) {
-	if c.feeds.stop(id) {
+	if c.stopFeed(id) {
 		return
 	}
 	queued := c.requests.all()
@@ -262,6 +257,6 @@ func (c *client) overflows(before int) bool {
 func (c *client) Release() {}
 
 func (c *client) Close() {
-	c.feeds.stopAll()
+	c.stopFeeds()
 	c.session.Close()
 }

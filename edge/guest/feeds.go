@@ -9,8 +9,8 @@ import (
 	"github.com/brinkcache/brink/engine"
 )
 
-// feeds are what a guest follows and watches, by the IDs of its requests. Only
-// the guest's goroutine starts and stops them, but one can end by itself at any time.
+// feeds are what a guest follows and watches, by the IDs of its requests. One
+// goroutine at a time starts and stops them, but one can end by itself at any time.
 type feeds struct {
 	mu    sync.Mutex
 	stops map[int64]*func()

@@ -62,8 +62,8 @@ type Node struct {
 
 // A Host is the node behind the door.
 type Host interface {
-	// Admits reports whether a token is the node's.
-	Admits(token string) bool
+	// Admit returns whom a token stands for. The node's own has the zero identity.
+	Admit(token string) (engine.Identity, error)
 	// Open starts a session, for a client that has been admitted.
 	Open(options SessionOptions) (Session, error)
 }
@@ -73,6 +73,10 @@ type SessionOptions struct {
 	Door          Door
 	Out           engine.Reply
 	Remote, Local string
+	// Identity is what Admit returned.
+	Identity engine.Identity
+	// OnRights, if not nil, is called when the client's rights have changed: on any goroutine, also under locks.
+	OnRights func()
 	// ForEdge says that it runs what an edge forwards, and is not a client of this node.
 	ForEdge bool
 }
@@ -95,6 +99,8 @@ type Session interface {
 	Resolve(args [][]byte) engine.Call
 	// Run takes a command, or returns false until after the next Wake.
 	Run(call *engine.Call) (taken bool)
+	// Assume runs the next commands for another identity, in its first space.
+	Assume(identity engine.Identity)
 	// Permit returns why the client may not run a command, if it may not.
 	Permit(call *engine.Call) error
 	// Flush writes what has arrived and waits at the reply gate. An error ends the session.

@@ -17,10 +17,11 @@ type lane struct {
 	expected bool // the command on offer has its place among the answers
 }
 
-func (l *lane) open(door Door, frames frame.Encoder, forEdge bool) (err error) {
+func (l *lane) open(frames frame.Encoder, o SessionOptions) (err error) {
 	l.answers = frame.Answers{Frames: frames, Version: 3}
-	remote, local := l.Addresses()
-	l.session, err = l.node.Host.Open(SessionOptions{Door: door, Out: &l.answers, Remote: remote, Local: local, ForEdge: forEdge})
+	o.Out = &l.answers
+	o.Remote, o.Local = l.Addresses()
+	l.session, err = l.node.Host.Open(o)
 	return err
 }
 

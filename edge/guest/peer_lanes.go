@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/brinkcache/brink/edge/frame"
+	"github.com/brinkcache/brink/edge/link"
 	"github.com/brinkcache/brink/engine"
 )
 
@@ -25,6 +26,7 @@ type task struct {
 	id             int64
 	space, version int
 	watching       bool
+	identity       engine.Identity
 	call           engine.Call
 	order          func(*edgeLane)
 }
@@ -70,6 +72,9 @@ func (p *peer) run(f *frame.Frame, args *arena) {
 	id, number := f.Int(), f.Int()
 	t := task{id: id, space: int(f.Int()), version: int(f.Int()), watching: f.Bool()}
 	command := args.command(f)
+	if f.More() {
+		t.identity = link.ReadIdentity(f)
+	}
 	if f.Err() != nil {
 		return
 	}
@@ -80,7 +85,7 @@ func (p *peer) run(f *frame.Frame, args *arena) {
 	l := p.lanes[number]
 	if l == nil {
 		l = &edgeLane{lane: lane{visit: p.visit}, peer: p, number: number, watchLost: t.watching}
-		if err := l.open(l, p.frames, true); err != nil {
+		if err := l.open(p.frames, SessionOptions{Door: l, ForEdge: true}); err != nil {
 			p.refuse(id, engine.Errorf("TRYAGAIN the upstream did not run the command: %v", err))
 			return
 		}
@@ -144,6 +149,7 @@ func (l *edgeLane) runSome() (more bool) {
 
 func (l *edgeLane) start(t *task) (taken bool) {
 	// An edge changes these only when all its commands have been answered.
+	l.session.Assume(t.identity)
 	l.session.Client().Select(t.space)
 	l.answers.Version = t.version
 	l.watchLost = l.watchLost && t.watching

@@ -19,8 +19,9 @@ const (
 // A Downlink is an upstream's end of the link with one edge. It outlives
 // sockets. Its methods are safe for concurrent use.
 type Downlink struct {
-	all *Downlinks
-	box *outbox.Outbox
+	all       *Downlinks
+	box       *outbox.Outbox
+	stopUsers func()
 
 	clientMu sync.Mutex // taken before any key's lock
 	client   *engine.Client
@@ -184,6 +185,7 @@ func (d *Downlink) revoke(count int) int {
 // out. The outbox is closed first: nothing may follow a drop that was left out.
 func (d *Downlink) Close() {
 	d.box.Close()
+	d.stopUsers()
 	d.all.remove(d)
 	d.mu.Lock()
 	d.closed = true

@@ -9,6 +9,7 @@ import (
 	"github.com/brinkcache/brink/edge/frame"
 	"github.com/brinkcache/brink/edge/outbox"
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/acl"
 )
 
 // revokeBatch keys are invalidated for each search for the edge that holds most.
@@ -17,6 +18,8 @@ const revokeBatch = 32
 // DownlinksConfig says how to build Downlinks.
 type DownlinksConfig struct {
 	Engine *engine.Engine
+	// Users are sent to each edge.
+	Users *acl.Users
 	// MaxStaleness is the longest lease that the node grants.
 	MaxStaleness time.Duration
 	// MaxRecordBytes bounds the record of which edge holds which key.
@@ -57,6 +60,7 @@ func (all *Downlinks) Open(now time.Time) *Downlink {
 		all: all, box: outbox.New(frame.Exact, keepBytes), client: all.config.Engine.NewClient(nil),
 		held: map[Name]struct{}{}, spokeAt: now,
 	}
+	d.stopUsers = all.config.Users.Follow(d.sendUsers)
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	all.links = append(all.links, d)

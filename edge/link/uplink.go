@@ -249,6 +249,8 @@ func (u *Uplink) apply(f *frame.Frame, now time.Time) error {
 		u.config.Downlinks.Sync(now, func() {
 			box.Write(0, func(out engine.Reply) { frame.Begin(out, "synced", number, 0) })
 		})
+	case "users":
+		return u.takeUsers(f)
 	case "alive":
 	default:
 		return fmt.Errorf("unknown frame %s", engine.Quote(name))

@@ -21,11 +21,11 @@ func startsEvents(name []byte) bool {
 }
 
 // stream sends a session's pushes as server-sent events, until either side ends it.
-func (s *Server) stream(w http.ResponseWriter, r *http.Request, words [][]byte) error {
+func (s *Server) stream(w http.ResponseWriter, r *http.Request, identity engine.Identity, words [][]byte) error {
 	if slices.ContainsFunc(words, func(word []byte) bool { return bytes.ContainsAny(word, ",\r\n") }) {
 		return errors.New("ERR an event cannot name a channel or pattern that has a comma or a line break")
 	}
-	e, err := exchange.Open(s.host, r.RemoteAddr, shapes)
+	e, err := exchange.Open(s.host, identity, r.RemoteAddr, shapes)
 	if err != nil {
 		return unavailable(err)
 	}

@@ -11,6 +11,8 @@ import (
 	"os"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/brinkcache/brink/engine"
 )
 
 const (
@@ -30,6 +32,7 @@ const (
 )
 
 type request struct {
+	identity     engine.Identity
 	route        route
 	commands     [][][]byte
 	base64, resp bool

@@ -91,31 +91,41 @@ func fail(w http.ResponseWriter, err error) {
 
 func unavailable(err error) error { return refuse(http.StatusServiceUnavailable, "%v", err) }
 
-// Guard lets only requests with a good token through to next.
+// Guard lets only requests with the node's own token through to next.
 func (s *Server) Guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if s.admit(w, r) {
+		switch identity, admitted := s.admit(w, r); {
+		case !admitted:
+		case identity != engine.Identity{}:
+			fail(w, refuse(http.StatusForbidden, "NOPERM this needs the node's own token"))
+		default:
 			next.ServeHTTP(w, r)
 		}
 	})
 }
 
+const errNoToken engine.Error = "NOAUTH no token: send the header Authorization: Bearer TOKEN"
+
 // admit answers a stranger, whose body is never read.
-func (s *Server) admit(w http.ResponseWriter, r *http.Request) bool {
+func (s *Server) admit(w http.ResponseWriter, r *http.Request) (identity engine.Identity, admitted bool) {
 	scheme, token, _ := strings.Cut(header(r, "Authorization"), " ")
 	if !strings.EqualFold(scheme, "bearer") {
 		token = r.URL.Query().Get(tokenParameter)
 	}
-	message := "WRONGPASS the token is not this node's"
-	if token == "" {
-		message = "NOAUTH no token: send the header Authorization: Bearer TOKEN"
-	} else if s.host.Admits(token) {
-		return true
+	err := error(errNoToken)
+	if token != "" {
+		if identity, err = s.host.Admit(token); err == nil {
+			return identity, true
+		}
+	}
+	status := http.StatusUnauthorized
+	if command.Code(err) == "TRYAGAIN" {
+		status = http.StatusServiceUnavailable
 	}
 	w.Header().Set("WWW-Authenticate", "Bearer")
 	w.Header().Set("Connection", "close")
-	fail(w, &refusal{http.StatusUnauthorized, message})
-	return false
+	fail(w, &refusal{status, err.Error()})
+	return identity, false
 }
 
 // header is Header.Get for a name that is already canonical.
@@ -136,14 +146,16 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		fail(w, refuse(http.StatusMethodNotAllowed, "ERR the method must be one of %s", methods))
 		return
 	}
-	if !s.admit(w, r) {
+	identity, admitted := s.admit(w, r)
+	if !admitted {
 		return
 	}
 	q, err := readRequest(w, r)
+	q.identity = identity
 	switch {
 	case err != nil:
 	case q.route == eventStream:
-		err = s.stream(w, r, q.commands[0])
+		err = s.stream(w, r, identity, q.commands[0])
 	default:
 		err = s.run(w, r, &q)
 	}
@@ -188,6 +200,7 @@ func (s *Server) exchange(ctx context.Context, q *request, out *response) error 
 		return err
 	}
 	defer s.exchanges.Return(e)
+	e.Assume(q.identity)
 	calls := make([]engine.Call, len(q.commands))
 	for i, words := range q.commands {
 		calls[i] = e.Resolve(words)

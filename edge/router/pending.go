@@ -29,7 +29,7 @@ type Pending struct {
 
 func (r *Router) newPending(calls []engine.Call, multi bool) *Pending {
 	p := &Pending{router: r, multi: multi, placement: placement{space: r.client.Space().Index(), version: r.version}}
-	p.calls = p.one[:0]
+	p.calls, p.identity = p.one[:0], r.client.Rights().Who()
 	for _, call := range calls {
 		p.calls = append(p.calls, engine.Call{Spec: call.Spec, Args: engine.CloneArgs(call.Args)})
 	}
@@ -61,7 +61,7 @@ func (p *Pending) Answer(out engine.Reply) bool {
 		if p.fetching.Load() > 0 {
 			return false
 		}
-		if r.tryCopies(p.calls, p.multi, out) == engine.Held {
+		if r.permits(p.calls) && r.tryCopies(p.calls, p.multi, out) == engine.Held {
 			r.deferred[0], r.deferred = nil, r.deferred[1:]
 			return true
 		}

@@ -12,6 +12,11 @@ import (
 // ErrMixedSpaces refuses what would need two nodes in one transaction.
 const ErrMixedSpaces engine.Error = "ERR a command or transaction cannot span a space that is local to this edge and one that it shares with its upstream"
 
+// permits checks deferred reads again: the client's rights may have changed while they waited.
+func (r *Router) permits(calls []engine.Call) bool {
+	return r.client.Rights() == nil || !slices.ContainsFunc(calls, func(call engine.Call) bool { return r.client.Permit(&call) != nil })
+}
+
 // mayStay reports whether the edge may be able to answer a command itself.
 func mayStay(call *engine.Call) bool {
 	if readsCopies(call) {

@@ -63,15 +63,19 @@ type placement struct {
 	lane           int64
 	space, version int
 	watching       bool
+	identity       engine.Identity
 }
 
 func (p placement) write(out engine.Reply, id int64, args [][]byte) {
-	frame.Begin(out, "run", id, 5)
+	limited := p.identity != engine.Identity{}
+	frame.Begin(out, "run", id, 5+3*int(engine.OneIf(limited)))
 	out.Int(p.lane)
 	out.Int(int64(p.space))
 	out.Int(int64(p.version))
 	out.Bool(p.watching)
-	frame.Texts(out, args)
+	if frame.Texts(out, args); limited {
+		link.WriteIdentity(out, p.identity)
+	}
 }
 
 // An errand is a command of the edge's own.

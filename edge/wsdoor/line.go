@@ -29,7 +29,8 @@ const (
 // only while there is work, so that an idle line costs one goroutine.
 type line struct {
 	server        *Server
-	name          string // if resumable
+	name          string          // if resumable
+	identity      engine.Identity // of its first hello; no other resumes it
 	remote, local string
 	box           *outbox.Outbox
 	guest         guest.Guest

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/brinkcache/brink/edge/frame"
@@ -26,6 +27,8 @@ const (
 	helloLimit = 5 * time.Second
 	// MaxMessageBytes bounds a client's message: Redis's largest string, and its command.
 	MaxMessageBytes = 513 << 20
+	// MaxStrangers bounds the sockets that have yet to say hello, which maxclients does not count.
+	MaxStrangers = 4096
 	// closeGrace is how long sockets get to send their last messages at shutdown.
 	closeGrace = time.Second
 )
@@ -35,6 +38,7 @@ type Server struct {
 	node       *guest.Node
 	version    string
 	goroutines sync.WaitGroup
+	strangers  atomic.Int64
 
 	mu        sync.Mutex
 	sockets   map[*socket.Socket]*line // nil for a stranger
@@ -51,6 +55,10 @@ func NewServer(node *guest.Node, version string) *Server {
 // ServeHTTP upgrades the request, and serves the socket on a goroutine of its
 // own, so that the request's memory is not kept.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if s.strangers.Load() >= MaxStrangers {
+		http.Error(w, "too many sockets have yet to say hello", http.StatusServiceUnavailable)
+		return
+	}
 	sock, err := socket.Accept(w, r)
 	if err != nil {
 		return
@@ -62,6 +70,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	s.sockets[sock] = nil
+	s.strangers.Add(1)
 	s.goroutines.Go(func() {
 		s.serve(sock)
 		sock.Close()
@@ -74,15 +83,16 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // A greeting is a socket's first message.
 type greeting struct {
 	frame.Hello
-	id      int64
-	message []byte // if requests follow the hello in it
+	id       int64
+	identity engine.Identity
+	message  []byte // if requests follow the hello in it
 }
 
 func (g *greeting) resumable() bool { return g.Edge || g.Resumable || g.Session != "" }
 
 const (
-	errNoHello   engine.Error = "NOAUTH the first frame must be a hello with the node's token"
-	errWrongPass engine.Error = "WRONGPASS the token is not this node's"
+	errNoHello  engine.Error = "NOAUTH the first frame must be a hello with the node's token"
+	errNotANode engine.Error = "NOPERM only the node's own token opens a link between nodes"
 )
 
 func (s *Server) serve(sock *socket.Socket) {
@@ -91,16 +101,23 @@ func (s *Server) serve(sock *socket.Socket) {
 	sock.MaxMessageBytes = MaxHelloBytes
 	message, err := sock.Read()
 	if err != nil && !errors.Is(err, socket.ErrTooLarge) {
+		s.strangers.Add(-1)
 		return
 	}
 	if err == nil {
 		err = g.read(message, sock.Format)
 	}
-	if err == nil && !s.node.Host.Admits(g.Token) {
-		err = errWrongPass
+	if err == nil {
+		g.identity, err = s.node.Host.Admit(g.Token)
+	}
+	if err == nil && g.Edge && g.identity != (engine.Identity{}) {
+		err = errNotANode
 	}
 	if err == nil {
+		s.strangers.Add(-1)
 		err = s.admit(sock, &g)
+	} else {
+		defer s.strangers.Add(-1)
 	}
 	if err != nil {
 		_ = sock.Write(func(out engine.Reply) { frame.Refuse(out, g.id, engine.Message(err)) })
@@ -146,7 +163,7 @@ func (s *Server) admit(sock *socket.Socket, g *greeting) error {
 	old := s.resumable[g.Session]
 	s.mu.Unlock()
 	if old != nil {
-		if old.box.Format() == format && old.serve(sock, g) {
+		if old.box.Format() == format && old.identity == g.identity && old.serve(sock, g) {
 			return nil
 		}
 		// Nothing that came on it may run after what comes on the new one.
@@ -165,14 +182,14 @@ func (s *Server) admit(sock *socket.Socket, g *greeting) error {
 }
 
 func (s *Server) newLine(sock *socket.Socket, g *greeting) (l *line, err error) {
-	l = &line{server: s, ended: make(chan struct{}), busy: true}
+	l = &line{server: s, identity: g.identity, ended: make(chan struct{}), busy: true}
 	l.remote, l.local = sock.Addresses()
 	if g.resumable() {
 		l.name = rand.Text()
 	}
 	if g.Edge {
 		l.guest = guest.NewPeer(s.node, l)
-	} else if l.guest, err = guest.NewClient(s.node, l, guest.ClientOptions{Format: sock.Format, Resumable: g.resumable(), SkipsHello: g.message != nil}); err != nil {
+	} else if l.guest, err = guest.NewClient(s.node, l, guest.ClientOptions{Identity: g.identity, Format: sock.Format, Resumable: g.resumable(), SkipsHello: g.message != nil}); err != nil {
 		return nil, err
 	}
 	l.box = l.guest.Outbox()

@@ -35,14 +35,14 @@ func (b *Broker) publish(kind Kind) engine.Handler {
 }
 
 func (b *Broker) channels(kind Kind) engine.Handler {
-	return func(_ *engine.Tx, args [][]byte, out engine.Reply) error {
+	return func(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 		if len(args) > 3 {
 			return engine.Errorf("ERR unknown subcommand or wrong number of arguments for %s. Try PUBSUB HELP.", engine.Quote(args[1]))
 		}
 		var names []string
 		b.mu.Lock()
 		for name, t := range b.topics[kind] {
-			if len(args) == 2 || glob.Match(args[2], t.name) {
+			if (len(args) == 2 || glob.Match(args[2], t.name)) && tx.Client().Rights().Uses(t.name) {
 				names = append(names, name)
 			}
 		}

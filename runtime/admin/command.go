@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/acl"
 	"github.com/brinkcache/brink/engine/arg"
 	"github.com/brinkcache/brink/engine/glob"
 )
@@ -87,7 +88,7 @@ func commandList(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 		passes = func(*engine.Spec) bool { return false }
 	case arg.Is(args[3], "aclcat"):
 		passes = func(spec *engine.Spec) bool {
-			return slices.Contains(categories(spec), "@"+strings.ToLower(string(args[4])))
+			return slices.Contains(acl.Categories(spec), "@"+strings.ToLower(string(args[4])))
 		}
 	case arg.Is(args[3], "pattern"):
 		passes = func(spec *engine.Spec) bool { return glob.Match(bytes.ToLower(args[4]), []byte(spec.Name)) }

@@ -1,6 +1,9 @@
 package admin
 
-import "github.com/brinkcache/brink/engine"
+import (
+	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/acl"
+)
 
 // describeAll writes rows of the command table as COMMAND INFO does. A nil one is unknown.
 func describeAll(out engine.Reply, specs []*engine.Spec) {
@@ -17,7 +20,7 @@ func describeAll(out engine.Reply, specs []*engine.Spec) {
 		out.Int(int64(spec.Keys.First))
 		out.Int(int64(spec.Keys.Last))
 		out.Int(int64(spec.Keys.Step))
-		statuses(out, categories(spec))
+		statuses(out, acl.Categories(spec))
 		out.Set(0) // tips
 		describeKeys(out, spec)
 		describeAll(out, spec.Subcommands)
@@ -48,27 +51,6 @@ func flagNames(spec *engine.Spec) []string {
 		names = append(names, "movablekeys")
 	}
 	return names
-}
-
-// categories returns Redis's ACL categories, which follow from a row's flags and family.
-func categories(spec *engine.Spec) []string {
-	names := namesOf(spec.Flags, flagName{engine.ReadOnly, "@read"}, flagName{engine.Write, "@write"})
-	switch spec.Family {
-	case "server", "cluster":
-	case "generic":
-		names = append([]string{"@keyspace"}, names...)
-	case "sorted-set":
-		names = append(names, "@sortedset")
-	case "transactions":
-		names = append(names, "@transaction")
-	default:
-		names = append(names, "@"+spec.Family)
-	}
-	names = append(names, namesOf(spec.Flags, flagName{engine.Admin, "@admin"}, flagName{engine.Fast, "@fast"})...)
-	if spec.Flags&engine.Fast == 0 {
-		names = append(names, "@slow")
-	}
-	return append(names, namesOf(spec.Flags, flagName{engine.Blocking, "@blocking"}, flagName{engine.Dangerous, "@dangerous"})...)
 }
 
 // keyFlags says the most that a command may do to any of its keys.

@@ -4,7 +4,6 @@ package edgehost
 
 import (
 	"cmp"
-	"crypto/rand"
 	"log/slog"
 	"time"
 
@@ -21,17 +20,16 @@ import (
 
 // A Host is safe for concurrent use, once it has started.
 type Host struct {
-	engine    *engine.Engine
-	hub       *session.Hub
-	node      *edge.Node
-	claims    *claim.Table
-	madeToken string
+	engine *engine.Engine
+	hub    *session.Hub
+	node   *edge.Node
+	claims *claim.Table
 }
 
 // Register adds the commands and figures of links to a node whose engine has no
 // client yet. At an edge, it makes all spaces partial that are not declared local.
 func Register(e *engine.Engine, hub *session.Hub, info *admin.Admin) *Host {
-	h := &Host{engine: e, hub: hub, madeToken: rand.Text()}
+	h := &Host{engine: e, hub: hub}
 	s := hub.Settings().Get()
 	hub.Edge = len(s.Upstream) > 0
 	for i := range e.Spaces() {
@@ -58,28 +56,29 @@ func (h *Host) Build(clock func() time.Time, log *slog.Logger) (*edge.Node, erro
 	live := h.hub.Settings()
 	s := live.Get()
 	h.node = edge.New(edge.Config{
-		Engine: h.engine, Broker: h.hub.Broker(), Host: h, Clock: clock, Log: log,
+		Engine: h.engine, Broker: h.hub.Broker(), Users: h.hub.Access.Users, Host: h, Clock: clock, Log: log,
 		Upstream: s.Upstream, MaxStaleness: s.MaxStaleness, ServeStale: s.ServeStale,
 		UpstreamToken:  func() string { return cmp.Or(live.Get().UpstreamToken, live.Get().Token) },
 		MaxRecordBytes: int64(machine / recordShare),
 		OnLapse:        h.hub.InvalidateAll,
 		OnReset:        func() { h.hub.DropSubscribers(func(space int) bool { return h.engine.Space(space).Partial() }) },
 	})
+	h.hub.Access.Clock = h.node.OwnerTime
 	return h.node, nil
 }
 
 // recordShare is the fraction of the machine's memory that may go to recording which edge holds which key.
 const recordShare = 8
 
-// Token returns what a WebSocket must present: the token setting or, without one, a token made at start.
-func (h *Host) Token() string { return cmp.Or(h.hub.Settings().Get().Token, h.madeToken) }
-
-// Admits implements guest.Host.
-func (h *Host) Admits(token string) bool { return session.SameToken(token, h.Token()) }
+// Admit implements guest.Host.
+func (h *Host) Admit(token string) (engine.Identity, error) { return h.hub.Access.Admit(token) }
 
 // Open implements guest.Host.
 func (h *Host) Open(o guest.SessionOptions) (guest.Session, error) {
-	s, err := h.hub.Open(session.Options{Door: o.Door, Out: o.Out, Remote: o.Remote, Local: o.Local, Authenticated: true, ForEdge: o.ForEdge})
+	s, err := h.hub.Open(session.Options{
+		Door: o.Door, Out: o.Out, Remote: o.Remote, Local: o.Local, ForEdge: o.ForEdge,
+		Authenticated: true, Identity: o.Identity, OnRights: o.OnRights,
+	})
 	if err != nil {
 		return nil, err
 	}

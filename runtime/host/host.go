@@ -70,6 +70,7 @@ func start(s settings.Settings, log *slog.Logger, shut map[string]bool) (*Node, 
 	for _, step := range []func() error{
 		n.buildEngine,
 		n.buildScripts,
+		n.buildHub,
 		n.buildStore,
 		n.buildSessions,
 		n.openStore,
@@ -108,8 +109,12 @@ func (n *Node) buildScripts() (err error) {
 	return nil
 }
 
-func (n *Node) buildSessions() error {
+func (n *Node) buildHub() error {
 	n.hub = session.NewHub(n.engine, n.settings, n.log)
+	return nil
+}
+
+func (n *Node) buildSessions() error {
 	n.resp = respdoor.NewServer(n.hub, n.log)
 	n.admin = admin.Register(admin.Node{
 		Engine: n.engine, Hub: n.hub, Version: Version(), Traffic: n.resp.Traffic,

@@ -105,4 +105,4 @@ func (n *Node) HTTPAddr() string { return n.httpPorts.address() }
 func (n *Node) WebSocketURL() string { return "ws://" + n.HTTPAddr() + "/ws" }
 
 // Token returns what they must present: the token setting or, without one, a token made at start.
-func (n *Node) Token() string { return n.links.Token() }
+func (n *Node) Token() string { return n.hub.Access.Token() }

@@ -1,17 +1,22 @@
 package host
 
 import (
+	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/runtime/disk"
 	"github.com/brinkcache/brink/runtime/store"
 )
 
 func (n *Node) buildStore() error {
-	n.store = store.New(store.Config{Engine: n.engine, Libraries: n.scripts.Libraries(), Settings: n.settings, Log: n.log, Stop: n.stop})
+	annex := engine.Annexes{n.scripts.Libraries(), n.hub.Access.Users}
+	n.store = store.New(store.Config{Engine: n.engine, Libraries: annex, Settings: n.settings, Log: n.log, Stop: n.stop})
 	return nil
 }
 
 // openStore comes before anything that runs commands or expires keys.
 func (n *Node) openStore() error {
+	if err := n.hub.Access.DeclareUsers(); err != nil {
+		return err
+	}
 	dir := disk.OS(n.settings.Get().Dir)
 	if dir != "" {
 		unlock, err := dir.Lock()

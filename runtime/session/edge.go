@@ -10,9 +10,13 @@ import (
 // This file has what the WebSocket door and an edge's executor need of sessions.
 
 // Permit returns why the client may not now have a command run on its behalf, if it may not.
-func (s *Session) Permit(*engine.Call) error {
+func (s *Session) Permit(call *engine.Call) error {
 	if s.in(queueing) {
 		return errors.New("this is not allowed inside a transaction")
+	}
+	if denial := s.client.Permit(call); denial != nil {
+		s.logDenial(denial, "toplevel")
+		return denial
 	}
 	return nil
 }

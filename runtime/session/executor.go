@@ -44,7 +44,8 @@ type unanswered struct {
 }
 
 // await finishes a command's reply, or with a Pending leaves that for later.
-func (s *Session) await(spec *engine.Spec, pending Pending) {
+func (s *Session) await(call *engine.Call, pending Pending) {
+	spec := call.Spec
 	if pending == nil {
 		s.endReply(spec)
 		return
@@ -52,6 +53,7 @@ func (s *Session) await(spec *engine.Spec, pending Pending) {
 	s.unanswered = append(s.unanswered, unanswered{spec, pending})
 	if spec.Flags&engine.Blocking != 0 {
 		s.blocking.Store(blocked)
+		s.noteWaiting(call)
 	}
 }
 
@@ -68,9 +70,12 @@ func (s *Session) follow(call *engine.Call) (taken bool) {
 	if !s.isPlain(call) || len(s.unanswered) >= maxUnanswered || last.spec.Flags&engine.Blocking != 0 || s.subscribesUpstream(last.spec) {
 		return false
 	}
+	if s.client.Permit(call) != nil { // Its refusal waits its turn.
+		return false
+	}
 	pending := s.executor.Follow(call)
 	if pending != nil {
-		s.await(call.Spec, pending)
+		s.await(call, pending)
 	}
 	return pending != nil
 }
@@ -82,6 +87,7 @@ const (
 	blocked
 	unblockWithTimeout // by CLIENT UNBLOCK
 	unblockWithError
+	unblockDenied // by a change of rights
 )
 
 func (s *Session) collectAnswers() {
@@ -92,6 +98,8 @@ func (s *Session) collectAnswers() {
 		case order <= blocked || !s.waitsForKey():
 			return
 		case oldest.pending.Cancel(&s.out):
+		case order == unblockDenied:
+			s.refuseWaiting()
 		case order == unblockWithError:
 			oldest.spec.AddFigures(engine.CommandFigures{Failed: 1})
 			s.out.Error("UNBLOCKED client unblocked via CLIENT UNBLOCK")
@@ -99,6 +107,7 @@ func (s *Session) collectAnswers() {
 			s.out.NullArray()
 		}
 		if s.waitsForKey() {
+			s.standing.waiting.Store(nil)
 			s.blocking.Store(notBlocked)
 		}
 		s.unanswered[0] = unanswered{}

@@ -7,8 +7,10 @@ import (
 	"time"
 
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/acl"
 	"github.com/brinkcache/brink/engine/arg"
 	"github.com/brinkcache/brink/engine/number"
+	"github.com/brinkcache/brink/runtime/access"
 )
 
 const filterUsage = "[ID id ...] [TYPE type] [ADDR ip:port] [LADDR ip:port] [IP ip] [USER name] [NAME name] [LIB-NAME name] " +
@@ -62,7 +64,8 @@ func (s *Session) parseFilter(name string, values [][]byte) (f filter, used int,
 			return ip == value
 		}
 	case "user":
-		if f = func(*observation) bool { return true }; value != defaultUser {
+		f = func(o *observation) bool { return acl.NameOf(o.session.client.Rights()) == value }
+		if value != acl.Default && s.hub.Access.Users.User(value) == nil && !strings.HasPrefix(value, access.NamePrefix) {
 			err = engine.Errorf("ERR No such user %s", engine.Quote(values[0]))
 		}
 	case "name":

@@ -11,7 +11,9 @@ import (
 	"time"
 
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/acl"
 	"github.com/brinkcache/brink/engine/pubsub"
+	"github.com/brinkcache/brink/runtime/access"
 	"github.com/brinkcache/brink/runtime/hotkeys"
 	"github.com/brinkcache/brink/runtime/settings"
 	"github.com/brinkcache/brink/runtime/tracking"
@@ -25,6 +27,8 @@ type Hub struct {
 	// Edge, if set before the first Open, says that the node has an upstream.
 	// Otherwise a command that cannot wait may go straight to the engine, past the executor.
 	Edge bool
+	// Access says who clients are.
+	Access *access.Authority
 
 	engine   *engine.Engine
 	settings *settings.Live
@@ -60,6 +64,12 @@ func NewHub(e *engine.Engine, live *settings.Live, log *slog.Logger) *Hub {
 		e.Register(family)
 	}
 	live.Follow(h.apply)
+	h.Access = access.New(e, live)
+	h.Access.Users.Follow(func(acl.Change) {
+		for _, s := range h.all() {
+			s.review()
+		}
+	})
 	return h
 }
 
@@ -101,6 +111,7 @@ func (h *Hub) Open(options Options) (*Session, error) {
 	s.client = h.engine.NewClient(s)
 	s.client.OnCaught = h.totals.addError
 	s.stopwatch.countdown, s.stopwatch.weight = h.hotKeys.Draw()
+	s.client.OnDenied = func(denial *engine.Denial) { s.logDenial(denial, "lua") }
 	s.client.Sleeper = sleeper{s}
 	s.publish()
 	if err := h.add(s); err != nil {
@@ -109,6 +120,7 @@ func (h *Hub) Open(options Options) (*Session, error) {
 	}
 	h.totals.update(func(t *Totals) { t.Opened++ })
 	s.executor = h.NewExecutor(s)
+	s.become(options.Identity)
 	return s, nil
 }
 
@@ -163,6 +175,9 @@ const loginTimeout = 30 * time.Second
 func (h *Hub) DropIdle() {
 	timeout := h.settings.Get().IdleTimeout
 	for _, s := range h.all() {
+		if s.client.Rights().Who().Expires != 0 { // The clock that its timer was set by may have been corrected.
+			s.review()
+		}
 		if s.options.Expires && s.observe().overdue(timeout) {
 			s.Kill(context.Canceled)
 		}

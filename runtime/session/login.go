@@ -1,18 +1,15 @@
 package session
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
-
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/acl"
 	"github.com/brinkcache/brink/engine/arg"
+	"github.com/brinkcache/brink/runtime/access"
+	"github.com/brinkcache/brink/runtime/settings"
 )
 
 // RedisVersion is the version of Redis whose behaviour clients may count on.
 const RedisVersion = "7.4.0"
-
-// defaultUser is the one user that there is.
-const defaultUser = "default"
 
 func loginCommands() engine.Family {
 	const flags = own | engine.Fast | engine.NoAuth
@@ -24,32 +21,32 @@ func loginCommands() engine.Family {
 	}}
 }
 
-// SameToken compares tokens in a time that tells nothing of either, not even its length.
-func SameToken(presented, expected string) bool {
-	a, b := sha256.Sum256([]byte(presented)), sha256.Sum256([]byte(expected))
-	return subtle.ConstantTimeCompare(a[:], b[:]) == 1
-}
-
 // Authenticated reports whether the client may run commands.
 func (s *Session) Authenticated() bool { return !s.in(stranger) }
 
 func (s *Session) login(user, password []byte) error {
-	token := s.hub.settings.Get().Token
-	if token != "" && !SameToken(string(password), token) || string(user) != defaultUser {
-		return engine.Error("WRONGPASS invalid username-password pair or user is disabled.")
+	name := string(user)
+	identity, err := s.hub.Access.LogIn(name, string(password), !s.options.Authenticated)
+	if err != nil {
+		if name != acl.Default && s.hub.Access.Users.User(name) == nil {
+			name = settings.Redacted // It may be a password in the wrong place.
+		}
+		s.logRefusal(access.Refusal{Reason: "auth", Context: "toplevel", Object: "AUTH", User: name})
+		return err
 	}
+	s.become(identity)
 	s.set(stranger, false)
 	return nil
 }
 
 func (s *Session) auth(_ *engine.Tx, args [][]byte, out engine.Reply) error {
-	user := []byte(defaultUser)
+	user := []byte(acl.Default)
 	switch {
 	case len(args) > 3:
 		return engine.ErrSyntax
 	case len(args) == 3:
 		user = args[1]
-	case s.hub.settings.Get().Token == "":
+	case s.hub.settings.Get().Token == "" && !s.options.Authenticated && !access.IsMinted(string(args[1])):
 		return engine.Error("ERR AUTH <password> called without any password configured for the default user. " +
 			"Are you sure your configuration is correct?")
 	}
@@ -123,6 +120,7 @@ func (s *Session) reset(tx *engine.Tx, _ [][]byte, out engine.Reply) error {
 	s.mute(muted|mutedOnce, false)
 	s.options.Door.SetProtocol(2)
 	tx.Select(0)
+	s.become(s.options.Identity)
 	s.modes, s.labels.name, s.client.NoTouch = s.initialModes(), "", false
 	out.Status("RESET")
 	return nil

@@ -63,7 +63,7 @@ func (s *Session) multi(_ *engine.Tx, _ [][]byte, out engine.Reply) error {
 // exec is no handler, because a handler is already inside a transaction.
 func (s *Session) exec(call *engine.Call) (pending Pending) {
 	figures := engine.CommandFigures{Calls: 1}
-	switch calls := s.queue.calls; {
+	switch calls, denial := s.queue.calls, s.queueDenial(); {
 	case !s.in(queueing):
 		figures.Failed++
 		s.out.Error("ERR EXEC without MULTI")
@@ -71,6 +71,10 @@ func (s *Session) exec(call *engine.Call) (pending Pending) {
 		figures.Failed++
 		s.discard()
 		s.out.Error("EXECABORT Transaction discarded because of previous errors.")
+	case denial != nil:
+		figures.Failed++
+		s.discard()
+		s.out.Error("EXECABORT Transaction discarded because of: " + denial.Error())
 	default:
 		s.leaveMulti()
 		pending = s.executor.RunAll(calls, &s.out)

@@ -47,6 +47,10 @@ type Options struct {
 	Remote, Local string
 	// Authenticated says that the door has checked the client's token itself.
 	Authenticated bool
+	// Identity is then whose the token was.
+	Identity engine.Identity
+	// OnRights, if not nil, is called when the client's rights have changed: on any goroutine, also under locks.
+	OnRights func()
 	// Expires subjects the session to the timeout setting.
 	Expires bool
 	// ForEdge says that it runs what an edge forwards. maxclients does not count it.
@@ -79,6 +83,7 @@ type Session struct {
 	outbox    outbox
 	needs     engine.Position // of the pushes written so far
 
+	standing      standing
 	modes         mode
 	unanswered    []unanswered
 	queue         queue
@@ -179,10 +184,12 @@ func (s *Session) Run(call *engine.Call) (taken bool) {
 	if m := s.hub.engine.Monopoly(); m != nil && s.isRefusedFor(m, call.Spec) {
 		s.refuse(call.Spec, m.Refusal)
 		s.endReply(call.Spec)
+	} else if s.client.Rights() != nil && s.denies(call) {
+		s.endReply(call.Spec)
 	} else if !s.isPlain(call) {
-		s.await(call.Spec, s.runSpecial(call))
+		s.await(call, s.runSpecial(call))
 	} else if s.hub.Edge || call.Spec.Flags&engine.Blocking != 0 {
-		s.await(call.Spec, s.executor.Run(call, &s.out))
+		s.await(call, s.executor.Run(call, &s.out))
 	} else {
 		s.client.Run(call, &s.out) // An owner's executor would only pass it on.
 		s.endReply(call.Spec)
@@ -275,6 +282,9 @@ func (s *Session) attend() bool {
 	s.set(paused, s.in(paused) && s.hub.pause.Load() != nil)
 	// An answer that arrived before a push is written before it: the push may invalidate it.
 	pushes := s.outbox.take()
+	if s.standing.changed.Swap(false) {
+		s.checkPushes()
+	}
 	s.collectAnswers()
 	s.writePushes(pushes)
 	if s.ending.Load() {
@@ -320,6 +330,7 @@ func (s *Session) Close() {
 	for _, u := range s.unanswered {
 		u.pending.Cancel(engine.Discard)
 	}
+	s.closeStanding()
 	s.stopPushes()
 	s.executor.Close()
 	s.client.Close()

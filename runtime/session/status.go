@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/acl"
 	"github.com/brinkcache/brink/engine/pubsub"
 )
 
@@ -116,5 +117,5 @@ func (o *observation) appendLine(line []byte) []byte {
 	line = fmt.Appendf(line, "qbuf=%d qbuf-free=%d argv-mem=0 multi-mem=%d obl=%d oll=%d omem=%d tot-mem=%d ",
 		held.Input, held.InputFree, o.queuedBytes, held.Output, o.pushes, output, held.Input+held.InputFree+int64(o.queuedBytes)+output)
 	return fmt.Appendf(line, "cmd=%s user=%s redir=%d resp=%d lib-name=%s lib-ver=%s tot-cmds=%d\n",
-		command, defaultUser, o.cache.redirectID(), o.protocol, o.labels.library, o.labels.libraryVersion, o.commands)
+		command, acl.NameOf(o.session.client.Rights()), o.cache.redirectID(), o.protocol, o.labels.library, o.labels.libraryVersion, o.commands)
 }

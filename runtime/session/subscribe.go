@@ -35,7 +35,9 @@ func (s *subscriptions) count(kind pubsub.Kind) int {
 
 // Deliver implements pubsub.Subscriber.
 func (s *Session) Deliver(message *pubsub.Message, position engine.Position) {
-	s.Push(message, position)
+	if s.client.Rights().Hears(message.Channel, message.Payload) {
+		s.Push(message, position)
+	}
 }
 
 func subscribe(kind pubsub.Kind) engine.Handler {

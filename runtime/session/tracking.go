@@ -48,7 +48,7 @@ func (s *Session) clientTracking(_ *engine.Tx, args [][]byte, out engine.Reply) 
 	if err := cache.succeed(s.cache); err != nil {
 		return err
 	}
-	options := tracking.Options{Prefixes: cache.prefixes, Invalidate: cache.invalidate}
+	options := tracking.Options{Client: s.client, Prefixes: cache.prefixes, Invalidate: cache.invalidate}
 	if cache.noLoop {
 		options.Ignore = s.client
 	}
@@ -83,7 +83,7 @@ func (s *Session) parseTracking(args [][]byte) (*nearCache, error) {
 			if err != nil {
 				return nil, err
 			}
-			if c.redirect = s.hub.find(id); c.redirect == nil {
+			if c.redirect = s.hub.find(id); c.redirect == nil || !s.mayRedirectTo(c.redirect) {
 				return nil, engine.Error("ERR The client ID you want redirect to does not exist")
 			}
 		default:
@@ -91,6 +91,12 @@ func (s *Session) parseTracking(args [][]byte) (*nearCache, error) {
 		}
 	}
 	return c, nil
+}
+
+// mayRedirectTo keeps one user from pushing to the connections of another.
+func (s *Session) mayRedirectTo(other *Session) bool {
+	rights := s.client.Rights()
+	return rights == nil || rights.Who() == other.client.Rights().Who()
 }
 
 // succeed checks the options, and takes over the tracker and prefixes of earlier ones, if any.

@@ -29,10 +29,11 @@ type unsupported struct {
 }
 
 var unsupportedDirectives = []unsupported{
-	{"aclfile user", "default on nopass ~* &* +@all", "Brink has no users: protect the node with token"},
+	{"aclfile", "", "name the file with include, which reads its user lines"},
+	{"tls-auth-clients", "no", "Brink does not check clients' certificates"},
 	{"rename-command", "", "Brink cannot hide or rename a command"},
-	{"tls-port", "0", "Brink does not speak TLS: put a proxy that does in front of it"},
-	{"tls-replication tls-cluster", "no", "Brink does not speak TLS"},
+	{"tls-port", "0", "with tls-cert-file, port itself speaks TLS"},
+	{"tls-replication tls-cluster", "no", "an edge uses TLS when its upstream is a wss:// URL"},
 	{"replicaof slaveof", "no one", "this node would take writes as a primary. `brink import` copies from a Redis once"},
 	{"min-replicas-to-write min-slaves-to-write", "0", "this node has no replicas"},
 	{"cluster-enabled", "no", "Brink cannot join a Redis cluster. `brink import` copies from one"},

@@ -45,7 +45,7 @@ func TestOrdinaryRedisConfLoads(t *testing.T) {
 func TestConfigThatWouldWeakenTheNodeStopsIt(t *testing.T) {
 	for text, want := range map[string]string{
 		`rename-command FLUSHALL ""`:                       "a.conf:1: rename-command is not supported",
-		"\nuser default on #5e88 ~* &* +@all":              "a.conf:2: user is not supported",
+		"\nuser default on #5e88 ~* &* +@all":              "a.conf:2: bad value for user: the default user",
 		"aclfile users.acl":                                "aclfile is not supported",
 		"TLS-PORT 6380":                                    "tls-port is not supported",
 		"replicaof 192.0.2.1 6379":                         "replicaof is not supported",

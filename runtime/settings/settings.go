@@ -29,6 +29,7 @@ type Settings struct {
 
 	Memory
 	Disk
+	Access
 
 	Databases int
 	Spaces    []Space // only the declared ones
@@ -105,6 +106,9 @@ func (s *Settings) Validate() error {
 		return errors.New("port and http-port are the same: change one of them")
 	}
 	if err := s.validateDisk(); err != nil {
+		return err
+	}
+	if err := s.validateAccess(); err != nil {
 		return err
 	}
 	return s.validateSpaces()

@@ -92,7 +92,8 @@ var (
 )
 
 func (s *Settings) readLine(line string, depth int) error {
-	words, err := resp.SplitInline([]byte(beforeComment.FindString(strings.TrimFunc(line, unicode.IsSpace))))
+	line = beforeComment.FindString(strings.TrimFunc(line, unicode.IsSpace))
+	words, err := resp.SplitInline([]byte(line))
 	if err != nil || len(words) == 0 {
 		return err
 	}
@@ -105,6 +106,8 @@ func (s *Settings) readLine(line string, depth int) error {
 		return s.passOver(name, text, err)
 	case len(words) == 1:
 		return fmt.Errorf(`%s has no value: write "" for an empty one, and quote one that starts with #`, row.Name)
+	case row.Name == userSetting: // Its words keep their quotes.
+		text = line[strings.IndexFunc(line, unicode.IsSpace):]
 	case len(words) > 2 && row.Secret:
 		return errors.New("a secret with spaces needs quotes")
 	case row.NoEffect:

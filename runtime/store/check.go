@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/acl"
 	"github.com/brinkcache/brink/engine/family"
 	"github.com/brinkcache/brink/runtime/disk"
 	"github.com/brinkcache/brink/runtime/settings"
@@ -48,6 +49,7 @@ func Check(dir disk.Dir, repair bool, progress Progress) (found Findings, err er
 		return found, err
 	}
 	defer code.Close()
+	annex := engine.Annexes{code.Libraries(), acl.Register(e, 0)}
 
 	var (
 		l    *loader
@@ -64,7 +66,7 @@ func Check(dir disk.Dir, repair bool, progress Progress) (found Findings, err er
 	if err != nil {
 		return found, err
 	}
-	all := engine.Selection{End: engine.Slots, Annex: code.Libraries()}
+	all := engine.Selection{End: engine.Slots, Annex: annex}
 	for space := range e.Spaces() {
 		if e.Space(space).Usage().Keys+len(all.Annex.Export(nil, space)) > 0 {
 			all.Spaces = append(all.Spaces, space)

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/acl"
 	"github.com/brinkcache/brink/engine/enginetest"
 	"github.com/brinkcache/brink/runtime/internal/nodetest"
 	"github.com/brinkcache/brink/runtime/store/frame"
@@ -68,6 +69,7 @@ func TestEffectsAreDocumented(t *testing.T) {
 	code, err := scripts.New(h.Engine, scripts.Limits{}, slog.New(slog.DiscardHandler))
 	must(t, err)
 	defer code.Close()
+	acl.Register(h.Engine, 0)
 	for _, name := range h.Engine.Commands().Internal() {
 		emitted[name] = true
 	}

@@ -23,7 +23,7 @@ import (
 // Config says what a Store keeps.
 type Config struct {
 	Engine *engine.Engine
-	// Libraries are the spaces' functions.
+	// Libraries are what the spaces hold besides keys: functions and users.
 	Libraries engine.Annex
 	Settings  *settings.Live
 	Log       *slog.Logger

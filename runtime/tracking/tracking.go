@@ -16,6 +16,8 @@ import (
 type Options struct {
 	// Prefixes, if there are any, make it hear of all keys that start with one, read or not.
 	Prefixes [][]byte
+	// Client is whose rights say which of those it may hear of.
+	Client *engine.Client
 	// Ignore, if not nil, is a client of whose own writes it does not hear.
 	Ignore *engine.Client
 	// Invalidate gets keys that it may keep but not change, or nil for all
@@ -117,8 +119,8 @@ func (o *Options) ignores(writer *engine.Client) bool { return writer != nil && 
 func (o *Options) broadcast(commit engine.Commit) {
 	for _, prefix := range o.Prefixes {
 		var matched [][]byte
-		for _, key := range commit.Keys {
-			if bytes.HasPrefix(key, prefix) {
+		for i, key := range commit.Keys {
+			if bytes.HasPrefix(key, prefix) && o.Client.Rights().Sees(commit.Spaces[i], key) {
 				matched = append(matched, key)
 			}
 		}

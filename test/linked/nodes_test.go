@@ -130,12 +130,17 @@ type client struct {
 	reader *bufio.Reader
 }
 
-// connect returns a client that has logged in and run some commands.
-func (n *node) connect(lines ...string) *client {
+func (n *node) connectStranger() *client {
 	n.t.Helper()
 	conn := must(net.Dial("tcp", n.Addr()))(n.t)
 	n.t.Cleanup(func() { _ = conn.Close() })
-	c := &client{n.t, conn, bufio.NewReader(conn)}
+	return &client{n.t, conn, bufio.NewReader(conn)}
+}
+
+// connect returns a client that has logged in and run some commands.
+func (n *node) connect(lines ...string) *client {
+	n.t.Helper()
+	c := n.connectStranger()
 	for _, line := range append([]string{"auth " + token}, lines...) {
 		if reply := c.do(line); strings.HasPrefix(reply, "-") {
 			n.t.Fatalf("%.80s: %s", line, reply)

@@ -1,0 +1,139 @@
+// Package access decides who a client is: the holder of the node's token, a
+// user with a password, or the bearer of a minted token.
+package access
+
+import (
+	"cmp"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/subtle"
+	"strings"
+	"time"
+
+	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/acl"
+	"github.com/brinkcache/brink/runtime/settings"
+)
+
+// The reasons for which a login fails, or stops being good.
+const (
+	ErrWrongPassword engine.Error = "WRONGPASS invalid username-password pair or user is disabled."
+	ErrWrongToken    engine.Error = "WRONGPASS the token is not this node's"
+	ErrExpired       engine.Error = "WRONGPASS the token has expired"
+	ErrUsersUnknown  engine.Error = "TRYAGAIN this edge has yet to get its users from its upstream"
+	ErrUserGone      engine.Error = "NOPERM the user has been deleted or turned off"
+)
+
+// An Authority is a node's judge of credentials. It is safe for concurrent use.
+type Authority struct {
+	// Clock tells when tokens expire. It may be replaced before the first login.
+	Clock func() time.Time
+	Users *acl.Users
+	// Log has the latest refusals.
+	Log Log
+
+	settings  *settings.Live
+	madeToken string
+}
+
+// New registers the ACL commands with an engine that has no client yet.
+func New(e *engine.Engine, live *settings.Live) *Authority {
+	a := &Authority{Clock: time.Now, Users: acl.Register(e, home(live.Get())), settings: live, madeToken: rand.Text()}
+	a.Users.Replicated = len(live.Get().Upstream) > 0
+	e.Register(a.Log.family())
+	return a
+}
+
+// home returns the first space that is on disk or, at an edge, shared with the upstream.
+func home(s *settings.Settings) int {
+	for space := range s.Databases {
+		if edge := len(s.Upstream) > 0; edge && !s.Space(space).Local || !edge && s.Keeps(space) {
+			return space
+		}
+	}
+	return 0
+}
+
+// DeclareUsers adds the users of the settings. All commands must have been registered.
+func (a *Authority) DeclareUsers() error {
+	for _, user := range a.settings.Get().Users {
+		if err := a.Users.Declare(user.Name, user.Rules); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Token returns the node's own token: that of the settings or, without one, a token made at start.
+func (a *Authority) Token() string { return cmp.Or(a.settings.Get().Token, a.madeToken) }
+
+// sameToken compares tokens in a time that tells nothing of either, not even its length.
+func sameToken(presented, expected string) bool {
+	a, b := sha256.Sum256([]byte(presented)), sha256.Sum256([]byte(expected))
+	return subtle.ConstantTimeCompare(a[:], b[:]) == 1
+}
+
+// Admit takes what comes over HTTP or WebSocket: the node's token, a minted one, or "user:password".
+func (a *Authority) Admit(token string) (engine.Identity, error) {
+	if sameToken(token, a.Token()) {
+		return engine.Identity{}, nil
+	}
+	if IsMinted(token) {
+		return a.verify(token)
+	}
+	if name, password, found := strings.Cut(token, ":"); found {
+		return a.LogIn(name, password, false)
+	}
+	return engine.Identity{}, ErrWrongToken
+}
+
+// LogIn takes what AUTH does. Only with overRESP can it succeed without a
+// secret, since any page in a browser may try the other doors.
+func (a *Authority) LogIn(name, password string, overRESP bool) (engine.Identity, error) {
+	switch {
+	case name != acl.Default && !a.Users.Known():
+		return engine.Identity{}, ErrUsersUnknown
+	case name != acl.Default:
+		if a.Users.User(name).Accepts(password, overRESP) {
+			return engine.Identity{User: name}, nil
+		}
+	case sameToken(password, a.Token()):
+		return engine.Identity{}, nil
+	case IsMinted(password):
+		return a.verify(password)
+	case overRESP && a.settings.Get().Token == "":
+		return engine.Identity{}, nil
+	}
+	return engine.Identity{}, ErrWrongPassword
+}
+
+// Rights returns what an identity may do now. They are old, if those are its own and still hold.
+func (a *Authority) Rights(identity engine.Identity, old *engine.Rights) *engine.Rights {
+	revoked := ErrUserGone
+	switch {
+	case identity == engine.Identity{}:
+		return nil
+	case identity.Expires == 0:
+		if rights, active := a.Users.Rights(identity.User); active {
+			return rights
+		}
+	case a.Remaining(identity) <= 0:
+		revoked = ErrExpired
+	case old.Who() == identity:
+		return old
+	default:
+		if user, err := parseScope(identity.Rules, nil); err == nil {
+			return user.Rights(identity, a.Users.Catalog())
+		}
+		revoked = ErrWrongToken
+	}
+	if old.Who() == identity && old.Revoked == revoked {
+		return old
+	}
+	return &engine.Rights{Identity: identity, Revoked: revoked}
+}
+
+// Remaining returns how long a minted token's identity is still good.
+func (a *Authority) Remaining(identity engine.Identity) time.Duration {
+	return time.Unix(identity.Expires, 0).Sub(a.Clock())
+}
