@@ -22,13 +22,17 @@ const (
 	bytesPerFuelShift = 3
 )
 
-// Limits on code. The compiler's time and memory grow with a function's locals times its branches.
+// Limits on code. The compiler cannot be interrupted. Its memory grows with a function's locals times its
+// branches, and its time with the square of the branches and with the nesting of loops. A Go
+// program of 16 MiB is well within each.
 const (
-	maxBodyBytes          = 2 << 20
-	maxLocals             = 50_000
-	maxBranches           = 50_000
-	maxFunctionComplexity = 1 << 21
-	maxModuleComplexity   = 1 << 27
+	maxBodyBytes      = 1 << 20
+	maxLocals         = 50_000
+	maxBranches       = 20_000
+	maxLoopNesting    = 64
+	maxFunctionMerges = 1 << 21
+	maxModuleMerges   = 1 << 25
+	maxModuleFlow     = 1 << 30
 )
 
 // Two globals follow the module's own.
@@ -97,10 +101,11 @@ func (m *rewriter) readBody(r *reader) {
 	}
 
 	atMost(b.branches, maxBranches, "branches in a function")
-	complexity := b.locals * (b.branches + 1)
-	m.complexity += complexity
-	atMost(complexity, maxFunctionComplexity, "locals times branches in a function")
-	atMost(m.complexity, maxModuleComplexity, "locals times branches")
+	merges := b.locals * (b.branches + 1)
+	m.merges, m.flow = m.merges+merges, m.flow+b.branches*b.branches
+	atMost(merges, maxFunctionMerges, "locals times branches in a function")
+	atMost(m.merges, maxModuleMerges, "locals times branches")
+	atMost(m.flow, maxModuleFlow, "branches, squared for each function,")
 	m.sections[sectionCode].add().sized(b.out)
 }
 
@@ -119,6 +124,7 @@ func (b *body) declareLocals() {
 func (b *body) open(metered bool) {
 	b.blocks = append(b.blocks, metered)
 	if metered {
+		atMost(len(b.charges), maxLoopNesting, "nested loops")
 		b.out.indexed(opGlobalGet, b.fuelGlobal()).constant(0)
 		b.charges = append(b.charges, charge{constant: len(b.out)})
 		b.burn()

@@ -59,7 +59,8 @@ type rewriter struct {
 	globalCount int
 	entries     []int // the functions that the dispatcher calls
 	starts      []int
-	complexity  int
+
+	merges, flow int // what its code will cost the compiler
 }
 
 // A signature holds value types.
