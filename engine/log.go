@@ -95,12 +95,13 @@ func (l *Log) Between(do func(last Position)) {
 
 func (l *Log) append(effects Effects, by *Client) Position {
 	l.mu.Lock()
-	defer l.mu.Unlock()
 	l.last++
+	position := l.last
 	for _, consumer := range l.consumers {
-		consumer.Committed(Batch{Position: l.last, Effects: effects, By: by})
+		consumer.Committed(Batch{Position: position, Effects: effects, By: by})
 	}
-	return l.last
+	l.mu.Unlock()
+	return position
 }
 
 // A Hold keeps later positions unreleased until its owner, a consumer, has

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime"
 
 	"github.com/gofrs/flock"
 )
@@ -99,19 +98,16 @@ func (d OS) Open(name string) (File, error) { return OpenFile(d.Path(name), os.O
 func (d OS) Rename(from, to string) error { return os.Rename(d.Path(from), d.Path(to)) }
 
 // Remove implements Dir.
-func (d OS) Remove(name string) error { return os.Remove(d.Path(name)) }
+func (d OS) Remove(name string) error { return remove(d.Path(name)) }
 
 // Sync implements Dir.
 func (d OS) Sync() error {
-	if runtime.GOOS == "windows" { // It has no such call.
-		return nil
-	}
 	dir, err := os.Open(string(d))
 	if err != nil {
 		return err
 	}
 	defer dir.Close()
-	return dir.Sync()
+	return syncNames(dir)
 }
 
 type osFile struct{ *os.File }
@@ -124,6 +120,8 @@ func OpenFile(path string, flags int) (File, error) {
 	}
 	return osFile{file}, nil
 }
+
+func (f osFile) Sync() error { return syncData(f.File) }
 
 func (f osFile) Size() (int64, error) {
 	info, err := f.Stat()

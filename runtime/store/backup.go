@@ -8,8 +8,8 @@ import (
 	"github.com/brinkcache/brink/runtime/session"
 )
 
-// backupReply is about how much one SNAPSHOT NEXT returns.
-const backupReply = 1 << 20
+// backupPieces is how many pieces, of about 100 KB and the writes meanwhile, one SNAPSHOT NEXT returns.
+const backupPieces = 32
 
 // A backup is the copy that a client is taking away, if one is.
 type backup struct {
@@ -76,10 +76,11 @@ func (s *Store) continueBackup(tx *engine.Tx, _ [][]byte, out engine.Reply) erro
 	var (
 		effects  engine.Effects
 		position engine.Position
+		pieces   int
 	)
-	complete, err := drain(b.session.Context(), b.copying, func(piece engine.Effects) (bool, error) {
-		effects = append(effects, piece...)
-		return len(effects) < backupReply, nil
+	complete, err := drain(b.session.Context(), b.copying, breath, func(piece engine.Effects) (bool, error) {
+		effects, pieces = append(effects, piece...), pieces+1
+		return pieces < backupPieces, nil
 	})
 	if err == nil {
 		var piece engine.Effects

@@ -112,7 +112,7 @@ func replaceFiles(dir disk.Dir, old listing, copying *engine.Copy) (originals []
 	}
 	number := slices.Max(append(old.segments, old.snapshot)) + 1
 	err = create(dir, fileName(snapshotPrefix, number), func(file disk.File) error {
-		_, err := writeSnapshot(context.Background(), file, copying, func() (engine.Effects, uint64, error) { return nil, 0, nil })
+		_, err := writeSnapshot(context.Background(), file, copying, 0, func() (engine.Effects, uint64, error) { return nil, 0, nil })
 		return err
 	})
 	if err != nil {

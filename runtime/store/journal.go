@@ -29,6 +29,7 @@ type journal struct {
 	// These belong to the writer.
 	segment  *segment
 	spare    []byte
+	dirty    int // bytes since it last asked for a sync
 	released struct {
 		number uint64
 		end    int64 // in segment
@@ -72,6 +73,8 @@ const (
 	keptFrame = 4 << 20
 	// syncInterval is the second of everysec.
 	syncInterval = time.Second
+	// maxDirty is how much everysec writes before it syncs early.
+	maxDirty = 2 << 20
 )
 
 // newJournal holds the log, but ignores it until begin.
@@ -187,6 +190,8 @@ func (j *journal) commit(g *group) {
 		if j.write(g.frame); g.urgent {
 			j.segment.pad(len(g.frame))
 			j.sync()
+		} else {
+			j.syncInTime(len(g.frame))
 		}
 	}
 	if j.failed.Err() != nil {
@@ -201,6 +206,17 @@ func (j *journal) commit(g *group) {
 		close(g.cut.done)
 	}
 	j.released.number, j.released.end = j.written.Load(), j.segment.End()
+}
+
+// syncInTime keeps each sync short, because the system writes back on the caller's core.
+func (j *journal) syncInTime(written int) {
+	if j.dirty += written; j.dirty >= maxDirty && j.policy.Load().everySecond {
+		select {
+		case j.syncNow <- make(chan struct{}):
+			j.dirty = 0
+		default:
+		}
+	}
 }
 
 func (j *journal) write(payload []byte) {

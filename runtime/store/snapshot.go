@@ -14,7 +14,7 @@ const (
 	// snapshotFrame is how much of a snapshot is gathered for one write.
 	snapshotFrame = 256 << 10
 	// snapshotSync is how much is written between syncs, so that none of the log's waits behind a long one.
-	snapshotSync = 4 << 20
+	snapshotSync = 2 << 20
 	// endSize is that of a snapshot's last payload: the number of the log's last frame that it holds, and the time.
 	endSize = 16
 )
@@ -63,12 +63,13 @@ func (w *snapshotWriter) end(after uint64) error {
 const (
 	// stint is how long a copy works before it rests.
 	stint = 400 * time.Microsecond
-	// breath is its rest. Unlike a yield, a sleep lets a single core poll the network.
-	breath = 20 * time.Microsecond
+	// breath is its rest. A goroutine that wakes runs ahead of all that are ready,
+	// so after a much shorter one the copy would come between every two clients.
+	breath = 400 * time.Microsecond
 )
 
-// drain gives add the pieces of a copy until it is complete, or add has had enough.
-func drain(ctx context.Context, copying *engine.Copy, add func(engine.Effects) (more bool, err error)) (complete bool, err error) {
+// drain gives add the pieces of a copy until it is complete, or add has had enough. rest is breath, or zero if no one is being served.
+func drain(ctx context.Context, copying *engine.Copy, rest time.Duration, add func(engine.Effects) (more bool, err error)) (complete bool, err error) {
 	for more, rested := true, time.Now(); more && !complete; {
 		var piece engine.Effects
 		if piece, complete, err = copying.Next(); err == nil {
@@ -81,7 +82,7 @@ func drain(ctx context.Context, copying *engine.Copy, add func(engine.Effects) (
 			return false, err
 		}
 		if time.Since(rested) > stint {
-			time.Sleep(breath)
+			time.Sleep(rest)
 			rested = time.Now()
 		}
 	}
@@ -89,12 +90,14 @@ func drain(ctx context.Context, copying *engine.Copy, add func(engine.Effects) (
 }
 
 // writeSnapshot writes all of a copy. Once it is complete, finish cuts it, and says what the log goes on from.
-func writeSnapshot(ctx context.Context, file disk.File, copying *engine.Copy, finish func() (engine.Effects, uint64, error)) (size int64, err error) {
+func writeSnapshot(ctx context.Context, file disk.File, copying *engine.Copy, rest time.Duration,
+	finish func() (engine.Effects, uint64, error),
+) (size int64, err error) {
 	w, err := newSnapshotWriter(file)
 	if err != nil {
 		return 0, err
 	}
-	if _, err := drain(ctx, copying, func(piece engine.Effects) (bool, error) { return true, w.add(piece) }); err != nil {
+	if _, err := drain(ctx, copying, rest, func(piece engine.Effects) (bool, error) { return true, w.add(piece) }); err != nil {
 		return 0, err
 	}
 	piece, after, err := finish()
@@ -118,7 +121,7 @@ type checkpoint struct {
 }
 
 // snapshot makes all earlier files obsolete. If the log is wanted but is not on, it starts there.
-func (s *Store) snapshot(ctx context.Context) error {
+func (s *Store) snapshot(ctx context.Context, rest time.Duration) error {
 	c := &checkpoint{Store: s, number: s.takeNumber(), copying: s.newCopy(s.spaces), logging: s.journal.Load()}
 	if c.logging != nil {
 		var cancel context.CancelCauseFunc
@@ -128,7 +131,7 @@ func (s *Store) snapshot(ctx context.Context) error {
 	}
 	var size, changes int64
 	err := create(s.dir, fileName(snapshotPrefix, c.number), func(file disk.File) (err error) {
-		size, err = writeSnapshot(ctx, file, c.copying, func() (engine.Effects, uint64, error) {
+		size, err = writeSnapshot(ctx, file, c.copying, rest, func() (engine.Effects, uint64, error) {
 			if err := file.Sync(); err != nil { // Replies may wait for the next sync, so keep it short.
 				return nil, 0, err
 			}

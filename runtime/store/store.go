@@ -98,7 +98,7 @@ func (s *Store) Open(dir disk.Dir) error {
 	s.lastNumber = next
 	s.noteSnapshot(l.snapshotSize, s.engine.Counter(engine.Changes), -l.logSize)
 	if outdated {
-		err = s.snapshot(context.Background())
+		err = s.snapshot(context.Background(), 0)
 	} else if s.settings.Get().Logs() {
 		j := newJournal(s.engine.Log(), &s.policy)
 		s.engine.Log().Between(j.begin)
@@ -203,18 +203,18 @@ func (s *Store) startJournal(j *journal, number, after uint64) error {
 // the store has failed beyond serving reads. No client may be running.
 func (s *Store) Close() error {
 	s.backup.close()
-	if s.stopUpkeep == nil {
-		return nil
+	opened := s.stopUpkeep != nil
+	if opened {
+		s.stopUpkeep()
 	}
-	s.stopUpkeep()
 	if j := s.journal.Swap(nil); j != nil {
 		defer j.detach()
 		return j.stop()
 	}
-	if now := s.read(); now.refusal != nil || !s.savesAtClose(now) {
+	if now := s.read(); !opened || now.refusal != nil || !s.savesAtClose(now) {
 		return now.fatal
 	}
-	return s.snapshot(context.Background())
+	return s.snapshot(context.Background(), 0)
 }
 
 func (s *Store) savesAtClose(now status) bool {
