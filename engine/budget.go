@@ -250,8 +250,10 @@ func (c *Call) need() (bytes int) {
 	return bytes
 }
 
+// tight reports whether a command must make room first. Reads do not, nor does
+// the CONFIG SET that would raise the limit.
 func (s *Space) tight(call *Call) bool {
-	return call.Spec.Flags&ReadOnly == 0 && s.budget.excess(call.need()) > 0
+	return call.Spec.Flags&(ReadOnly|Local) == 0 && s.budget.excess(call.need()) > 0
 }
 
 // Accommodate evicts what it takes for a command to run in the space, and

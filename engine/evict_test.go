@@ -238,3 +238,14 @@ func TestClientsEvictConcurrently(t *testing.T) {
 		t.Errorf("%d bytes over the limit", over)
 	}
 }
+
+func TestTheNodesOwnCommandsEvictNothing(t *testing.T) {
+	c := newCache(t, engine.AllKeysLFU)
+	c.fill("k", 100, "")
+	c.limits.Shared = 1
+	c.Engine.SetLimits(c.limits)
+	configure := &engine.Spec{Name: "configure", Flags: engine.Local}
+	if err := c.Client.Space().Accommodate(&engine.Call{Spec: configure}); err != nil || c.present("k", 100) != 100 {
+		t.Errorf("%d of 100 keys are left, error %v", c.present("k", 100), err)
+	}
+}

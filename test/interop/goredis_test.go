@@ -49,6 +49,7 @@ func tour(t *testing.T, address string, protocol int) []redis.Cmder {
 		client.XInfoStream(ctx, "stream"), client.XInfoStreamFull(ctx, "stream", 0), client.XInfoConsumers(ctx, "stream", "g"),
 		client.XPendingExt(ctx, &redis.XPendingExtArgs{Stream: "stream", Group: "g", Start: "-", End: "+", Count: 9}),
 		client.InfoMap(ctx), client.ClientInfo(ctx), client.Command(ctx), client.ConfigGet(ctx, "*"), client.FunctionStats(ctx),
+		client.SlowLogGet(ctx, 9), client.MemoryUsage(ctx, "hash"),
 	} {
 		if result.Err() != nil {
 			t.Error(result)
