@@ -2,6 +2,7 @@ package edge
 
 import (
 	"context"
+	"crypto/tls"
 	"net/http"
 	"sync"
 	"time"
@@ -18,7 +19,8 @@ type Driver struct {
 }
 
 // Start runs the node, whose clock must be the machine's. An edge links to its upstream in the background.
-func (n *Node) Start(version string) *Driver {
+// upstreamTLS is nil to trust the system's authorities.
+func (n *Node) Start(version string, upstreamTLS *tls.Config) *Driver {
 	ctx, stop := context.WithCancel(context.Background())
 	d := &Driver{door: wsdoor.NewServer(n.guests, version), stop: stop}
 	d.goroutines.Go(func() {
@@ -34,7 +36,10 @@ func (n *Node) Start(version string) *Driver {
 		}
 	})
 	if n.uplink != nil {
-		dialer := redial.Dialer{End: n.uplink, URLs: n.config.Upstream, Token: n.config.UpstreamToken, Edge: true, Gate: n.config.Engine.Log(), Log: n.config.Log}
+		dialer := redial.Dialer{
+			End: n.uplink, URLs: n.config.Upstream, Token: n.config.UpstreamToken, TLS: upstreamTLS,
+			Edge: true, Gate: n.config.Engine.Log(), Log: n.config.Log,
+		}
 		d.goroutines.Go(func() { dialer.Run(ctx) })
 	}
 	return d

@@ -111,7 +111,7 @@ func serve(ctx context.Context, cmd *cli.Command) error {
 
 func printBanner(out io.Writer, node *host.Node, s *settings.Settings) {
 	fmt.Fprintf(out, "Brink %s is ready. %s\n", host.Version(), s.Survival())
-	fmt.Fprintf(out, "  Redis clients  redis://%s\n", node.Addr())
+	fmt.Fprintf(out, "  Redis clients  %s\n", node.RedisURL())
 	fmt.Fprintf(out, "  WebSocket      %s\n", node.WebSocketURL())
 	if s.Token == "" {
 		fmt.Fprintf(out, "  Its token      %s (made for this run; --token sets your own)\n", node.Token())

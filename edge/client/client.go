@@ -8,6 +8,7 @@ package client
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -25,7 +26,10 @@ const maxSpares = 16
 
 // Options configure a Client.
 type Options struct {
+	// Token is the node's own, a minted one, or "user:password".
 	Token string
+	// TLS is for wss:// URLs. With nil, the system's authorities are trusted.
+	TLS *tls.Config
 	// Space is the number that SELECT would take.
 	Space int
 	// Log, unless nil, hears of connections made and lost.
@@ -49,7 +53,7 @@ type Client struct {
 func Dial(ctx context.Context, urls string, options Options) (*Client, error) {
 	c := &Client{space: options.Space, conns: map[*conn]struct{}{}, dialer: redial.Dialer{
 		URLs: strings.Fields(strings.ReplaceAll(urls, ",", " ")), Token: func() string { return options.Token },
-		Gate: new(engine.Log), Log: options.Log,
+		TLS: options.TLS, Gate: new(engine.Log), Log: options.Log,
 	}}
 	if len(c.dialer.URLs) == 0 {
 		return nil, fmt.Errorf("%q names no node: give a URL such as ws://localhost:7379", urls)

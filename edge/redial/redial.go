@@ -4,6 +4,7 @@ package redial
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -46,6 +47,8 @@ type Dialer struct {
 	// URLs are alternatives. One with no path gets /ws.
 	URLs  []string
 	Token func() string
+	// TLS is for wss:// URLs. With nil, the system's authorities are trusted.
+	TLS *tls.Config
 	// Edge asks for a link between nodes, and not a client's session.
 	Edge bool
 	// Gate must release each message before it is sent.
@@ -103,7 +106,7 @@ func endpoint(address string) string {
 func (d *Dialer) converse(ctx context.Context, address string, linked func()) error {
 	connecting, cancel := context.WithTimeout(ctx, connectLimit)
 	defer cancel()
-	sock, err := socket.Dial(connecting, address)
+	sock, err := socket.Dial(connecting, address, d.TLS)
 	if err != nil {
 		return err
 	}

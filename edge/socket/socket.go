@@ -4,6 +4,7 @@ package socket
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -53,6 +54,9 @@ type Socket struct {
 }
 
 func newSocket(ws *websocket.Conn, conn net.Conn) *Socket {
+	if secure, is := conn.(*tls.Conn); is { // Closing that would wait to say goodbye.
+		conn = secure.NetConn()
+	}
 	s := &Socket{ws: ws, conn: conn}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	if ws.SetReadLimit(-1); ws.Subprotocol() == frame.JSON.Subprotocol() {
@@ -73,11 +77,11 @@ func Accept(w http.ResponseWriter, r *http.Request) (*Socket, error) {
 }
 
 // Dial opens a socket for msgpack. ctx bounds only the opening.
-func Dial(ctx context.Context, url string) (*Socket, error) {
+func Dial(ctx context.Context, url string, secure *tls.Config) (*Socket, error) {
 	var conn net.Conn
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) { conn = got.Conn }})
 	client := &http.Client{
-		Transport: &http.Transport{DisableKeepAlives: true},
+		Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: secure},
 		// A redirect would take the token to a host that nobody named.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}

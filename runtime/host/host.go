@@ -4,6 +4,7 @@ package host
 
 import (
 	"context"
+	"crypto/tls"
 	"log/slog"
 	"net/http"
 	"slices"
@@ -34,6 +35,8 @@ type Node struct {
 	hub      *session.Hub
 	admin    *admin.Admin
 	links    *edgehost.Host
+
+	serverTLS, upstreamTLS *tls.Config // nil without their settings
 
 	resp       *respdoor.Server
 	respPorts  listeners
@@ -68,6 +71,7 @@ func start(s settings.Settings, log *slog.Logger, shut map[string]bool) (*Node, 
 	// Commands are registered by the steps before openStore, which makes the
 	// engine's first client. The doors open last.
 	for _, step := range []func() error{
+		n.loadTLS,
 		n.buildEngine,
 		n.buildScripts,
 		n.buildHub,
@@ -116,6 +120,7 @@ func (n *Node) buildHub() error {
 
 func (n *Node) buildSessions() error {
 	n.resp = respdoor.NewServer(n.hub, n.log)
+	n.resp.TLS = n.serverTLS
 	n.admin = admin.Register(admin.Node{
 		Engine: n.engine, Hub: n.hub, Version: Version(), Traffic: n.resp.Traffic,
 		Persistence: n.store.Report, PrepareStop: n.store.PrepareStop, Stop: n.stop,

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/brinkcache/brink/edge/rest"
@@ -18,6 +20,8 @@ const (
 	requestLimit = 10 * time.Second
 	// maxHeaderBytes has room for a browser's cookies.
 	maxHeaderBytes = 32 << 10
+	// minHTTPConnections leaves room for probes and edges, however low maxclients is.
+	minHTTPConnections = 64
 	// responseGrace is how long the responses of finished commands get to leave at shutdown.
 	responseGrace = time.Second
 )
@@ -27,7 +31,7 @@ func (n *Node) startLinks() error {
 	if err != nil {
 		return err
 	}
-	driver := links.Start(Version())
+	driver := links.Start(Version(), n.upstreamTLS)
 	n.webSockets = driver.Handler()
 	n.onClose(driver.Close)
 	return nil
@@ -46,11 +50,12 @@ func (n *Node) serveHTTP() (err error) {
 	server := &http.Server{
 		Handler:     rest.AllowOrigins(func() []string { return n.settings.Get().AllowedOrigins }, orElse(routes, commands)),
 		ReadTimeout: requestLimit, WriteTimeout: requestLimit, MaxHeaderBytes: maxHeaderBytes,
-		ErrorLog: slog.NewLogLogger(n.log.Handler(), slog.LevelWarn),
+		ConnState: n.limitConnections(),
+		ErrorLog:  slog.NewLogLogger(n.log.Handler(), slog.LevelWarn),
 	}
 	var serving sync.WaitGroup
 	for _, listener := range n.httpPorts {
-		serving.Go(func() { _ = server.Serve(listener) })
+		serving.Go(func() { _ = server.Serve(n.secured(listener)) })
 	}
 	n.onClose(func() {
 		n.httpPorts.close()
@@ -67,6 +72,22 @@ func (n *Node) serveHTTP() (err error) {
 		s.HTTPPort = n.httpPorts.port() // for CONFIG GET, if it was 0
 		return nil
 	})
+}
+
+// limitConnections closes the HTTP connections beyond maxclients. One that has become a WebSocket is counted as a session instead.
+func (n *Node) limitConnections() func(net.Conn, http.ConnState) {
+	var open atomic.Int64
+	return func(conn net.Conn, state http.ConnState) {
+		switch state {
+		case http.StateNew:
+			if open.Add(1) > int64(max(n.settings.Get().MaxClients, minHTTPConnections)) {
+				_ = conn.Close()
+			}
+		case http.StateHijacked, http.StateClosed:
+			open.Add(-1)
+		case http.StateActive, http.StateIdle:
+		}
+	}
 }
 
 // orElse gives fallback the requests that match no route, with their paths as they were sent.
@@ -102,7 +123,7 @@ func (n *Node) Ready() error {
 func (n *Node) HTTPAddr() string { return n.httpPorts.address() }
 
 // WebSocketURL returns the URL at which WebSocket clients and edges reach the node.
-func (n *Node) WebSocketURL() string { return "ws://" + n.HTTPAddr() + "/ws" }
+func (n *Node) WebSocketURL() string { return n.scheme("ws") + n.HTTPAddr() + "/ws" }
 
 // Token returns what they must present: the token setting or, without one, a token made at start.
 func (n *Node) Token() string { return n.hub.Access.Token() }

@@ -22,7 +22,7 @@ const sendSize = 48 << 10
 type conn struct {
 	out     resp.Writer
 	server  *Server
-	socket  socket
+	socket  transport
 	session *session.Session
 	parser  resp.Parser
 	work    *workspace // nil while idle
@@ -86,7 +86,7 @@ const lingerTime = time.Second
 func (c *conn) linger() {
 	if c.ignored && !c.hungUp && c.socket.CloseWrite() == nil {
 		_ = c.socket.SetReadDeadline(time.Now().Add(lingerTime))
-		_, _ = io.Copy(io.Discard, c.socket.TCPConn)
+		_, _ = io.Copy(io.Discard, c.socket)
 	}
 }
 
@@ -238,7 +238,7 @@ func (c *conn) send() {
 	}
 	if c.backlog.add(replies) {
 		c.server.goroutines.Go(func() {
-			if c.backlog.writeTo(c.socket.TCPConn, c.Wake) != nil {
+			if c.backlog.writeTo(c.socket, c.Wake) != nil {
 				c.session.Kill(context.Canceled)
 			}
 		})

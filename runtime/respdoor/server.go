@@ -3,6 +3,7 @@
 package respdoor
 
 import (
+	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net"
@@ -19,6 +20,9 @@ const acceptPause = 100 * time.Millisecond
 
 // A Server serves the connections of some listeners.
 type Server struct {
+	// TLS, if set before Serve, is spoken on every connection.
+	TLS *tls.Config
+
 	hub        *session.Hub
 	log        *slog.Logger
 	goroutines sync.WaitGroup
@@ -62,8 +66,12 @@ func (s *Server) Traffic() (received, sent int64) { return s.received.Load(), s.
 
 func (s *Server) serve(tcp *net.TCPConn) {
 	defer tcp.Close()
-	c := &conn{server: s, woken: make(chan struct{}, 1)}
-	err := c.socket.open(tcp)
+	plain := new(socket)
+	c := &conn{server: s, socket: plain, woken: make(chan struct{}, 1)}
+	err := plain.open(tcp)
+	if s.TLS != nil {
+		c.socket = secureSocket{tls.Server(tcp, s.TLS), plain}
+	}
 	if err == nil {
 		c.session, err = s.hub.Open(session.Options{
 			Door: c, Out: &c.out, Buffers: c.buffers, Expires: true,
@@ -72,12 +80,21 @@ func (s *Server) serve(tcp *net.TCPConn) {
 	}
 	if err != nil {
 		c.out.Error(engine.Message(err))
-		_, _ = tcp.Write(c.out.Buffer)
+		_ = tcp.SetDeadline(time.Now().Add(lingerTime))
+		_, _ = c.socket.Write(c.out.Buffer)
 		return
+	}
+	if secure, is := c.socket.(secureSocket); is {
+		if err := secure.handshake(c.session.Context()); err != nil {
+			s.log.Debug("a TLS handshake failed", "address", tcp.RemoteAddr(), "cause", err)
+			c.session.Close()
+			return
+		}
 	}
 	c.serve()
 	killed := c.session.Context().Err() != nil
 	if c.session.Close(); !killed {
 		c.linger()
+		_ = c.socket.Close() // TLS says that nothing was cut off.
 	}
 }

@@ -10,7 +10,7 @@ import (
 // sendPatience is how long a write may wait before the backlog takes it over.
 const sendPatience = time.Millisecond
 
-// A socket here is a plain net.Conn. socket_linux.go says what the methods do.
+// A socket here is a plain net.Conn.
 type socket struct{ *net.TCPConn }
 
 func (s *socket) open(tcp *net.TCPConn) error {
@@ -18,16 +18,7 @@ func (s *socket) open(tcp *net.TCPConn) error {
 	return nil
 }
 
-func (s *socket) receive(c *conn) error {
-	// Waiting on a small buffer lets an idle connection do without a workspace.
-	var first [minRoom]byte
-	for {
-		n, err := s.Read(first[:])
-		if err != nil || !c.consume(copy(c.room(), first[:n])) {
-			return err
-		}
-	}
-}
+func (s *socket) receive(c *conn) error { return receiveFrom(s.TCPConn, c) }
 
 func (s *socket) trySend(data []byte) int {
 	_ = s.SetWriteDeadline(time.Now().Add(sendPatience))

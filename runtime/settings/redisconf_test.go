@@ -42,10 +42,27 @@ func TestOrdinaryRedisConfLoads(t *testing.T) {
 	}
 }
 
+func TestUserLinesKeepTheirQuotesAndNoPassword(t *testing.T) {
+	s, err := readConfig(t, "USER ann on \">two words\" ~* +get # a comment\nuser bob on #"+strings.Repeat("0", 64)+" ~b* +set")
+	if err != nil || len(s.Users) != 2 {
+		t.Fatal(s.Users, err)
+	}
+	for i, want := range []string{"on #a03f1d61", "on #00000000"} {
+		if got := strings.Join(s.Users[i].Rules, " "); !strings.HasPrefix(got, want) || !strings.Contains(got, "alldbs -@all +") {
+			t.Errorf("%s has the rules %s", s.Users[i].Name, got)
+		}
+	}
+}
+
 func TestConfigThatWouldWeakenTheNodeStopsIt(t *testing.T) {
 	for text, want := range map[string]string{
 		`rename-command FLUSHALL ""`:                       "a.conf:1: rename-command is not supported",
-		"\nuser default on #5e88 ~* &* +@all":              "a.conf:2: bad value for user: the default user",
+		"\nuser default on #5e88 ~* &* +@all":              "a.conf:2: bad value for user: rule 2: The password hash",
+		"user ann on hunter2":                              "a.conf:1: bad value for user: rule 2: Syntax error",
+		"user ann\nuser ann":                               "declared twice",
+		"user ann\nupstream ws://h":                        "takes its users from its upstream",
+		"tls-auth-clients yes":                             "tls-auth-clients is not supported",
+		"user default off":                                 "the default user is whoever holds",
 		"aclfile users.acl":                                "aclfile is not supported",
 		"TLS-PORT 6380":                                    "tls-port is not supported",
 		"replicaof 192.0.2.1 6379":                         "replicaof is not supported",

@@ -2,6 +2,7 @@ package settings
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -89,10 +90,13 @@ var (
 	lineBreak = regexp.MustCompile(`\r*\n|\r`)
 	// beforeComment matches the words of a line up to one that starts with #.
 	beforeComment = regexp.MustCompile(`^(\s*("(\\.|[^"\\])*"|'(\\'|[^'])*'|[^\s#]\S*))*`)
+	// userLine is the same for a user, where only a lone # starts a comment: a password's hash starts with one too.
+	userLine = regexp.MustCompile(`^(?i:user)(\s+("(\\.|[^"\\])*"|'(\\'|[^'])*'|[^\s#]\S*|#\S+))+`)
 )
 
 func (s *Settings) readLine(line string, depth int) error {
-	line = beforeComment.FindString(strings.TrimFunc(line, unicode.IsSpace))
+	line = strings.TrimFunc(line, unicode.IsSpace)
+	line = cmp.Or(userLine.FindString(line), beforeComment.FindString(line))
 	words, err := resp.SplitInline([]byte(line))
 	if err != nil || len(words) == 0 {
 		return err
@@ -107,7 +111,7 @@ func (s *Settings) readLine(line string, depth int) error {
 	case len(words) == 1:
 		return fmt.Errorf(`%s has no value: write "" for an empty one, and quote one that starts with #`, row.Name)
 	case row.Name == userSetting: // Its words keep their quotes.
-		text = line[strings.IndexFunc(line, unicode.IsSpace):]
+		text = line[len(userSetting):]
 	case len(words) > 2 && row.Secret:
 		return errors.New("a secret with spaces needs quotes")
 	case row.NoEffect:
