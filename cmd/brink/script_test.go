@@ -20,12 +20,12 @@ func script(t *testing.T, text string, args ...string) string {
 	return out.String()
 }
 
-const library = "#!lua name=lib\nredis.register_function('f', function(keys, args)\n  return redis.call('INCRBY', keys[1], args[1])\nend)\n"
+const counterLibrary = "#!lua name=lib\nredis.register_function('f', function(keys, args)\n  return redis.call('INCRBY', keys[1], args[1])\nend)\n"
 
 func TestScriptTools(t *testing.T) {
 	for _, c := range []struct{ text, args, want string }{
 		{"error('not run')", "check a.lua", "a.lua: ok\n"},
-		{library, "check a.lua a.lua", "a.lua: ok\na.lua: ok\n"},
+		{counterLibrary, "check a.lua a.lua", "a.lua: ok\na.lua: ok\n"},
 		{"local a\nreturn a +* 1\n", "check a.lua", "! a.lua:2: unexpected symbol near '*'\n    2 | return a +* 1"},
 		{"\ufeff#!lua flags=fast\r\nreturn 1", "check a.lua", "! a.lua:1: Unexpected flag in script shebang: fast\n    1 | #!lua flags=fast"},
 		{"#!lua name=l\r\rredis.register_function('f')", "check a.lua", "! a.lua:3: calling server.register_function with a single argument " +
@@ -36,10 +36,10 @@ func TestScriptTools(t *testing.T) {
 		{"", "lint", "! unknown command \"lint\"; `brink script help` lists the commands"},
 		{"return 1", "compile a.lua -o ./a.lua", "! the output would overwrite a.lua"},
 
-		{library, "run -f f a.lua n , -2", "> INCRBY n -2\n(integer) -2\n"},
-		{library, "run -f f a.lua n , x", "> INCRBY n x\n! a.lua:3: value is not an integer or out of range\n    3 |   return redis.call('INCRBY', keys[1], args[1])"},
-		{library, "run a.lua -f f", "! put -f before the file"},
-		{library, "run a.lua", "! a.lua is a library: name one of its functions with --function"},
+		{counterLibrary, "run -f f a.lua n , -2", "> INCRBY n -2\n(integer) -2\n"},
+		{counterLibrary, "run -f f a.lua n , x", "> INCRBY n x\n! a.lua:3: value is not an integer or out of range\n    3 |   return redis.call('INCRBY', keys[1], args[1])"},
+		{counterLibrary, "run a.lua -f f", "! put -f before the file"},
+		{counterLibrary, "run a.lua", "! a.lua is a library: name one of its functions with --function"},
 		{"return {1, {'a', {}, {ok = 'b'}}, false}", "run a.lua", "1) (integer) 1\n2) 1) \"a\"\n   2) (empty array)\n   3) b\n3) (nil)\n"},
 		{"return {err = 'NO way'}", "run a.lua", "(error) NO way\n! the script replied with an error"},
 		{"local t\r\nreturn t.x", "run a.lua", "! a.lua:2: attempt to index local 't' (a nil value)\n    2 | return t.x"},
@@ -61,7 +61,7 @@ func TestRunTakesArgumentsAsTheyAre(t *testing.T) {
 }
 
 func TestCompileWritesAModule(t *testing.T) {
-	got := script(t, library, "compile", "a.lua", "-o", "a.wasm")
+	got := script(t, counterLibrary, "compile", "a.lua", "-o", "a.wasm")
 	if module, err := os.ReadFile("a.wasm"); got != "" || !strings.HasPrefix(string(module), "\x00asm") {
 		t.Errorf("got %q, %.20q, %v", got, module, err)
 	}
