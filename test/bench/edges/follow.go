@@ -23,7 +23,7 @@ import (
 type follower func() error
 
 func (r *rig) follow(n *node) (follower, error) {
-	sock, err := socket.Dial(r, "ws://"+n.httpAddr+"/ws")
+	sock, err := socket.Dial(r, "ws://"+n.httpAddr+"/ws", nil)
 	if err != nil {
 		return nil, err
 	}
