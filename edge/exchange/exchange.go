@@ -110,20 +110,18 @@ func (e *Exchange) RunAtomic(ctx context.Context, calls []engine.Call, out engin
 	queueing := &firstError{Reply: engine.Discard}
 	e.out.Reply, e.spoiled = queueing, true
 	err := e.offerWord(ctx, "multi")
-	for i := 0; i < len(calls) && err == nil; i++ {
+	for i := 0; i < len(calls) && err == nil && queueing.message == ""; i++ {
 		err = e.offerShared(ctx, &calls[i])
 	}
 	if err != nil {
 		return err
 	}
-	last := "exec"
-	if queueing.message != "" {
-		last = "discard"
+	if queueing.message != "" { // The queue ends with the session, since its user may not be allowed to DISCARD.
 		out.Error("EXECABORT Transaction discarded because of: " + queueing.message)
-	} else {
-		e.out.Reply = out
+		return nil
 	}
-	if err := e.offerWord(ctx, last); err != nil {
+	e.out.Reply = out
+	if err := e.offerWord(ctx, "exec"); err != nil {
 		return err
 	}
 	e.spoiled = false

@@ -169,15 +169,12 @@ func (s *Server) run(w http.ResponseWriter, r *http.Request, q *request) error {
 		return refuse(http.StatusNotImplemented, "ERR this node cannot honour Idempotency-Key, so it has run nothing")
 	}
 	token := header(r, syncHeader)
-	if err := s.tokens.catchUp(r.Context(), token); err != nil {
-		return err
-	}
 	out := s.responses.Get().(*response)
 	defer s.responses.Put(out)
 	out.begin(q)
 	defer out.release()
 
-	err := s.exchange(r.Context(), q, out)
+	err := s.exchange(r.Context(), q, token, out)
 	switch {
 	case out.writes:
 		w.Header()[syncHeader] = []string{s.tokens.issue()}
@@ -194,13 +191,17 @@ func (s *Server) run(w http.ResponseWriter, r *http.Request, q *request) error {
 	return nil
 }
 
-func (s *Server) exchange(ctx context.Context, q *request, out *response) error {
+func (s *Server) exchange(ctx context.Context, q *request, syncToken string, out *response) error {
 	e, err := s.exchanges.Take()
 	if err != nil {
 		return err
 	}
 	defer s.exchanges.Return(e)
-	e.Assume(q.identity)
+	if e.Assume(q.identity); e.Client().Space().Partial() {
+		if err := s.tokens.catchUp(ctx, syncToken); err != nil {
+			return err
+		}
+	}
 	calls := make([]engine.Call, len(q.commands))
 	for i, words := range q.commands {
 		calls[i] = e.Resolve(words)

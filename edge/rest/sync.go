@@ -38,9 +38,9 @@ func newSyncTokens(catchUp func(done func(error))) *syncTokens {
 // and have an edge take it for known before they are made.
 func (t *syncTokens) issue() string { return t.mine + strconv.FormatUint(mathrand.Uint64(), 36) }
 
-// catchUp returns once this node knows all that the token's issuer did.
+// catchUp returns once this edge knows all that the token's issuer did.
 func (t *syncTokens) catchUp(ctx context.Context, token string) error {
-	if t.upstream == nil || token == "" || strings.HasPrefix(token, t.mine) {
+	if token == "" || strings.HasPrefix(token, t.mine) {
 		return nil
 	}
 	hash := maphash.String(t.seed, token)

@@ -5,7 +5,7 @@ import "github.com/brinkcache/brink/edge/rest"
 // NewREST returns the REST door of a host that has started.
 func (h *Host) NewREST() *rest.Server {
 	config := rest.Config{Host: h}
-	if h.engine.Space(0).Partial() {
+	if h.hub.Edge {
 		config.CatchUp = h.node.CatchUp
 	}
 	return rest.NewServer(config)
