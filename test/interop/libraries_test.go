@@ -17,6 +17,7 @@ import (
 
 	"github.com/brinkcache/brink/runtime/host"
 	"github.com/brinkcache/brink/runtime/settings"
+	"github.com/brinkcache/brink/test/peer"
 )
 
 func startNode(t *testing.T) *host.Node {
@@ -39,7 +40,9 @@ func TestNodeLibraries(t *testing.T) {
 	for _, file := range files {
 		t.Run(file, func(t *testing.T) {
 			node := exec.CommandContext(t.Context(), "node", "--test", "--test-timeout=60000", file)
-			node.Env = append(os.Environ(), "REDIS_URL=redis://"+startNode(t).Addr())
+			owner := startNode(t)
+			node.Env = append(os.Environ(), "REDIS_URL=redis://"+owner.Addr(), "UPSTASH_REDIS_REST_TOKEN="+owner.Token(),
+				"UPSTASH_REDIS_REST_URL=http://"+owner.HTTPAddr(), "EDGE_REST_URL=http://"+peer.Embed(t, owner).HTTPAddr())
 			if output, err := node.CombinedOutput(); err != nil {
 				t.Errorf("%v\n%s", err, output)
 			}
