@@ -1,4 +1,4 @@
-.PHONY: build run test test-wasi test-interop lint bench bench-edges
+.PHONY: build run test test-wasi test-interop lint bench dist bench-edges
 
 # FLAGS goes to the demo or the benchmark: make run FLAGS='--port 7000'
 FLAGS ?=
@@ -39,3 +39,15 @@ bench: build
 
 bench-edges: build
 	go run ./test/bench/edges -brink bin/brink $(FLAGS)
+
+PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+
+# Static binaries, the npm tarball of each package under edge/, and their checksums.
+dist:
+	rm -rf dist && mkdir dist
+	for platform in $(PLATFORMS); do \
+		export GOOS=$${platform%/*} GOARCH=$${platform#*/}; \
+		CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o dist/brink-$$GOOS-$$GOARCH$$(go env GOEXE) ./cmd/brink || exit 1; \
+	done
+	for package in $(dir $(wildcard edge/*/package.json)); do npm pack --silent --pack-destination dist ./$$package || exit 1; done
+	cd dist && shasum -a 256 * > SHA256SUMS

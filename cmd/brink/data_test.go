@@ -41,13 +41,13 @@ func expectRun(t *testing.T, line string, fails bool, wanted ...string) {
 	}
 }
 
-const library = "#!lua name=lib\nredis.register_function('answer', function() return 42 end)"
+const savedLibrary = "#!lua name=lib\nredis.register_function('answer', function() return 42 end)"
 
 func TestBackupRestoreAndCheck(t *testing.T) {
 	t.Chdir(t.TempDir())
 	ctx := t.Context()
 	node, client := startNode(t, "")
-	client.FunctionLoad(ctx, library)
+	client.FunctionLoad(ctx, savedLibrary)
 	client.Set(ctx, "dated", "v", time.Hour)
 	client.SetRange(ctx, "long", 3<<20, "end")
 	from := " --from " + node.Addr()
@@ -86,7 +86,7 @@ func TestImportReportsWhatItLeavesOut(t *testing.T) {
 	ctx := t.Context()
 	source, from := startNode(t, "")
 	target, to := startNode(t, "")
-	from.FunctionLoad(ctx, library)
+	from.FunctionLoad(ctx, savedLibrary)
 	from.MSet(ctx, "new", 1, "both", "theirs")
 	to.Set(ctx, "both", "ours", 0)
 	line := fmt.Sprintf("import redis://:sesame@%s --to %s --token sesame", source.Addr(), target.Addr())

@@ -27,11 +27,16 @@ func main() {
 
 func command(stdout, stderr io.Writer) *cli.Command {
 	return &cli.Command{
-		Name:      "brink",
-		Usage:     "a cache runtime for the edge that speaks the Redis protocol",
+		Name:  "brink",
+		Usage: "a cache runtime for the edge that speaks the Redis protocol",
+		Description: "To try it, run `brink serve`, and in another terminal:\n\n" +
+			"brink call SET greeting hello\nbrink call GET greeting\n\n" +
+			"Any Redis client can connect to redis://127.0.0.1:6379. For an edge of that node:\n\n" +
+			"brink serve --port 6380 --http-port 7380 --upstream ws://127.0.0.1:7379 --upstream-token TOKEN\n\n" +
+			"`brink help COMMAND` lists a command's flags.",
 		Writer:    stdout,
 		ErrWriter: stderr,
-		Commands: slices.Concat([]*cli.Command{serveCommand(), tokenCommand()}, dataCommands(), []*cli.Command{
+		Commands: slices.Concat([]*cli.Command{serveCommand(), callCommand(), tokenCommand()}, dataCommands(), []*cli.Command{
 			scriptCommand(),
 			{Name: "version", Usage: "print the version", Action: printVersion},
 		}),

@@ -68,3 +68,29 @@ func (b *Builder) Set(length int)                 { b.begin(List, length) }
 func (b *Builder) Map(pairs int)                  { b.begin(Map, 2*pairs) }
 func (b *Builder) Push(length int)                { b.begin(List, length) }
 func (b *Builder) Protocol() int                  { return 3 }
+
+// Play writes a value to a Reply.
+func (v Value) Play(out engine.Reply) {
+	items, _ := v.more.([]Value)
+	switch v.kind {
+	case Null:
+		out.Null()
+	case Failure:
+		out.Error(v.Err().Error())
+	case Text:
+		out.BulkString(v.text)
+	case Int:
+		out.Int(v.number)
+	case Float:
+		out.Double(math.Float64frombits(uint64(v.number)))
+	case Bool:
+		out.Bool(v.number != 0)
+	case List:
+		out.Array(len(items))
+	case Map:
+		out.Map(len(items) / 2)
+	}
+	for _, item := range items {
+		item.Play(out)
+	}
+}

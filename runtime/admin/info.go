@@ -10,10 +10,19 @@ import (
 )
 
 // A Report is the text of INFO as it is being written.
-type Report struct{ text []byte }
+type Report struct {
+	text   []byte
+	values map[string]any // if not nil, it gets the fields instead
+}
 
 // Add writes one field. Its value must have no line break.
-func (r *Report) Add(name string, value any) { r.text = fmt.Appendf(r.text, "%s:%v\r\n", name, value) }
+func (r *Report) Add(name string, value any) {
+	if r.values != nil {
+		r.values[name] = value
+	} else {
+		r.text = fmt.Appendf(r.text, "%s:%v\r\n", name, value)
+	}
+}
 
 // AddBytes writes a size, and again in the form that Redis calls human.
 func (r *Report) AddBytes(name string, bytes int) {

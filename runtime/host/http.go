@@ -45,6 +45,7 @@ func (n *Node) serveHTTP() (err error) {
 	commands := n.links.NewREST()
 	routes := http.NewServeMux()
 	routes.Handle("GET /ws", n.webSockets)
+	routes.Handle("GET /metrics", commands.Guard(n.admin.Metrics()))
 	routes.Handle("GET /healthz", probe(func() error { return nil }))
 	routes.Handle("GET /healthz/ready", probe(n.Ready))
 	server := &http.Server{

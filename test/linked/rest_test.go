@@ -234,3 +234,25 @@ func TestReadinessFollowsTheLease(t *testing.T) {
 	edge.expectREST("GET /healthz", "", "200 ok\n", "Authorization: ")
 	edge.expectREST("GET /get/k", "", `503 {"error":"STALE...`)
 }
+
+func TestMetrics(t *testing.T) {
+	owner, edge := startPair(t)
+	edge.expectREST("POST /pipeline", `[["set","k","v","ex",100],["get","k"],["incr","k"]]`, "200 ...")
+	for n, lines := range map[*node][]string{
+		owner: {`brink_commands_total{command="set"} 1`, `brink_commands_failed_total{command="incr"} 1`, `brink_keys_expiring{space="0"} 1`, "brink_edges 1", "brink_disk_ok 1"},
+		edge:  {"brink_upstream_up 1", `brink_errors_total{code="ERR"} 1`, "# TYPE brink_hits_total counter", "# TYPE go_goroutines gauge"},
+	} {
+		n.expectREST("GET /metrics", "", "401 ...", "Authorization: ")
+		text := string(must(io.ReadAll(n.request("GET /metrics", nil).Body))(t))
+		for _, line := range lines {
+			if !strings.Contains(text, "\n"+line+"\n") {
+				t.Errorf("no line %s", line)
+			}
+		}
+		for _, never := range []string{"clients 0", "clients_limit 0", "memory_used_bytes 0", "memory_limit_bytes 0", "connections_total 0"} {
+			if strings.Contains(text, "\nbrink_"+never+"\n") {
+				t.Errorf("it reports %s", never)
+			}
+		}
+	}
+}
