@@ -77,6 +77,8 @@ type SessionOptions struct {
 	Identity engine.Identity
 	// OnRights, if not nil, is called when the client's rights have changed: on any goroutine, also under locks.
 	OnRights func()
+	// Full reports whether answers should be held back. If so, a Wake will follow.
+	Full func() bool
 	// ForEdge says that it runs what an edge forwards, and is not a client of this node.
 	ForEdge bool
 }

@@ -12,14 +12,16 @@ const sendBytes = 48 << 10
 // one for each of its clients that is forwarding commands.
 type lane struct {
 	*visit
+	door     Door
 	session  Session
 	answers  frame.Answers
+	heldBack bool // answers wait for room in the outbox
 	expected bool // the command on offer has its place among the answers
 }
 
 func (l *lane) open(frames frame.Encoder, o SessionOptions) (err error) {
-	l.answers = frame.Answers{Frames: frames, Version: 3}
-	o.Out = &l.answers
+	l.door, l.answers = o.Door, frame.Answers{Frames: frames, Version: 3}
+	o.Out, o.Full = &l.answers, l.holdsBack
 	o.Remote, o.Local = l.Addresses()
 	l.session, err = l.node.Host.Open(o)
 	return err
@@ -40,6 +42,15 @@ func (l *lane) offer(id int64, call *engine.Call) (taken bool) {
 
 // full reports whether it is time to flush.
 func (l *lane) full() bool { return len(l.answers.Frames.Bytes()) >= sendBytes }
+
+// holdsBack keeps an edge's answers from piling up for a guest that does not read.
+func (l *lane) holdsBack() bool {
+	if l.heldBack = l.crowded(); !l.heldBack && l.full() {
+		l.door.Wake()
+		return true
+	}
+	return l.heldBack
+}
 
 // flush queues the answers so far, once they have passed the reply gate.
 func (l *lane) flush() error {

@@ -126,6 +126,9 @@ func (l *edgeLane) advance() bool {
 		}
 		l.unflushed = l.unflushed[:0]
 	}
+	if l.heldBack {
+		l.peer.stirred.add(l)
+	}
 	// An edge that is gone may never come back for what the command would take.
 	if l.Gone() && l.blocked() {
 		l.unblock()

@@ -54,6 +54,7 @@ type Uplink struct {
 	received int64          // messages
 	down     error          // why there is no socket, or nil
 	downAt   time.Time
+	tickedAt time.Time
 	heardAt  time.Time
 	leased   bool        // as of the last Tick, or the last lease since
 	lapsed   bool        // reads fail: the lease is over and the upstream is silent
@@ -77,7 +78,7 @@ type UplinkFigures struct {
 func NewUplink(config UplinkConfig, now time.Time) *Uplink {
 	u := &Uplink{
 		config: config, decoder: frame.Decoder{Format: frame.Exact}, client: config.Engine.NewClient(nil),
-		down: errors.New("not connected yet"), downAt: now, heardAt: now,
+		down: errors.New("not connected yet"), downAt: now, heardAt: now, tickedAt: now,
 		requests: map[int64]*request{}, fetches: map[Name]*fetch{},
 	}
 	u.lease.Store(&lease{asked: now, view: view{bound: config.MaxStaleness, age: config.MaxStaleness, time: now}})
@@ -182,7 +183,11 @@ func (u *Uplink) Heard(now time.Time) {
 func (u *Uplink) Tick(now time.Time) {
 	var actions []func()
 	u.mu.Lock()
-	if u.down == nil && !now.Before(u.renewAt) {
+	// While the edge itself stood still it could not hear, so that is no silence of the upstream's.
+	if stall := now.Sub(u.tickedAt) - TickInterval; stall > TickInterval {
+		u.heardAt, u.downAt = earlier(u.heardAt.Add(stall), now), earlier(u.downAt.Add(stall), now)
+	}
+	if u.tickedAt = now; u.down == nil && !now.Before(u.renewAt) {
 		u.renew(now)
 	}
 	fresh := u.lease.Load().at(now).fresh()
@@ -201,6 +206,13 @@ func (u *Uplink) Tick(now time.Time) {
 	}
 	u.mu.Unlock()
 	runAll(actions)
+}
+
+func earlier(a, b time.Time) time.Time {
+	if a.Before(b) {
+		return a
+	}
+	return b
 }
 
 // TickInterval returns how soon Tick should be called again.

@@ -11,10 +11,11 @@ import (
 
 // A Pending is a command, or a MULTI, whose reply has yet to come.
 type Pending struct {
-	router *Router
-	calls  []engine.Call
-	one    [1]engine.Call
-	multi  bool
+	router   *Router
+	calls    []engine.Call
+	one      [1]engine.Call
+	multi    bool
+	argBytes int
 	placement
 
 	fetching atomic.Int32 // keys that a deferred read waits for
@@ -32,7 +33,11 @@ func (r *Router) newPending(calls []engine.Call, multi bool) *Pending {
 	p.calls, p.identity = p.one[:0], r.client.Rights().Who()
 	for _, call := range calls {
 		p.calls = append(p.calls, engine.Call{Spec: call.Spec, Args: engine.CloneArgs(call.Args)})
+		for _, arg := range call.Args {
+			p.argBytes += len(arg)
+		}
 	}
+	r.argBytes += p.argBytes
 	r.one[0] = engine.Call{}
 	return p
 }
@@ -62,7 +67,7 @@ func (p *Pending) Answer(out engine.Reply) bool {
 			return false
 		}
 		if r.permits(p.calls) && r.tryCopies(p.calls, p.multi, out) == engine.Held {
-			r.deferred[0], r.deferred = nil, r.deferred[1:]
+			r.deferred[0], r.deferred, r.argBytes = nil, r.deferred[1:], r.argBytes-p.argBytes
 			return true
 		}
 		// To fetch again could go on for ever, if the key keeps changing. The
@@ -76,6 +81,7 @@ func (p *Pending) Answer(out engine.Reply) bool {
 	if !p.arrived.Load() {
 		return false
 	}
+	r.replyBytes.Add(-int64(p.reply.Size()))
 	_, refused := p.err.(refusal) //nolint:errorlint // It is never wrapped.
 	r.landed(p, p.err != nil && (!refused || p.multi || p.startsWatch()))
 	switch {
@@ -112,7 +118,7 @@ func (p *Pending) afterReply() {
 func (p *Pending) Cancel(out engine.Reply) bool {
 	r := p.router
 	if !p.forwarded && out != engine.Discard {
-		r.deferred = r.deferred[1:]
+		r.deferred, r.argBytes = r.deferred[1:], r.argBytes-p.argBytes
 	}
 	switch {
 	case !p.forwarded:
@@ -128,6 +134,8 @@ func (p *Pending) Cancel(out engine.Reply) bool {
 	r.landed(p, true)
 	return false
 }
+
+const errUnreadReplies engine.Error = "UNKNOWN the reply was dropped, because the client has left too many unread"
 
 // A refusal is an error reply from the upstream, as opposed to a failure of the link.
 type refusal struct{ error }
@@ -148,7 +156,13 @@ func (q *request) Ask(out engine.Reply, id int64) {
 }
 
 func (q *request) Answer(f *frame.Frame) {
+	if q.router.replyBytes.Load() > MaxReplyBytes {
+		q.router.OnOverflow(errUnreadReplies)
+		q.Fail(errUnreadReplies)
+		return
+	}
 	f.Play(&q.reply)
+	q.router.replyBytes.Add(int64(q.reply.Size()))
 	if f.Err() != nil {
 		q.err = engine.Errorf("UNKNOWN the command may or may not have been applied: its reply is malformed: %v", f.Err())
 	}

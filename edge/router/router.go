@@ -19,21 +19,33 @@ import (
 	"github.com/brinkcache/brink/engine"
 )
 
+const (
+	// maxArgBytes of a client's commands may be unanswered before the next must wait.
+	maxArgBytes = 8 << 20
+	// MaxReplyBytes of forwarded replies may wait for a client that does not read.
+	// The link cannot hold them back, because other clients share it.
+	MaxReplyBytes = 128 << 20
+)
+
 // A Router routes one client's commands in the shared spaces. Its methods, and
 // those of its Pendings, belong to one goroutine. They keep no arguments.
 type Router struct {
 	// OnForwarded, if set, is shown each command whose reply has come from the upstream.
 	OnForwarded func(*engine.Call)
+	// OnOverflow is called, on any goroutine, when the client has let too many replies pile up. It must end the client.
+	OnOverflow func(error)
 
 	shared *Shared
 	client *engine.Client
 	wake   func()
 
-	version  int // of RESP, as of the last command that had nothing before it
-	deferred []*Pending
-	inFlight int
-	lane     int64 // zero for none
-	spoiled  bool  // the lane may have a command left in it
+	version    int // of RESP, as of the last command that had nothing before it
+	deferred   []*Pending
+	inFlight   int
+	argBytes   int          // of the unanswered commands
+	replyBytes atomic.Int64 // that have arrived and wait for Answer
+	lane       int64        // zero for none
+	spoiled    bool         // the lane may have a command left in it
 
 	// The lease as of a moment after the batch's commands had arrived, if leaseRead.
 	leaseRead, leaseValid bool
@@ -123,22 +135,35 @@ func (r *Router) runUpstream(calls []engine.Call, multi bool, out engine.Reply) 
 
 // Follow starts a command behind unanswered ones, or returns nil if it must wait for them.
 func (r *Router) Follow(call *engine.Call) *Pending {
-	r.one[0] = *call
-	stays := mayStay(call)
-	if waits(call) || !stays && r.reachesLocal(r.one[:]) {
+	if r.one[0] = *call; waits(call) {
 		return nil
 	}
-	p := r.newPending(r.one[:], false)
+	return r.follow(r.one[:], false, mayStay(call))
+}
+
+// FollowAll is Follow for the commands of a MULTI.
+func (r *Router) FollowAll(calls []engine.Call) *Pending {
+	if r.watching || r.watchLost || checkMulti(calls) != nil {
+		return nil
+	}
+	return r.follow(calls, true, readCopies(calls))
+}
+
+func (r *Router) follow(calls []engine.Call, multi, stays bool) *Pending {
+	if r.argBytes > maxArgBytes || !stays && r.reachesLocal(calls) {
+		return nil
+	}
+	p := r.newPending(calls, multi)
 	switch {
 	case !stays:
 		r.forwardDeferred()
 		r.forward(p)
 		return p
-	case call.Spec.Name == quota.Name:
-		r.expectQuota(call)
+	case p.calls[0].Spec.Name == quota.Name:
+		r.expectQuota(&p.calls[0])
 	default:
 		ownerTime, _ := r.lease()
-		r.client.RunHeld(p.calls, false, ownerTime, nil, r.onMiss)
+		r.client.RunHeld(p.calls, multi, ownerTime, nil, r.onMiss)
 	}
 	r.deferRead(p)
 	return p
@@ -205,6 +230,7 @@ func (r *Router) forward(p *Pending) {
 // landed notes that a forwarded command is over, and gives up the lane if that was its last use.
 func (r *Router) landed(p *Pending, failed bool) {
 	r.inFlight--
+	r.argBytes -= p.argBytes
 	r.leaseRead = false // A deadline may have passed at the owner, as its reply can show.
 	r.spoiled = r.spoiled || failed
 	r.watchLost = r.watchLost || failed && p.startsWatch()

@@ -19,6 +19,7 @@ type routed struct {
 func newRouted(here *owner) *routed {
 	s := here.session
 	r := &routed{here: here, client: s.Client(), router: here.host.node.NewRouter(s.Client(), s.Wake)}
+	r.router.OnOverflow = s.Kill
 	r.router.OnForwarded = s.ReadElsewhere
 	return r
 }
@@ -51,8 +52,17 @@ func (r *routed) Follow(call *engine.Call) session.Pending {
 	return pending(r.router.Follow(call))
 }
 
+func (r *routed) FollowAll(calls []engine.Call) session.Pending {
+	if !r.client.Space().Partial() || !slices.ContainsFunc(calls, needsData) || r.client.Watched() > 0 {
+		return nil
+	}
+	return pending(r.router.FollowAll(calls))
+}
+
+func needsData(call engine.Call) bool { return call.Spec.Flags&engine.Local == 0 }
+
 func (r *routed) RunAll(calls []engine.Call, out engine.Reply) session.Pending {
-	needsData := slices.ContainsFunc(calls, func(call engine.Call) bool { return call.Spec.Flags&engine.Local == 0 })
+	needsData := slices.ContainsFunc(calls, needsData)
 	shared := r.client.Space().Partial()
 	switch upstream := shared && needsData || r.router.Watching(); {
 	case upstream && shared && r.client.Watched() == 0:

@@ -49,6 +49,15 @@ func (c *conn) EndPush()                {}
 func (c *conn) SetProtocol(version int) { c.out.RESP3 = version == 3 }
 func (c *conn) Gone() bool              { return c.socket.hungUp() }
 
+// full keeps an edge's answers from piling up in out. The wake does nothing while the backlog is full.
+func (c *conn) full() bool {
+	full := len(c.out.Buffer) >= sendSize
+	if full {
+		c.Wake()
+	}
+	return full
+}
+
 func (c *conn) Wake() {
 	select {
 	case c.woken <- struct{}{}:

@@ -74,7 +74,7 @@ func (s *Server) serve(tcp *net.TCPConn) {
 	}
 	if err == nil {
 		c.session, err = s.hub.Open(session.Options{
-			Door: c, Out: &c.out, Buffers: c.buffers, Expires: true,
+			Door: c, Full: c.full, Out: &c.out, Buffers: c.buffers, Expires: true,
 			Remote: tcp.RemoteAddr().String(), Local: tcp.LocalAddr().String(),
 		})
 	}

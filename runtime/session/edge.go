@@ -51,6 +51,40 @@ func (s *Session) subscribesUpstream(spec *engine.Spec) bool {
 	return starts
 }
 
+// followMulti takes a step of a transaction behind unanswered commands, so that
+// pipelined transactions share a round trip. It returns nil if the step must wait.
+func (s *Session) followMulti(call *engine.Call) Pending {
+	spec := call.Spec
+	switch {
+	case s.in(restricted&^queueing|muted|mutedOnce|cachingChosen) || spec.Flags&(engine.Blocking|engine.PubSub) != 0:
+	case !s.in(queueing) && spec.Name == "multi", s.in(queueing) && spec.Name != "exec" && !runsDuringMulti(spec):
+		reply := new(answered)
+		s.out.Reply = &reply.Tape
+		s.runSpecial(call)
+		s.out.Reply = s.options.Out
+		return reply
+	case s.in(queueing) && spec.Name == "exec" && !s.queue.spoiled && s.queueDenial() == nil:
+		pending := s.executor.FollowAll(s.queue.calls)
+		if pending != nil {
+			s.leaveMulti()
+			spec.AddFigures(engine.CommandFigures{Calls: 1})
+			s.hub.showMonitors(s.client, false, spec, call.Args)
+		}
+		return pending
+	}
+	return nil
+}
+
+// answered is a reply that waits only for its turn.
+type answered struct{ engine.Tape }
+
+func (a *answered) Answer(out engine.Reply) bool {
+	a.Play(out)
+	return true
+}
+
+func (a *answered) Cancel(out engine.Reply) bool { return a.Answer(out) }
+
 // ReadElsewhere says that a command has read its keys on another node, where
 // changes to them are not tracked. A client that would cache them is told not to.
 func (s *Session) ReadElsewhere(call *engine.Call) {

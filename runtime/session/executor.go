@@ -16,6 +16,8 @@ type Executor interface {
 	// Follow starts a command behind unanswered ones, so that they share a
 	// round trip. It returns nil to be given the command by Run, after them.
 	Follow(call *engine.Call) Pending
+	// FollowAll is Follow for the commands of a MULTI.
+	FollowAll(calls []engine.Call) Pending
 	// EndBatch says that later commands may have arrived later than those so far.
 	EndBatch()
 	// Unwatch ends the watches that WATCH has started.
@@ -67,13 +69,18 @@ func (s *Session) endReply(spec *engine.Spec) {
 
 func (s *Session) follow(call *engine.Call) (taken bool) {
 	last := s.unanswered[len(s.unanswered)-1]
-	if !s.isPlain(call) || len(s.unanswered) >= maxUnanswered || last.spec.Flags&engine.Blocking != 0 || s.subscribesUpstream(last.spec) {
+	if call.Spec == nil || len(s.unanswered) >= maxUnanswered || last.spec.Flags&engine.Blocking != 0 || s.subscribesUpstream(last.spec) {
 		return false
 	}
 	if s.client.Permit(call) != nil { // Its refusal waits its turn.
 		return false
 	}
-	pending := s.executor.Follow(call)
+	var pending Pending
+	if s.isPlain(call) {
+		pending = s.executor.Follow(call)
+	} else {
+		pending = s.followMulti(call)
+	}
 	if pending != nil {
 		s.await(call, pending)
 	}
@@ -94,6 +101,9 @@ func (s *Session) collectAnswers() {
 	for len(s.unanswered) > 0 {
 		oldest, order := s.unanswered[0], s.blocking.Load()
 		switch {
+		case s.options.Full != nil && s.options.Full():
+			s.attention.Store(true)
+			return
 		case oldest.pending.Answer(&s.out):
 		case order <= blocked || !s.waitsForKey():
 			return

@@ -24,10 +24,11 @@ func (o owner) RunAll(calls []engine.Call, out engine.Reply) Pending {
 	return nil
 }
 
-func (o owner) Follow(*engine.Call) Pending { return nil }
-func (o owner) Unwatch()                    { o.session.client.Unwatch() }
-func (o owner) EndBatch()                   {}
-func (o owner) Close()                      {}
+func (o owner) Follow(*engine.Call) Pending     { return nil }
+func (o owner) Unwatch()                        { o.session.client.Unwatch() }
+func (o owner) FollowAll([]engine.Call) Pending { return nil }
+func (o owner) EndBatch()                       {}
+func (o owner) Close()                          {}
 
 // A keyWait is the Pending of a command that waits for a key of this node.
 type keyWait struct {

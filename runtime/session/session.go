@@ -53,6 +53,9 @@ type Options struct {
 	OnRights func()
 	// Expires subjects the session to the timeout setting.
 	Expires bool
+	// Full, if set, reports whether Out holds as much as it should. Answers are
+	// then held back, and the door must Wake itself when it has room.
+	Full func() bool
 	// ForEdge says that it runs what an edge forwards. maxclients does not count it.
 	ForEdge bool
 	// Buffers, if not nil, is for CLIENT LIST. Any goroutine may call it.

@@ -1,6 +1,7 @@
 package linked
 
 import (
+	"slices"
 	"strconv"
 	"testing"
 )
@@ -139,4 +140,45 @@ func TestSpaceThatTheOwnerLacks(t *testing.T) {
 	c := edge.connect("select 19")
 	c.expect("get k", "-ERR DB index is out of range")
 	c.expect("set k v", "-ERR DB index is out of range")
+}
+
+func TestTransactionsArePipelined(t *testing.T) {
+	owner, edge := startPair(t)
+	c := edge.connect()
+	edge.link.LoseReplies()
+	for range 3 {
+		c.send("multi", "incr n", "get n", "exec")
+	}
+	owner.connect().await("get n", `"3"`)
+	edge.link.Mend()
+	for _, n := range []string{"1", "2", "3"} {
+		c.expectNext("+OK", "+QUEUED", "+QUEUED", "["+n+` "`+n+`"]`)
+	}
+	c.send("incr n", "multi", "get n", "exec", "multi", "watch n", "exec", "multi", "incr n", "discard", "get n")
+	c.expectNext("4", "+OK", "+QUEUED", `["4"]`, "+OK", "-ERR...", "-EXECABORT...", "+OK", "+QUEUED", "+OK", `"4"`)
+}
+
+func TestUnreadRepliesAreBounded(t *testing.T) {
+	owner, edge := startPair(t)
+	const reads = 200
+	owner.connect("setrange held 1000000 x", "setrange withheld 2000000 x")
+
+	// Reads that were deferred behind a write wait for the client.
+	c := edge.connect()
+	c.send(append([]string{"set k v"}, slices.Repeat([]string{"get held"}, reads)...)...)
+	eventually(t, "it has started", func() bool { return edge.figure("cmdstat_get") > 0 })
+	if ran := edge.figure("cmdstat_get"); ran > reads/2 {
+		t.Errorf("%d reads have run", ran)
+	}
+	c.expectNext("+OK")
+	for range reads {
+		if got := len(c.value().Text); got != 1000001 {
+			t.Fatalf("got %d bytes", got)
+		}
+	}
+
+	// Forwarded ones cannot, so they end it.
+	id := c.do("client id")
+	c.send(slices.Repeat([]string{"get withheld"}, reads)...)
+	edge.connect().await("client list id "+id, `""`)
 }

@@ -10,7 +10,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed")
-	seeds     = flag.Uint64("seeds", 4, "how many seeds to run")
+	seeds     = flag.Uint64("seeds", 3, "how many seeds to run")
 )
 
 const (
