@@ -132,7 +132,7 @@ func (im *importer) survey(ctx context.Context) (parts []part, err error) {
 func (im *importer) primaries(ctx context.Context) (addresses []string, err error) {
 	client := connect(im.From, im.From.Addr, 0)
 	defer client.Close()
-	ranges, err := client.ClusterSlots(ctx).Result()
+	ranges, err := client.ClusterSlots(ctx).Result() //nolint:staticcheck // Its successor needs Redis 7.
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", im.From.Addr, err)
 	}
