@@ -3,6 +3,7 @@ package lua
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/brinkcache/brink/scripts/lua/codegen"
 	"github.com/brinkcache/brink/scripts/lua/core"
@@ -73,7 +74,8 @@ func (s *State) operationError(message string) {
 func (s *State) operandError(verb string, v Value, operand codegen.Operand) {
 	what := "a " + v.Type().String() + " value"
 	if operand.Kind != "" {
-		what = fmt.Sprintf("%s '%s' (%s)", operand.Kind, operand.Name, what)
+		name, _, _ := strings.Cut(operand.Name, "\x00") // Lua 5.1 formats it as a C string.
+		what = fmt.Sprintf("%s '%s' (%s)", operand.Kind, name, what)
 	}
 	s.operationError("attempt to " + verb + " " + what)
 }

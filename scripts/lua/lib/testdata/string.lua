@@ -54,3 +54,6 @@ for code = 0, 255 do
 end
 local edges = ('@AZ[`az{\193\225'):rep(2000)
 assert(edges:upper() == ('@AZ[`AZ{\193\225'):rep(2000) and edges:lower() == ('@az[`az{\193\225'):rep(2000))
+
+-- In an error, the name of a field ends at a zero byte.
+fails("attempt to index field 'a' (a nil value)", function() return ({})['a\0b'].c end)
