@@ -74,8 +74,9 @@ func (f *function) writeTo(out engine.Reply) {
 
 func (s *Service) functionStats(tx *engine.Tx, _ [][]byte, out engine.Reply) error {
 	var oldest *runningEntry
+	rights := tx.Client().Rights() // One user's arguments are not for another to see.
 	s.running.each(tx.Space().Index(), func(entry runningEntry) {
-		if oldest == nil && entry.chunk == functionChunk {
+		if oldest == nil && entry.chunk == functionChunk && (rights == nil || entry.caller == rights.Who()) {
 			oldest = &entry
 		}
 	})

@@ -26,6 +26,7 @@ type runningEntry struct {
 	*callable
 	run     *run
 	space   int
+	caller  engine.Identity
 	command [][]byte
 	since   time.Time
 }
@@ -41,7 +42,7 @@ func (s *runningSet) add(r *run) {
 		refusal := engine.Errorf("BUSY Brink is busy running a script. You can only call %s KILL or SHUTDOWN NOSAVE.", killer)
 		r.tx.SetMonopoly(&engine.Monopoly{Since: r.since, Refusal: refusal})
 	}
-	entry := runningEntry{r.callable, r, r.tx.ScriptSpace(), engine.CloneArgs(command), r.since}
+	entry := runningEntry{r.callable, r, r.tx.ScriptSpace(), r.tx.Client().Rights().Who(), engine.CloneArgs(command), r.since}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.runs = append(s.runs, entry)

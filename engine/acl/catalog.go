@@ -9,8 +9,29 @@ import (
 	"github.com/brinkcache/brink/engine"
 )
 
+// exceptions are the commands whose categories do not follow from their rows.
+var exceptions = map[string]string{
+	"eval_ro":    "@slow @scripting",
+	"evalsha_ro": "@slow @scripting",
+	"fcall_ro":   "@slow @scripting",
+	"sort":       "@write @set @sortedset @list @slow @dangerous",
+	"sort_ro":    "@read @set @sortedset @list @slow @dangerous",
+	"monitor":    "@admin @slow @dangerous",
+	"role":       "@admin @fast @dangerous",
+	"lastsave":   "@admin @fast @dangerous",
+	"time":       "@fast",
+	"asking":     "@fast @connection",
+	"readonly":   "@fast @connection",
+	"readwrite":  "@fast @connection",
+	"wait":       "@slow @blocking @connection",
+	"waitaof":    "@slow @blocking @connection",
+}
+
 // Categories returns Redis's ACL categories, which follow from a row's flags and family.
 func Categories(spec *engine.Spec) (names []string) {
+	if names, found := exceptions[spec.Name]; found {
+		return strings.Fields(names)
+	}
 	add := func(name string, holds bool) {
 		if holds {
 			names = append(names, name)
@@ -29,6 +50,7 @@ func Categories(spec *engine.Spec) (names []string) {
 	default:
 		names = append(names, "@"+spec.Family)
 	}
+	add("@connection", strings.HasPrefix(spec.Name, "command"))
 	add("@admin", has(engine.Admin))
 	add("@fast", has(engine.Fast))
 	add("@slow", !has(engine.Fast))

@@ -74,17 +74,29 @@ func sameToken(presented, expected string) bool {
 }
 
 // Admit takes what comes over HTTP or WebSocket: the node's token, a minted one, or "user:password".
-func (a *Authority) Admit(token string) (engine.Identity, error) {
-	if sameToken(token, a.Token()) {
-		return engine.Identity{}, nil
+func (a *Authority) Admit(token string) (identity engine.Identity, err error) {
+	name, password, named := strings.Cut(token, ":")
+	switch {
+	case sameToken(token, a.Token()):
+	case IsMinted(token):
+		identity, err = a.verify(token)
+	case named:
+		identity, err = a.LogIn(name, password, false)
+	default:
+		name, err = acl.Default, ErrWrongToken
 	}
-	if IsMinted(token) {
-		return a.verify(token)
+	if err != nil {
+		a.Log.Add(a.FailedLogin(name), "door=http")
 	}
-	if name, password, found := strings.Cut(token, ":"); found {
-		return a.LogIn(name, password, false)
+	return identity, err
+}
+
+// FailedLogin returns the entry for the log. A name that is no user's may be a password in the wrong place.
+func (a *Authority) FailedLogin(name string) Refusal {
+	if name != acl.Default && a.Users.User(name) == nil {
+		name = settings.Redacted
 	}
-	return engine.Identity{}, ErrWrongToken
+	return Refusal{Reason: "auth", Context: "toplevel", Object: "AUTH", User: name}
 }
 
 // LogIn takes what AUTH does. Only with overRESP can it succeed without a

@@ -148,6 +148,9 @@ func (a *Admin) reportHotKeys(r *Report) {
 			return fmt.Sprintf("%s=%d,percent=%.1f", m.tag, load[m.metric]/m.unit, 100*float64(load[m.metric])/float64(max(recent.Total[m.metric], 1)))
 		}
 		for i, key := range recent.Keys.Top(m.metric, infoTop) {
+			if !r.reader.Sees(key.Item.Space, []byte(key.Item.Name)) {
+				continue
+			}
 			name := strings.ReplaceAll(url.PathEscape(key.Item.Name), "=", "%3D") // Parsers split at , and =.
 			r.Add(fmt.Sprintf("hotkey_by_%s_%d", m.tag, i), fmt.Sprintf("key=%s,db=%d,%s", name, key.Item.Space, amount(key.Load)))
 		}

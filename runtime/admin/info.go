@@ -11,6 +11,7 @@ import (
 
 // A Report is the text of INFO as it is being written.
 type Report struct {
+	reader *engine.Rights
 	text   []byte
 	values map[string]any // if not nil, it gets the fields instead
 }
@@ -52,12 +53,12 @@ func (a *Admin) AddInfo(title string, write func(*Report)) {
 	a.sections[i].writers = append(a.sections[i].writers, write)
 }
 
-func (a *Admin) info(_ *engine.Tx, args [][]byte, out engine.Reply) error {
+func (a *Admin) info(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 	asked := func(name string) bool {
 		return slices.ContainsFunc(args[1:], func(word []byte) bool { return arg.Is(word, name) })
 	}
 	all, usual := asked("all") || asked("everything"), len(args) == 1 || asked("default")
-	var report Report
+	report := Report{reader: tx.Client().Rights()}
 	for _, s := range a.sections {
 		if !all && !asked(strings.ToLower(s.title)) && (!usual || s.title == commandsTitle) {
 			continue

@@ -124,7 +124,7 @@ func (a *Admin) errors(r *Report) {
 // keyspace gives avg_ttl, which parsers expect, as Redis does before it has an estimate.
 func (a *Admin) keyspace(r *Report) {
 	for i := range a.node.Engine.Spaces() {
-		if usage := a.node.Engine.Space(i).Usage(); usage.Keys > 0 {
+		if usage := a.node.Engine.Space(i).Usage(); usage.Keys > 0 && r.reader.Enters(i) {
 			r.Add(fmt.Sprint("db", i), fmt.Sprintf("keys=%d,expires=%d,avg_ttl=0", usage.Keys, usage.Volatile))
 		}
 	}

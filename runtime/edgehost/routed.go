@@ -107,11 +107,13 @@ func (r *routed) subscribe(call *engine.Call, out engine.Reply) session.Pending 
 }
 
 func (s *subscription) Answer(out engine.Reply) bool {
-	switch outcome := s.outcome.Load(); {
+	switch outcome, denial := s.outcome.Load(), s.client.Permit(&s.call); {
 	case outcome == nil:
 		return false
 	case *outcome != nil:
 		out.Error(engine.Message(*outcome))
+	case denial != nil: // Its rights have changed meanwhile.
+		out.Error(denial.Error())
 	default:
 		s.client.Run(&s.call, out)
 	}

@@ -5,7 +5,6 @@ import (
 	"github.com/brinkcache/brink/engine/acl"
 	"github.com/brinkcache/brink/engine/arg"
 	"github.com/brinkcache/brink/runtime/access"
-	"github.com/brinkcache/brink/runtime/settings"
 )
 
 // RedisVersion is the version of Redis whose behaviour clients may count on.
@@ -28,10 +27,7 @@ func (s *Session) login(user, password []byte) error {
 	name := string(user)
 	identity, err := s.hub.Access.LogIn(name, string(password), !s.options.Authenticated)
 	if err != nil {
-		if name != acl.Default && s.hub.Access.Users.User(name) == nil {
-			name = settings.Redacted // It may be a password in the wrong place.
-		}
-		s.logRefusal(access.Refusal{Reason: "auth", Context: "toplevel", Object: "AUTH", User: name})
+		s.logRefusal(s.hub.Access.FailedLogin(name))
 		return err
 	}
 	s.become(identity)

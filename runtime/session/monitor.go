@@ -72,6 +72,10 @@ func isSecret(spec *engine.Spec, args [][]byte, i int) bool {
 	switch spec.Name {
 	case "auth":
 		return i > 0
+	case "acl|setuser": // A mistyped rule may be a password.
+		return i > 2
+	case "acl|dryrun", "command|getkeys", "command|getkeysandflags": // The command that they ask about may be any of these.
+		return i > 2
 	case "config|set":
 		if i < 3 || i%2 == 0 {
 			return false

@@ -54,16 +54,14 @@ func (s *Session) changeRights(who func(old *engine.Rights) engine.Identity) {
 	identity := who(old)
 	rights := s.hub.Access.Rights(identity, old)
 	s.client.SetRights(rights)
-	if rights == old {
-		s.standing.mu.Unlock()
-		return
-	}
 	s.stopExpiry()
 	revoked := rights != nil && rights.Revoked != ""
 	if identity.Expires != 0 && !revoked && s.ctx.Err() == nil {
 		s.standing.expiry = time.AfterFunc(s.hub.Access.Remaining(identity), s.review)
 	}
-	s.standing.mu.Unlock()
+	if s.standing.mu.Unlock(); rights == old {
+		return
+	}
 
 	s.checkWaiting()
 	if s.options.OnRights != nil {
@@ -142,6 +140,7 @@ func (s *Session) checkPushes() {
 	}
 	if s.cache != nil {
 		check([]byte("client"), []byte("tracking"), []byte("on"))
+		s.cache.invalidate(nil, 0) // It may hold keys that it may no longer read.
 	}
 }
 
