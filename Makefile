@@ -3,8 +3,9 @@
 # FLAGS goes to the demo or the benchmark: make run FLAGS='--port 7000'
 FLAGS ?=
 
+# Without text/template the linker can drop unused methods: a third of the binary.
 build:
-	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/brink
+	CGO_ENABLED=0 go build -trimpath -tags urfave_cli_no_template -o bin/ ./cmd/brink
 
 run: build
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./examples/demo

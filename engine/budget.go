@@ -45,6 +45,7 @@ type budget struct {
 	samples atomic.Int64
 
 	charged atomic.Int64
+	waste   atomic.Int64 // the part of charged that is not data
 }
 
 const (
@@ -223,7 +224,7 @@ const (
 // to make room. It waits for no lock.
 func (s *Space) Refusal() error {
 	switch {
-	case s.budget.excess(0) <= 0 || s.partial || s.budget.evictable():
+	case s.budget.excess(0) <= s.budget.waste.Load() || s.partial || s.budget.evictable():
 		return nil
 	case s.Policy().volatile():
 		return errNoVolatile

@@ -12,9 +12,9 @@ import (
 
 const (
 	// tolerance is how far holes may take a budget past its limit.
-	tolerance = 1.09
+	tolerance = 1.05
 	// freeHoles is the bytes of holes in a shard that never hold up a write.
-	freeHoles = 96 << 10
+	freeHoles = 64 << 10
 )
 
 // tidy compacts, if that is worth it, until the work is used up, and returns what is left.
@@ -53,4 +53,27 @@ func (s *store) relocate(from, to slab.Ref, item []byte) {
 	if deadline := s.nextDeadline(e); deadline != never {
 		s.schedule(to.Page(), deadline)
 	}
+}
+
+const (
+	// Waste up to this part of the data, and freeWaste more, is not charged.
+	wasteShare = 14
+	freeWaste  = 5 << 20
+	// maxWasteShare bounds the part of a budget that waste may take.
+	maxWasteShare = 3
+)
+
+// ChargeWaste takes the bytes of holes in Go's heap, which cannot be compacted.
+// If they and those in the slabs are too many, full budgets evict that much more,
+// but refuse nothing for it. It reports whether any budget is nearly full.
+func (e *Engine) ChargeWaste(heapHoles int) (nearlyFull bool) {
+	used := e.UsedMemory()
+	waste := heapHoles + e.pool.Taken() - (used - e.CollectedMemory()) - used/wasteShare - freeWaste
+	for _, b := range e.budgets {
+		data, limit := b.charged.Load()-b.waste.Load(), b.limit.Load()
+		share := min(int64(float64(max(waste, 0))*float64(data)/float64(used)), limit/maxWasteShare)
+		b.charged.Add(share - b.waste.Swap(share))
+		nearlyFull = nearlyFull || data > limit/2
+	}
+	return nearlyFull
 }

@@ -1,5 +1,7 @@
 package engine
 
+import "math"
+
 // expireIfDue deletes the key, or its members, as an ordinary logged write.
 func (k *Key) expireIfDue() {
 	tx := k.tx
@@ -9,7 +11,11 @@ func (k *Key) expireIfDue() {
 	}
 	tx.expired = true
 	if orNever(k.entry.deadline()) >= tx.NowMilli() {
-		k.Object().(Expirer).Expire(k, tx.NowMilli())
+		limit := math.MaxInt
+		if tx.piecemeal {
+			limit = stepWork
+		}
+		k.Object().(Expirer).Expire(k, tx.NowMilli(), limit)
 		return
 	}
 	k.ExpireNow()
@@ -34,7 +40,9 @@ func (j *Janitor) sweep(s *store, now int64, work int) int {
 			return work
 		}
 		if s.due[s.sweep.page] < now {
-			work -= pageWork + j.sweepPage(s, s.sweep.page, now)
+			if work -= pageWork + j.sweepPage(s, s.sweep.page, now); work <= 0 {
+				return work // The page may have more.
+			}
 		}
 		s.sweep.soonest = min(s.sweep.soonest, s.due[s.sweep.page])
 	}
@@ -52,10 +60,16 @@ func (j *Janitor) sweepPage(s *store, page int, now int64) (expired int) {
 		}
 	}
 	tx := &j.client.tx
+	members := &j.client.tally.counters[ExpiredMembers]
+	before := *members
 	for _, ref := range j.due {
+		if *members-before >= stepWork {
+			s.schedule(page, now-1)
+			break
+		}
 		k := tx.Peek(entry(s.heap.Bytes(ref)).key())
 		k.settle() // If it has members left, it needs its place in the schedule again.
 		tx.commit()
 	}
-	return len(j.due)
+	return len(j.due) + int(*members-before)
 }

@@ -51,6 +51,7 @@ func (j *Janitor) visitShards() (more bool) {
 			continue
 		}
 		tx.adopt(space, j.next%shardCount)
+		tx.piecemeal = true
 		if s := shard.store; s != nil {
 			if !space.partial {
 				work = j.sweep(s, tx.NowMilli(), work)
@@ -59,6 +60,7 @@ func (j *Janitor) visitShards() (more bool) {
 			work = s.age(&space.budget.clock, work)
 		}
 		tx.unlock()
+		tx.piecemeal = false // A waiting command must not see members that are due.
 		j.client.serveReady()
 		if work <= 0 {
 			return true

@@ -27,6 +27,7 @@ type Tx struct {
 	replaced         []replacedStore
 	flushed, expired bool // for the follower
 
+	piecemeal bool // only some of a key's due members need go, because the janitor will be back
 	madeHoles bool // more than a shard can afford
 
 	scratch   []byte

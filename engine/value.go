@@ -44,8 +44,8 @@ type Expirer interface {
 	// NextDeadline returns the earliest of them, or NoDeadline, in constant time.
 	NextDeadline() int64
 	// Expire removes, as an ordinary write to k, the members that are due
-	// before now, and k itself if none remain.
-	Expire(k *Key, now int64)
+	// before now, and k itself if none remain. It may stop after limit of them.
+	Expire(k *Key, now int64, limit int)
 }
 
 // A Kind tells the engine what it must know about a data type.

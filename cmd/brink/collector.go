@@ -5,6 +5,8 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
+
+	"github.com/brinkcache/brink/runtime/host"
 )
 
 // Go's collector lets a heap double between collections, which suits one full
@@ -29,20 +31,21 @@ const (
 )
 
 // heapFigures are in bytes.
-type heapFigures struct{ live, allocated, resident, roots int }
+type heapFigures struct{ live, allocated, resident, roots, holes int }
 
 func readHeap() heapFigures {
 	samples := []metrics.Sample{
 		{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/allocs:bytes"},
 		{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/free:bytes"}, {Name: "/gc/scan/stack:bytes"},
+		{Name: "/memory/classes/heap/unused:bytes"},
 	}
 	metrics.Read(samples)
 	at := func(i int) int { return int(samples[i].Value.Uint64()) }
-	return heapFigures{live: at(0), allocated: at(1), resident: at(2) + at(3), roots: at(4)}
+	return heapFigures{live: at(0), allocated: at(1), resident: at(2) + at(3), roots: at(4), holes: at(5)}
 }
 
-// tendHeap keeps the heap close to what is live until ctx is done. data returns about how much of it is the node's data.
-func tendHeap(ctx context.Context, data func() int) {
+// tendHeap keeps the heap close to what is live until ctx is done.
+func tendHeap(ctx context.Context, node *host.Node) {
 	percent := 100
 	defer debug.SetGCPercent(debug.SetGCPercent(percent))
 	var before heapFigures
@@ -53,7 +56,8 @@ func tendHeap(ctx context.Context, data func() int) {
 			return
 		case <-timer.C:
 		}
-		heap, now := readHeap(), data()
+		heap := readHeap()
+		now, nearlyFull := node.ShareHeap(heap.holes)
 		allowance := max(minGarbage, heap.live/garbageShare+heap.roots)
 		// Changing it stops the world, so small differences are left alone.
 		if next := min(100, 1+100*allowance/max(heap.live, 1)); next > percent*5/4 || next < percent*4/5 {
@@ -66,7 +70,7 @@ func tendHeap(ctx context.Context, data func() int) {
 		idle := heap.allocated-before.allocated < idleAllocation && now == lastData
 		waste := heap.resident - heap.live + peakData - now
 		worthwhile := heap.allocated-allocatedAtReturn+peakData-now > idleWaste
-		if peakData-now > allowance || idle && worthwhile && waste > max(idleWaste, heap.live/idleWasteShare) {
+		if peakData-now > allowance || nearlyFull && waste > allowance*3/2 || idle && worthwhile && waste > max(idleWaste, heap.live/idleWasteShare) {
 			debug.FreeOSMemory()
 			peakData, allocatedAtReturn = now, heap.allocated
 		}

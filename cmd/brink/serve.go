@@ -97,7 +97,7 @@ func serve(ctx context.Context, cmd *cli.Command) error {
 	printBanner(cmd.Root().Writer, node, &s)
 	ctx, stop := context.WithCancel(ctx)
 	var tending sync.WaitGroup
-	tending.Go(func() { tendHeap(ctx, node.CollectedMemory) })
+	tending.Go(func() { tendHeap(ctx, node) })
 	defer tending.Wait()
 	defer stop()
 	select {
@@ -110,7 +110,7 @@ func serve(ctx context.Context, cmd *cli.Command) error {
 }
 
 func printBanner(out io.Writer, node *host.Node, s *settings.Settings) {
-	fmt.Fprintf(out, "Brink %s is ready. %s\n", host.Version(), s.Survival())
+	fmt.Fprintf(out, "Brink %s is ready. %s %s\n", host.Version(), s.Survival(), s.Eviction())
 	fmt.Fprintf(out, "  Redis clients  %s\n", node.RedisURL())
 	fmt.Fprintf(out, "  WebSocket      %s\n", node.WebSocketURL())
 	if s.Token == "" {

@@ -55,5 +55,9 @@ func (n *Node) repeat(first time.Duration, chore func() time.Duration) {
 	})
 }
 
-// CollectedMemory returns about how many bytes of the node's data are on Go's heap, for a program that tunes the collector.
-func (n *Node) CollectedMemory() int { return n.engine.CollectedMemory() }
+// ShareHeap is for a program that tunes Go's collector. It takes the bytes of the
+// heap's holes, which count against maxmemory once they are many. It returns
+// about how much of the heap is the node's data, and whether the node is nearly full.
+func (n *Node) ShareHeap(holes int) (data int, nearlyFull bool) {
+	return n.engine.CollectedMemory(), n.engine.ChargeWaste(holes)
+}

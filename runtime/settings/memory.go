@@ -132,3 +132,25 @@ func (s *Settings) Limits() engine.Limits {
 	}
 	return limits
 }
+
+// Eviction says in a sentence what may be evicted.
+func (s *Settings) Eviction() string {
+	fate := func(limit int, policy engine.Policy) string {
+		const megabyte = 1 << 20
+		verdict := map[bool]string{true: "evicts keys with a TTL", false: "evicts any key"}[policy >= engine.VolatileLFU]
+		switch {
+		case limit == 0:
+			return "has no memory limit, and evicts nothing"
+		case policy == engine.NoEviction:
+			verdict = "evicts nothing and refuses writes"
+		}
+		return fmt.Sprintf("%s at %.0f MB (%s)", verdict, math.Ceil(float64(limit)/megabyte), policy)
+	}
+	sentence := "It " + fate(s.MaxMemory, s.EvictionPolicy())
+	for _, space := range s.Spaces {
+		if policy := s.policyOf(space); space.MaxMemory > 0 || policy != s.EvictionPolicy() {
+			sentence += fmt.Sprintf("; space %s %s", cmp.Or(space.Name, strconv.Itoa(space.Number)), fate(cmp.Or(space.MaxMemory, s.MaxMemory), policy))
+		}
+	}
+	return sentence + "."
+}

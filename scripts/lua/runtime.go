@@ -42,7 +42,7 @@ type Runtime struct {
 	config    Config
 	globals   *globals
 	wasm      *wasm.Runtime[*State]
-	shared    *wasm.Code
+	shared    func() (*wasm.Code, error) // compiled on first use, so that a node without scripts stays small
 	fastPaths func(*resolve.Program) int
 	releases  atomic.Uint64 // Of scripts.
 
@@ -53,7 +53,7 @@ type Runtime struct {
 	closed   bool
 }
 
-// NewRuntime builds the globals and compiles the shared module.
+// NewRuntime builds the globals.
 func NewRuntime(config Config) (*Runtime, error) { return newRuntime(config, hostRoutines()) }
 
 func newRuntime(config Config, routines []hostRoutine) (*Runtime, error) {
@@ -70,9 +70,7 @@ func newRuntime(config Config, routines []hostRoutine) (*Runtime, error) {
 	if r.wasm, err = wasm.NewRuntime(funcs); err != nil {
 		return nil, fmt.Errorf("start the script sandbox: %w", err)
 	}
-	if r.shared, err = r.wasm.Compile(core.Build(&r.globals.Environment).Encode()); err != nil {
-		return nil, errors.Join(fmt.Errorf("compile the Lua run time: %w", err), r.Close())
-	}
+	r.shared = sync.OnceValues(func() (*wasm.Code, error) { return r.wasm.Compile(core.Build(&r.globals.Environment).Encode()) })
 	return r, nil
 }
 

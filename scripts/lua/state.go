@@ -1,6 +1,7 @@
 package lua
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/brinkcache/brink/scripts/lua/core"
@@ -78,8 +79,11 @@ type frame struct {
 func (r *Runtime) newState() (*State, error) {
 	s := &State{runtime: r, globals: r.globals, functions: r.globals.functions, meter: r.wasm.Meter()}
 	s.scripts, s.loaded = map[*Script]uint32{}, map[loadedKey]uint32{}
-	var err error
-	if s.sandbox, err = r.wasm.NewSandbox(r.shared, s); err != nil {
+	shared, err := r.shared()
+	if err != nil {
+		return nil, fmt.Errorf("compile the Lua run time: %w", err)
+	}
+	if s.sandbox, err = r.wasm.NewSandbox(shared, s); err != nil {
 		return nil, err
 	}
 	s.fuel, s.limit = s.sandbox.Global(core.FuelGlobal), s.sandbox.Global(core.StackLimitGlobal)

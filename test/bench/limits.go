@@ -50,6 +50,7 @@ func shiftingSizes(o options, _ string) error {
 					s.flush()
 				}
 			}
+			s.flush()
 		}
 		s.flush()
 		atMost("Peak resident size under shifting value sizes, with maxmemory 256mb", float64(s.status("VmHWM"))/megabyte, 1.15*limit/megabyte+32, "MB")

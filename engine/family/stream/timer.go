@@ -17,7 +17,7 @@ func (s *stream) NextDeadline() int64 {
 }
 
 // Expire implements engine.Expirer. No entry expires: receipts lapse, and waiters wake.
-func (s *stream) Expire(k *engine.Key, now int64) {
+func (s *stream) Expire(k *engine.Key, now int64, _ int) {
 	due := func(deadline int64) bool { return deadline != engine.NoDeadline && deadline < now }
 	if due(s.dedup.deadline()) {
 		storeAt(k).forget(ID{uint64(now - s.dedup.seconds*1000 - 1), math.MaxUint64})

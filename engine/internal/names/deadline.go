@@ -25,16 +25,17 @@ func (l large) NextDeadline() int64 {
 }
 
 // Expire implements engine.Expirer. Only a hash's fields are given deadlines.
-func (l large) Expire(k *engine.Key, now int64) {
+func (l large) Expire(k *engine.Key, now int64, limit int) {
 	if l.AllDue(now) {
 		k.Tx().Count(engine.ExpiredMembers, l.Len())
 		k.Delete()
 	}
 	m := Map{k, engine.TypeHash}
-	for ref, deadline := l.Earliest(); ref != 0 && deadline < now && k.Exists(); ref, deadline = l.Earliest() {
+	for ref, deadline := l.Earliest(); ref != 0 && deadline < now && k.Exists() && limit > 0; ref, deadline = l.Earliest() {
 		k.Record("hdel", l.Name(ref))
 		k.Tx().Count(engine.ExpiredMembers, 1)
 		m.removeRecord(l.Dict, ref)
+		limit--
 	}
 	k.NotifyRemoval(engine.EventHash, "hexpired")
 }

@@ -154,6 +154,9 @@ func (p *Pool) Resident() int {
 	return pages * PageSize
 }
 
+// Taken returns the part of Resident that heaps hold.
+func (p *Pool) Taken() int { return p.Resident() - int(p.warm.Load())*PageSize }
+
 // Close releases all memory. No heap of the pool may be used afterwards.
 func (p *Pool) Close() {
 	p.mu.Lock()
