@@ -60,7 +60,7 @@ const (
 	wasteShare = 14
 	freeWaste  = 5 << 20
 	// maxWasteShare bounds the part of a budget that waste may take.
-	maxWasteShare = 3
+	maxWasteShare = 2
 )
 
 // ChargeWaste takes the bytes of holes in Go's heap, which cannot be compacted.

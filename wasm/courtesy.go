@@ -8,31 +8,32 @@ import (
 	"syscall"
 )
 
-// A courtesy lets a busy goroutine make way for those whose sockets are ready.
+// A Courtesy lets a busy goroutine make way for those whose sockets are ready.
 //
 // Go's scheduler polls the network only when nothing is runnable, so Gosched alone leaves them
 // waiting for 10 ms. A sleep does poll, but on an otherwise idle core the shortest one lasts 1 ms.
 // Waiting for a pipe that is already readable polls, and is over in a few microseconds.
-type courtesy struct {
+type Courtesy struct {
 	mu          sync.Mutex
 	read, write *os.File
 	poller      syscall.RawConn
 	token       [1]byte
 }
 
-func newCourtesy() (c *courtesy, err error) {
-	c = &courtesy{}
+// NewCourtesy returns one that is safe for concurrent use. Close it when done.
+func NewCourtesy() (c *Courtesy, err error) {
+	c = &Courtesy{}
 	if c.read, c.write, err = os.Pipe(); err != nil {
 		return nil, err
 	}
 	if c.poller, err = c.read.SyscallConn(); err != nil {
-		return nil, errors.Join(err, c.close())
+		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil
 }
 
-// stepAside ignores errors, which would cost only the poll.
-func (c *courtesy) stepAside() {
+// StepAside lets them run. It ignores errors, which would cost only the poll.
+func (c *Courtesy) StepAside() {
 	c.mu.Lock()
 	written := 0
 	_ = c.poller.Read(func(uintptr) (done bool) {
@@ -49,4 +50,5 @@ func (c *courtesy) stepAside() {
 	runtime.Gosched() // The poll may have woken this goroutine ahead of the others.
 }
 
-func (c *courtesy) close() error { return errors.Join(c.read.Close(), c.write.Close()) }
+// Close releases its pipe.
+func (c *Courtesy) Close() error { return errors.Join(c.read.Close(), c.write.Close()) }

@@ -23,7 +23,7 @@ type Meter struct {
 	// Fuel is what is left of the slice. The host takes from it for work that it does for the guest, and calls Check once it is negative.
 	Fuel int
 
-	courtesy *courtesy
+	courtesy *Courtesy
 	timeout  time.Duration
 	poll     func() error
 	started  time.Time
@@ -53,7 +53,7 @@ func (m *Meter) Check() error {
 	if elapsed-m.rested < timeSlice {
 		return nil
 	}
-	m.courtesy.stepAside()
+	m.courtesy.StepAside()
 	m.rested = time.Since(m.started)
 	if m.poll == nil {
 		return nil

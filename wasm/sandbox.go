@@ -30,7 +30,7 @@ type HostFunc[T any] struct {
 // A Runtime compiles modules and makes sandboxes owned by a T. It is safe for concurrent use.
 type Runtime[T any] struct {
 	wazero   wazero.Runtime
-	courtesy *courtesy
+	courtesy *Courtesy
 }
 
 // ownerContext carries the owner to host functions for the price of a type assertion.
@@ -44,7 +44,7 @@ func (*ownerContext[T]) Value(any) any { return nil }
 
 // NewRuntime returns a runtime whose guests can call the given functions.
 func NewRuntime[T any](funcs []HostFunc[T]) (*Runtime[T], error) {
-	courtesy, err := newCourtesy()
+	courtesy, err := NewCourtesy()
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +75,7 @@ func valueTypes(types []Type) []api.ValueType {
 
 // Close closes every sandbox, none of which may be in use, and frees all code.
 func (r *Runtime[T]) Close() error {
-	return errors.Join(r.wazero.Close(context.Background()), r.courtesy.close())
+	return errors.Join(r.wazero.Close(context.Background()), r.courtesy.Close())
 }
 
 // Code is a module compiled to machine code.

@@ -16,7 +16,7 @@ import (
 
 const (
 	// Garbage may grow to this part of the live heap, or to minGarbage if that is more.
-	garbageShare = 16
+	garbageShare = 24
 	minGarbage   = 6 << 20
 
 	// An idle node returns its garbage and free heap once they pass this part of the live heap, and idleWaste.

@@ -13,12 +13,31 @@ import (
 type Writer struct {
 	Buffer []byte
 	RESP3  bool
+
+	// Pause, if set, lets a long reply be written in pieces: each full Buffer
+	// joins Spilled, for the owner to send first, and then Pause is called.
+	Pause   func()
+	Spilled [][]byte
 }
+
+// spillSize takes about half a millisecond to fill with short strings.
+const spillSize = 256 << 10
 
 var _ engine.Reply = (*Writer)(nil)
 
-// Len returns the length of Buffer.
-func (w *Writer) Len() int { return len(w.Buffer) }
+// Len returns the bytes that wait to be sent.
+func (w *Writer) Len() int {
+	length := len(w.Buffer)
+	for _, piece := range w.Spilled {
+		length += len(piece)
+	}
+	return length
+}
+
+func (w *Writer) spill() {
+	w.Spilled, w.Buffer = append(w.Spilled, w.Buffer), make([]byte, 0, spillSize)
+	w.Pause()
+}
 
 func (w *Writer) header(kind byte, n int64) {
 	switch {
@@ -98,6 +117,9 @@ func (w *Writer) Bulk(value []byte) {
 		w.Buffer = w.Buffer[:at+start+n+len("\r\n")]
 		copy(room[start:], value)
 		return
+	}
+	if w.Pause != nil && len(w.Buffer) > spillSize/2 && len(value)+2*framing > cap(w.Buffer)-len(w.Buffer) {
+		w.spill()
 	}
 	w.header('$', int64(len(value)))
 	w.Buffer = append(append(w.Buffer, value...), '\r', '\n')

@@ -20,6 +20,7 @@ import (
 	"github.com/brinkcache/brink/runtime/settings"
 	"github.com/brinkcache/brink/runtime/store"
 	"github.com/brinkcache/brink/scripts"
+	"github.com/brinkcache/brink/wasm"
 )
 
 // A Node is a running Brink. Its methods are safe for concurrent use.
@@ -119,7 +120,12 @@ func (n *Node) buildHub() error {
 }
 
 func (n *Node) buildSessions() error {
-	n.resp = respdoor.NewServer(n.hub, n.log)
+	courtesy, err := wasm.NewCourtesy()
+	if err != nil {
+		return err
+	}
+	n.onClose(func() { _ = courtesy.Close() })
+	n.resp = respdoor.NewServer(n.hub, n.log, courtesy.StepAside)
 	n.resp.TLS = n.serverTLS
 	n.admin = admin.Register(admin.Node{
 		Engine: n.engine, Hub: n.hub, Version: Version(), Traffic: n.resp.Traffic,

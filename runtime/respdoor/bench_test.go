@@ -25,7 +25,7 @@ func BenchmarkPipeline(b *testing.B) {
 	e := engine.New(engine.Config{Clock: time.Now, Spaces: 1, Families: family.All()})
 	defer e.Close()
 	hub := session.NewHub(e, live, log)
-	c := &conn{server: NewServer(hub, log)}
+	c := &conn{server: NewServer(hub, log, func() {})}
 	c.parser.MaxBulk = defaults.MaxBulk
 	c.session, _ = hub.Open(session.Options{Door: c, Out: &c.out})
 

@@ -165,7 +165,7 @@ func (c *conn) runBatch() (more bool) {
 	w := c.work
 	for w.next < len(w.calls) || c.parseWindow() {
 		for ; w.next < len(w.calls); w.next++ {
-			if len(c.out.Buffer) >= sendSize {
+			if len(c.out.Buffer) >= sendSize || c.out.Spilled != nil {
 				return true
 			}
 			if !c.session.Run(&w.calls[w.next]) {
@@ -223,7 +223,7 @@ func (c *conn) retract(cause error) bool {
 	if !errors.Is(cause, engine.ErrUnknown) || !c.session.AnswersInTurn() {
 		return false
 	}
-	c.out.Buffer = c.out.Buffer[:0]
+	c.out.Buffer, c.out.Spilled = c.out.Buffer[:0], nil
 	for range c.unsent {
 		c.out.Error(string(engine.ErrUnknown))
 	}
@@ -232,22 +232,26 @@ func (c *conn) retract(cause error) bool {
 
 // send writes the replies so far. What the socket has no room for joins the backlog.
 func (c *conn) send() {
-	replies := c.out.Buffer
+	spilled, replies := c.out.Spilled, c.out.Buffer
 	c.unsent = 0
 	if len(replies) == 0 {
 		return
 	}
-	c.server.sent.Add(int64(len(replies)))
-	c.out.Buffer = replies[:0]
-	if c.backlog.empty() {
+	c.server.sent.Add(int64(c.out.Len()))
+	c.out.Buffer, c.out.Spilled = replies[:0], nil
+	if spilled == nil && c.backlog.empty() {
 		replies = replies[c.socket.trySend(replies):]
 	}
 	if len(replies) == 0 {
 		return
 	}
-	if c.backlog.add(replies) {
+	if c.backlog.add(spilled, replies) {
 		c.server.goroutines.Go(func() {
-			if c.backlog.writeTo(c.socket, c.Wake) != nil {
+			progressed := func() {
+				c.Wake()
+				c.server.pause()
+			}
+			if c.backlog.writeTo(c.socket, progressed) != nil {
 				c.session.Kill(context.Canceled)
 			}
 		})

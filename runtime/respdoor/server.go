@@ -28,13 +28,15 @@ type Server struct {
 	goroutines sync.WaitGroup
 	workspaces sync.Pool
 	outputs    sync.Pool
+	pause      func()
 
 	received, sent atomic.Int64
 }
 
 // NewServer returns a server that opens its sessions in hub.
-func NewServer(hub *session.Hub, log *slog.Logger) *Server {
-	s := &Server{hub: hub, log: log}
+// pause lets other clients be served between the pieces of a long reply.
+func NewServer(hub *session.Hub, log *slog.Logger, pause func()) *Server {
+	s := &Server{hub: hub, log: log, pause: pause}
 	s.workspaces.New = func() any { return newWorkspace() }
 	s.outputs.New = func() any { return newOutput() }
 	return s
@@ -68,6 +70,7 @@ func (s *Server) serve(tcp *net.TCPConn) {
 	defer tcp.Close()
 	plain := new(socket)
 	c := &conn{server: s, socket: plain, woken: make(chan struct{}, 1)}
+	c.out.Pause = s.pause
 	err := plain.open(tcp)
 	if s.TLS != nil {
 		c.socket = secureSocket{tls.Server(tcp, s.TLS), plain}

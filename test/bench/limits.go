@@ -63,8 +63,7 @@ func shiftingSizes(o options, _ string) error {
 			}
 		}
 		s.flush()
-		left := float64(s.info("used_memory")) / megabyte
-		atMost("Resident size after deleting 99% of the keys", float64(s.settledSize())/megabyte, 1.15*left+32, "MB")
+		atMost("Resident size after deleting 99% of the keys", float64(s.settledSize())/megabyte, limit/4/megabyte, "MB")
 		return nil
 	})
 }

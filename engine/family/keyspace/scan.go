@@ -1,6 +1,8 @@
 package keyspace
 
 import (
+	"bytes"
+	"encoding/binary"
 	"math"
 	"time"
 
@@ -20,17 +22,26 @@ var scanCommands = []engine.Spec{
 const (
 	// pieceKeys is how many keys a search visits between pauses: at most about half a millisecond's worth.
 	pieceKeys = 4096
-	// usualNames is room for what a SCAN with COUNT 100 finds.
-	usualNames = 128
+	// usualBytes is room for what a SCAN with COUNT 100 finds.
+	usualBytes = 4 << 10
 )
 
-// search visits about o.Count keys, a piece at a time, and returns copies of the
-// names that pass the filters, and the next cursor.
-func search(tx *engine.Tx, cursor uint64, o arg.ScanOptions) ([][]byte, uint64) {
-	names := tx.Views(usualNames)
+// found is copies of names, each after its length. It is in pieces without
+// pointers, so that millions are never moved and the collector skips them.
+type found struct {
+	full  [][]byte
+	last  []byte
+	count int
+}
+
+// search visits about o.Count keys, a piece at a time, and returns the names
+// that pass the filters, and the next cursor.
+func search(tx *engine.Tx, cursor uint64, o arg.ScanOptions) (found, uint64) {
+	names := found{last: tx.Scratch(usualBytes)[:0]}
 	visit := func(name []byte, t engine.Type) {
 		if (o.Type == engine.TypeNone || o.Type == t) && o.Matches(name) {
-			names = append(names, append(tx.Scratch(len(name))[:0], name...))
+			names.last = append(binary.AppendUvarint(names.last, uint64(len(name))), name...)
+			names.count++
 		}
 	}
 	for {
@@ -38,13 +49,23 @@ func search(tx *engine.Tx, cursor uint64, o arg.ScanOptions) ([][]byte, uint64) 
 		if o.Count -= pieceKeys; o.Count <= 0 || cursor == 0 {
 			return names, cursor
 		}
+		names.full, names.last = append(names.full, bytes.Clone(names.last)), names.last[:0]
 		time.Sleep(time.Microsecond) // On one core, only a sleep lets other clients' sockets be read.
 	}
 }
 
-func replyNames(names [][]byte, out engine.Reply) {
-	for _, name := range names {
-		out.Bulk(name)
+func (f found) reply(out engine.Reply) {
+	for _, piece := range f.full {
+		replyNames(piece, out)
+	}
+	replyNames(f.last, out)
+}
+
+func replyNames(piece []byte, out engine.Reply) {
+	for len(piece) > 0 {
+		length, size := binary.Uvarint(piece)
+		out.Bulk(piece[size:][:length])
+		piece = piece[size:][length:]
 	}
 }
 
@@ -64,8 +85,8 @@ func scan(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 		return err
 	}
 	names, cursor := search(tx, cursor, options)
-	arg.ReplyScan(tx, out, cursor, len(names))
-	replyNames(names, out)
+	arg.ReplyScan(tx, out, cursor, names.count)
+	names.reply(out)
 	return nil
 }
 
@@ -73,8 +94,8 @@ func lockKeys(plan *engine.Plan, args [][]byte) { plan.Pattern(args[1]) }
 
 func keys(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 	names, _ := search(tx, 0, arg.ScanOptions{Pattern: args[1], Count: math.MaxInt})
-	out.Array(len(names))
-	replyNames(names, out)
+	out.Array(names.count)
+	names.reply(out)
 	return nil
 }
 

@@ -66,6 +66,8 @@ func (c *chain) copyOf(first, end int) (chunks []chunk) {
 		i, rank := c.locate(first)
 		part := c.chunks[i]
 		if count := min(part.len()-rank, end-first); count < part.len() {
+			c.thaw(&c.chunks[i])
+			part = c.chunks[i]
 			start, stop := part.offsets(rank, rank+count)
 			part.data, part.count = bytes.Clone(part.data[start:stop]), int32(count)
 		}
@@ -81,6 +83,7 @@ func (c *chain) edit(first, end int, elements [][]byte) bool {
 	if ch.bare || rank+drop > ch.len() || drop == ch.len() {
 		return false
 	}
+	c.thaw(ch)
 	start, stop := ch.offsets(rank, rank+drop)
 	insert, count := packed.Size(elements...), ch.len()-drop+len(elements)
 	size := len(ch.data) - (stop - start) + insert
@@ -150,6 +153,7 @@ func (c *chain) cut(index int) int {
 		return i
 	}
 	left := &c.chunks[i]
+	c.thaw(left)
 	offset := left.data.Skip(0, rank)
 	right := chunk{data: bytes.Clone(left.data[offset:]), count: left.count - int32(rank), first: left.first + rank}
 	left.data, left.count = left.data[:offset], int32(rank)
@@ -158,12 +162,16 @@ func (c *chain) cut(index int) int {
 	return i + 1
 }
 
-// mend joins a chunk with the next if they fit in one, and frees the spare room of one that is not at an end.
+// mend joins a chunk with the next if they fit in one, and shrinks one that is not at an end.
 func (c *chain) mend(i int) {
 	if i < 0 || i+1 >= len(c.chunks) {
 		return
 	}
 	ch, next := &c.chunks[i], &c.chunks[i+1]
+	if ch.len()+next.len() <= maxChunkElements {
+		c.thaw(ch)
+		c.thaw(next)
+	}
 	if !ch.bare && !next.bare && fits(ch.len()+next.len(), len(ch.data)+len(next.data)) {
 		c.setData(ch, slices.Concat(ch.data, next.data))
 		ch.count += next.count
@@ -171,8 +179,15 @@ func (c *chain) mend(i int) {
 		c.swap(i+1, i+2, nil)
 		return
 	}
+	if i == 0 {
+		return
+	}
+	if data := ch.freeze(); data != nil {
+		c.setData(ch, data)
+		ch.frozen = true
+	}
 	const rounding = 16 // Go's allocator adds up to this, or an eighth.
-	if i > 0 && !ch.bare && cap(ch.data) > len(ch.data)+len(ch.data)/8+rounding {
+	if !ch.bare && cap(ch.data) > len(ch.data)+len(ch.data)/8+rounding {
 		c.setData(ch, bytes.Clone(ch.data))
 	}
 }

@@ -53,7 +53,11 @@ func randomSplice(random *rand.Rand, l *list, model [][]byte) [][]byte {
 	drop := min(few(), len(model))
 	first := []int{0, len(model) - drop, random.IntN(len(model) - drop + 1)}[random.IntN(3)]
 	elements := make([][]byte, few())
+	integers, shift := random.IntN(2) == 0, random.IntN(64)
 	for i := range elements {
+		if elements[i] = strconv.AppendInt(nil, int64(random.Uint64())>>shift, 10); integers {
+			continue
+		}
 		elements[i] = strconv.AppendInt(nil, random.Int64N(1000), 10)[1:]
 		if random.IntN(60) == 0 {
 			elements[i] = bytes.Repeat([]byte{byte(i)}, []int{200, 1500, maxChunkBytes - 4}[random.IntN(3)]+random.IntN(8))
@@ -106,5 +110,22 @@ func TestChainStaysCompact(t *testing.T) {
 			l.splice(index, index+1, nil)
 		}
 		expectCompact("removals throughout", 1.9)
+	})
+}
+
+func TestIntegersTakeLessThanTheirDigits(t *testing.T) {
+	withList(t, func(_ *engine.Tx, l list) {
+		var model [][]byte
+		for i := range int64(20_000) {
+			model = append(model, strconv.AppendInt(nil, 1e12+i*7919%1e6, 10))
+			l.push(right, model[i:])
+		}
+		compare(t, l, model)
+		if got := l.at(12_345); !bytes.Equal(got, model[12_345]) {
+			t.Errorf("element = %s, want %s", got, model[12_345])
+		}
+		if each := float64(l.chain.Size()) / float64(l.length); each > 4.5 {
+			t.Errorf("an integer takes %.1f bytes", each)
+		}
 	})
 }

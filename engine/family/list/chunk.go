@@ -19,6 +19,8 @@ type chunk struct {
 	count int32
 	// bare says that data is one element as it is, too long to share a chunk.
 	bare bool
+	// frozen says that data is in the form that frozen.go describes.
+	frozen bool
 	// first numbers its first element. Numbers run on from chunk to chunk, but
 	// start anywhere, so a change at either end renumbers no other chunk.
 	first int

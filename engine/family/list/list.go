@@ -24,7 +24,7 @@ func Family() engine.Family {
 const maxPackedElements = 128
 
 // All visits the elements of a key that is missing or holds a list. They are
-// views, which last until the next write to the key.
+// views, which last until the next write to the key, or the end of the handler.
 func All(k *engine.Key) iter.Seq[[]byte] {
 	l := listOf(k)
 	return l.forward(0, l.length)
@@ -61,6 +61,12 @@ func open(tx *engine.Tx, name []byte) (list, error) {
 
 // chunkAt returns the chunk that holds an index, and the index's rank in it.
 func (l *list) chunkAt(index int) (chunk, int) {
+	ch, rank := l.storedAt(index)
+	return ch.readable(l.key.Tx()), rank
+}
+
+// storedAt is chunkAt for a caller that can read a frozen chunk.
+func (l *list) storedAt(index int) (chunk, int) {
 	if l.chain == nil {
 		return chunk{data: l.key.Bytes(), count: int32(l.length)}, index
 	}
@@ -69,7 +75,10 @@ func (l *list) chunkAt(index int) (chunk, int) {
 }
 
 func (l *list) at(index int) []byte {
-	ch, rank := l.chunkAt(index)
+	ch, rank := l.storedAt(index)
+	if ch.frozen {
+		return l.key.Tx().FormatInt(ch.integer(rank))
+	}
 	element, _ := ch.at(ch.data.Skip(0, rank))
 	return element
 }

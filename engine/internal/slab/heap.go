@@ -192,11 +192,7 @@ func (h *Heap) Items(number int) iter.Seq2[Ref, []byte] {
 
 // Release frees every item at once.
 func (h *Heap) Release() {
-	for i := range h.pages {
-		if p := &h.pages[i]; p.size != 0 {
-			h.pool.put(p.id)
-		}
-	}
+	h.pool.putAll(h.pages)
 	*h = Heap{pool: h.pool, pages: make([]page, 1), frees: h.frees + 1}
 }
 

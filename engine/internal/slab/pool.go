@@ -83,6 +83,19 @@ func (p *Pool) put(id pageID) {
 	p.set(p.chunks[id/chunkPages], int(id%chunkPages), warm)
 }
 
+func (p *Pool) putAll(pages []page) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var count int64
+	for i := range pages {
+		if id := pages[i].id; pages[i].size != 0 {
+			p.chunks[id/chunkPages].set(int(id%chunkPages), warm)
+			count++
+		}
+	}
+	p.warm.Add(count)
+}
+
 func (p *Pool) set(c *chunk, page int, state byte) {
 	if state == warm {
 		p.warm.Add(1)
@@ -90,6 +103,10 @@ func (p *Pool) set(c *chunk, page int, state byte) {
 	if c.states[page] == warm {
 		p.warm.Add(-1)
 	}
+	c.set(page, state)
+}
+
+func (c *chunk) set(page int, state byte) {
 	c.counts[c.states[page]]--
 	c.counts[state]++
 	c.states[page] = state
