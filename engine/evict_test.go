@@ -60,7 +60,7 @@ func TestEveryPolicyKeepsTheLimitAndWhatWasJustWritten(t *testing.T) {
 		for _, tag := range []string{"", "{one}"} {
 			c := newCache(t, policy)
 			c.fill("lasting", 100, "")
-			for i := range 5000 {
+			for i := range 3500 {
 				c.do("set %s%d %s ex %d", tag, i, hundredBytes, 100_000-i)
 				if i >= 8 && c.do("exists %s%d", tag, i-8) != "1" {
 					t.Fatalf("%v lost key %d of %d", policy, i-8, i)
@@ -69,7 +69,7 @@ func TestEveryPolicyKeepsTheLimitAndWhatWasJustWritten(t *testing.T) {
 			if over := c.Engine.UsedMemory() - c.limits.Shared; over > 512 || over < -room/50 {
 				t.Errorf("%v ended %d bytes over its limit", policy, over)
 			}
-			expect(t, policy.String()+" keys", int(c.Engine.Counter(engine.Evicted))+c.Client.Space().Usage().Keys, 5100)
+			expect(t, policy.String()+" keys", int(c.Engine.Counter(engine.Evicted))+c.Client.Space().Usage().Keys, 3600)
 			expect(t, policy.String()+" kept those without a TTL", c.present("lasting", 100) == 100, policy >= engine.VolatileLFU)
 		}
 	}

@@ -1,0 +1,51 @@
+package engine_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/brinkcache/brink/engine"
+)
+
+func TestCompactionFreesPagesAndKeepsValuesAndDeadlines(t *testing.T) {
+	const keys, kept = 40_000, 4000
+	c := newCache(t, engine.NoEviction)
+	c.limits.Shared = engine.NoLimit
+	c.Engine.SetLimits(c.limits)
+	c.fill("{one}", keys, "ex 100")
+	before := c.Engine.SlabMemory()
+	for i := range keys {
+		if i%(keys/kept) != 0 {
+			c.do("del {one}%d", i)
+		}
+	}
+	c.Sweep()
+	c.Sweep()
+	if after := c.Engine.SlabMemory(); after > before*2/5 {
+		t.Errorf("%d bytes of %d are still resident", after, before)
+	}
+	for i := 0; i < keys; i += keys / kept {
+		expect(t, "a moved value", c.do("get {one}%d", i), `"`+hundredBytes+`"`)
+	}
+	c.Advance(101 * time.Second)
+	c.Sweep()
+	expect(t, "keys after their deadline", c.Client.Space().Usage().Keys, 0)
+}
+
+func TestJanitorExpiresAHashInPieces(t *testing.T) {
+	const fields = 5000
+	c := newCache(t, engine.NoEviction)
+	c.limits.Shared = engine.NoLimit
+	c.Engine.SetLimits(c.limits)
+	c.do("hset h lasting v")
+	for i := range fields {
+		c.do("hsetex h ex 10 fields 1 f%d v", i)
+	}
+	c.Advance(11 * time.Second)
+	more := c.Engine.NewJanitor().Step()
+	if gone := c.Engine.Counter(engine.ExpiredMembers); !more || gone == 0 || gone > fields/2 {
+		t.Errorf("one step removed %d fields, and left more to do: %v", gone, more)
+	}
+	c.Sweep()
+	expect(t, "fields removed", c.Engine.Counter(engine.ExpiredMembers), fields)
+}
