@@ -98,7 +98,7 @@ func (a *Answers) Error(message string) {
 		return
 	}
 	a.begun = true
-	if id := a.ids[a.next]; id != Unheard && !(a.withdrawn && Unblocked(message)) {
+	if id := a.ids[a.next]; id != Unheard && (!a.withdrawn || !Unblocked(message)) {
 		Refuse(a.Frames, id, message)
 	}
 }
