@@ -87,6 +87,9 @@ type commandTally struct {
 
 func (t *tally) call(spec *Spec, failed bool) {
 	c := &t.commands[spec.id%len(t.commands)]
+	if c.spec != spec && c.calls != 0 {
+		c = &t.commands[spec.id%len(t.commands)^1] // Two of a script's commands may share a place.
+	}
 	if c.spec != spec {
 		c.publish()
 		c.spec = spec

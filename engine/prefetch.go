@@ -72,6 +72,14 @@ func (c *Client) Prefetch(calls []Call) {
 		}
 	}
 	touched += uint32(sum(ends[:count]))
+	for i := range calls {
+		// A packed value is read through, and each item says where the next one is.
+		if e := calls[i].glimpse.entry; refs[i] != 0 && len(e) <= slab.MaxSmall {
+			for at := 2 * cacheLine; at < len(e); at += cacheLine {
+				touched += uint32(e[at])
+			}
+		}
+	}
 	if members {
 		touched += prefetchMembers(calls, &stores, &refs)
 	}
