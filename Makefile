@@ -36,16 +36,19 @@ node_modules: package-lock.json
 # Needs Linux, two cores, Valkey and Redis.
 bench: build
 	go run ./test/bench -brink bin/brink $(FLAGS)
-	$(if $(FLAGS),,$(MAKE) bench-edges)
+	$(if $(FLAGS),,$(MAKE) bench-edges bench-doors)
 
 bench-edges: build
 	go run ./test/bench/edges -brink bin/brink $(FLAGS)
+
+bench-doors: build
+	go run ./test/bench/doors -brink bin/brink
 
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
 # Static binaries, the npm tarball of each package under edge/, and their checksums.
 dist:
-	rm -rf dist && mkdir dist
+	rm -rf dist && mkdir bench-doors dist
 	for platform in $(PLATFORMS); do \
 		export GOOS=$${platform%/*} GOARCH=$${platform#*/}; \
 		CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o dist/brink-$$GOOS-$$GOARCH$$(go env GOEXE) ./cmd/brink || exit 1; \

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"math/bits"
 	"sync/atomic"
 	"time"
 )
@@ -78,6 +79,7 @@ func (e *Engine) ResetFigures() {
 type tally struct {
 	counters [counterCount]int64
 	commands [16]commandTally // a cache, by the command's number
+	used     uint16           // a bit for each of them that has counts
 }
 
 type commandTally struct {
@@ -86,10 +88,12 @@ type commandTally struct {
 }
 
 func (t *tally) call(spec *Spec, failed bool) {
-	c := &t.commands[spec.id%len(t.commands)]
-	if c.spec != spec && c.calls != 0 {
-		c = &t.commands[spec.id%len(t.commands)^1] // Two of a script's commands may share a place.
+	i := uint(spec.id) % uint(len(t.commands))
+	if t.commands[i].spec != spec && t.commands[i].calls != 0 {
+		i ^= 1 // Two of a script's commands may share a place.
 	}
+	c := &t.commands[i]
+	t.used |= 1 << i
 	if c.spec != spec {
 		c.publish()
 		c.spec = spec
@@ -111,7 +115,7 @@ func (c *Client) PublishFigures() {
 		addUnlessZero(&c.tx.engine.counters[counter], n)
 	}
 	c.tally.counters = [counterCount]int64{}
-	for i := range c.tally.commands {
-		c.tally.commands[i].publish()
+	for ; c.tally.used != 0; c.tally.used &= c.tally.used - 1 {
+		c.tally.commands[bits.TrailingZeros16(c.tally.used)].publish()
 	}
 }

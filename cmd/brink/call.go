@@ -2,11 +2,14 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -33,6 +36,7 @@ func callCommand() *cli.Command {
 			&cli.StringFlag{Name: "url", Value: "redis://127.0.0.1:6379",
 				Usage: "The node's `URL`: redis://, ws:// or http://, or with TLS rediss://, wss:// or https://."},
 			&cli.StringFlag{Name: "token", Sources: cli.EnvVars("BRINK_TOKEN"), Usage: "The node's `TOKEN`."},
+			&cli.StringFlag{Name: "tls-ca-cert-file", Sources: cli.EnvVars("BRINK_TLS_CA_CERT_FILE"), Usage: "Trust the authorities in this PEM `FILE`, in place of the system's."},
 			&cli.BoolFlag{Name: "raw", Usage: "Print values as they are, one a line, for another program."},
 		},
 		StopOnNthArg: new(1),
@@ -44,6 +48,7 @@ func callCommand() *cli.Command {
 type remoteCall struct {
 	url   *url.URL
 	token string
+	tls   *tls.Config
 	words []string
 }
 
@@ -58,6 +63,9 @@ func call(ctx context.Context, cmd *cli.Command) (err error) {
 	}
 	if c.url, err = url.Parse(cmd.String("url")); err != nil || c.url.Host == "" {
 		return errors.New("--url must look like redis://HOST:6379, ws://HOST:7379 or http://HOST:7379")
+	}
+	if c.tls, err = trust(cmd.String("tls-ca-cert-file")); err != nil {
+		return err
 	}
 	printer := &replyPrinter{out: cmd.Root().Writer}
 	var out engine.Reply = printer
@@ -81,6 +89,18 @@ func call(ctx context.Context, cmd *cli.Command) (err error) {
 		return errors.New("the command failed")
 	}
 	return err
+}
+
+func trust(path string) (*tls.Config, error) {
+	if path == "" {
+		return nil, nil
+	}
+	authorities := x509.NewCertPool()
+	pem, err := os.ReadFile(path)
+	if err == nil && !authorities.AppendCertsFromPEM(pem) {
+		err = fmt.Errorf("%s holds no PEM certificate", path)
+	}
+	return &tls.Config{RootCAs: authorities}, err
 }
 
 // A rawPrinter prints scalars without quotes or labels.

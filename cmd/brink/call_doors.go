@@ -25,7 +25,7 @@ import (
 func (c *remoteCall) overWebSocket(ctx context.Context, out engine.Reply) error {
 	connecting, cancel := context.WithTimeout(ctx, connectLimit)
 	defer cancel()
-	node, err := client.Dial(connecting, c.url.String(), client.Options{Token: c.token})
+	node, err := client.Dial(connecting, c.url.String(), client.Options{Token: c.token, TLS: c.tls})
 	if err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func (c *remoteCall) overREST(ctx context.Context, out engine.Reply) error {
 	request.Header.Set("Upstash-Response-Format", "resp2")
 	request.Close = true
 	// Unlike a client, a transport follows no redirect to a host that nobody named.
-	response, err := http.DefaultTransport.RoundTrip(request)
+	response, err := (&http.Transport{DialContext: (&net.Dialer{Timeout: connectLimit}).DialContext, TLSClientConfig: c.tls}).RoundTrip(request)
 	if err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func (c *remoteCall) overRESP(ctx context.Context, out engine.Reply) error {
 	plain := &net.Dialer{Timeout: connectLimit}
 	dial := plain.DialContext
 	if c.url.Scheme == "rediss" {
-		dial = (&tls.Dialer{NetDialer: plain}).DialContext
+		dial = (&tls.Dialer{NetDialer: plain, Config: c.tls}).DialContext
 	}
 	conn, err := dial(ctx, "tcp", net.JoinHostPort(c.url.Hostname(), cmp.Or(c.url.Port(), "6379")))
 	if err != nil {

@@ -37,6 +37,7 @@ func TestCallOverEveryDoor(t *testing.T) {
 	expect("redis://:secret@"+node.Addr()+"/1", "DBSIZE", "(integer) 0\n")
 	expect("redis://"+node.HTTPAddr(), "PING", "use a ws:// or http:// URL")
 	expect("localhost:6379", "PING", "--url must look like")
+	expect(urls[0], "--tls-ca-cert-file call_test.go PING", "holds no PEM certificate")
 	expect(urls[0], "", "name a command")
 	node.Close()
 	for _, url := range urls {

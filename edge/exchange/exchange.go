@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"sync/atomic"
 
 	"github.com/brinkcache/brink/edge/command"
@@ -23,7 +24,8 @@ type Exchange struct {
 	Values command.Builder
 
 	session guest.Session
-	call    engine.Call
+	client  *engine.Client
+	call    engine.Call // Do's last
 	out     output
 	woken   chan struct{}
 	caller  atomic.Pointer[context.Context] // while it sleeps
@@ -40,11 +42,15 @@ type output struct {
 func (o *output) Protocol() int { return o.version }
 
 // Open starts a session whose replies have the shapes of a version of RESP.
-// name stands for its address in CLIENT LIST and MONITOR. Close it when done.
-func Open(host guest.Host, identity engine.Identity, name string, version int) (e *Exchange, err error) {
+// It supplies the options' Door and Out. Close it when done.
+func Open(host guest.Host, options guest.SessionOptions, version int) (e *Exchange, err error) {
 	e = &Exchange{out: output{engine.Discard, version}, woken: make(chan struct{}, 1)}
-	e.session, err = host.Open(guest.SessionOptions{Door: (*door)(e), Out: &e.out, Remote: name, Local: name, Identity: identity})
-	return e, err
+	options.Door, options.Out = (*door)(e), &e.out
+	if e.session, err = host.Open(options); err != nil {
+		return nil, err
+	}
+	e.client = e.session.Client()
+	return e, nil
 }
 
 // Assume runs the next commands for another identity, in its first space.
@@ -57,7 +63,7 @@ func (e *Exchange) Close() { e.session.Close() }
 func (e *Exchange) Resolve(words [][]byte) engine.Call { return e.session.Resolve(words) }
 
 // Client returns the session's client of the engine, which holds its space.
-func (e *Exchange) Client() *engine.Client { return e.session.Client() }
+func (e *Exchange) Client() *engine.Client { return e.client }
 
 // Run runs one command, and writes one value to out. It may be shown only if
 // Run returns nil. A command that would change the session is refused.
@@ -73,15 +79,25 @@ func (e *Exchange) Run(ctx context.Context, call *engine.Call, out engine.Reply)
 func (e *Exchange) Do(ctx context.Context, space int, args []any) command.Value {
 	words, err := e.Words.Add(args)
 	if err == nil {
-		e.Client().Select(space)
-		e.call = e.Resolve(words)
+		e.client.Select(space)
+		if spec := e.call.Spec; isRowOf(spec, words) {
+			e.call = engine.Call{Spec: spec, Args: words}
+		} else {
+			e.call = e.Resolve(words)
+		}
 		err = e.Run(ctx, &e.call, &e.Values)
-		e.call = engine.Call{}
+		e.call.Args = nil
 	}
 	if err != nil {
 		return command.Fail(err)
 	}
 	return e.Values.Take()
+}
+
+// isRowOf spares a caller that repeats its command the look-up. Rows of subcommands have a | in their names.
+func isRowOf(spec *engine.Spec, words [][]byte) bool {
+	return spec != nil && spec.Subcommands == nil && spec.Accepts(len(words)) &&
+		engine.Matches(words[0], spec.Name) && !strings.Contains(spec.Name, "|")
 }
 
 // ErrFull says that a pipeline was stopped because its replies had filled their buffer.

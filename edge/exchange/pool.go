@@ -34,8 +34,8 @@ type place struct {
 func (e *Exchange) claim() bool { return e.place.idle.CompareAndSwap(true, false) }
 
 // NewPool returns a pool of what Open returns.
-func NewPool(host guest.Host, name string, version int) *Pool {
-	return &Pool{open: func() (*Exchange, error) { return Open(host, engine.Identity{}, name, version) }}
+func NewPool(host guest.Host, options guest.SessionOptions, version int) *Pool {
+	return &Pool{open: func() (*Exchange, error) { return Open(host, options, version) }}
 }
 
 // Take lends an exchange until Return.

@@ -104,9 +104,12 @@ func (d *Decoder) msgpackFrame() error {
 		return nil
 	}
 	for {
-		c, err := d.msgpackCell()
-		if err != nil {
-			return err
+		c, found := d.shortCell()
+		if !found {
+			var err error
+			if c, err = d.msgpackCell(); err != nil {
+				return err
+			}
 		}
 		if c.kind == kindSet || c.kind == kindPush { // A tag: it says what its array is.
 			if len(d.cells) == 0 || d.cells[len(d.cells)-1].kind != kindArray || d.cells[len(d.cells)-1].number == 0 {
@@ -130,6 +133,28 @@ func (d *Decoder) msgpackFrame() error {
 			return nil
 		}
 	}
+}
+
+// shortCell decodes the values of which most requests are made, at a third of the library's cost.
+func (d *Decoder) shortCell() (c cell, found bool) {
+	rest := d.message[len(d.message)-d.source.Len():]
+	if len(rest) == 0 {
+		return c, false
+	}
+	size := 1
+	switch code := rest[0]; {
+	case code <= msgpcode.PosFixedNumHigh:
+		c = cell{kind: kindInt, number: int64(code)}
+	case msgpcode.IsFixedArray(code):
+		c = cell{kind: kindArray, number: int64(code & msgpcode.FixedArrayMask)}
+	case msgpcode.IsFixedString(code) && int(code&msgpcode.FixedStrMask) < len(rest):
+		size += int(code & msgpcode.FixedStrMask)
+		c = cell{kind: kindText, text: rest[1:size:size]}
+	default:
+		return c, false
+	}
+	_, _ = d.source.Seek(int64(size), io.SeekCurrent)
+	return c, true
 }
 
 func (d *Decoder) msgpackCell() (cell, error) {

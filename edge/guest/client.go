@@ -19,6 +19,8 @@ const (
 	maxQueued = 1024
 	// maxQueuedBytes is the same in bytes.
 	maxQueuedBytes = 1 << 20
+	// bytesPerWord of a message is usual, framing included.
+	bytesPerWord = 12
 	// MaxFeeds bounds what one client follows and watches at once.
 	MaxFeeds = 4096
 	// clientKeepBytes of sent messages are kept for a resumable client that has not acknowledged them.
@@ -70,7 +72,7 @@ func (c *client) Hungry() bool                 { return c.requests.len() < maxQu
 
 func (c *client) Receive(message []byte) error {
 	c.bytes += len(message)
-	var args arena
+	args := make(arena, 0, min(len(message)/bytesPerWord, maxQueued))
 	return c.decoder.Each(message, func(f *frame.Frame) error {
 		name, id := f.Text(), f.Int()
 		if f.Err() != nil || id < 0 {

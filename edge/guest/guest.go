@@ -79,6 +79,8 @@ type SessionOptions struct {
 	OnRights func()
 	// Full reports whether answers should be held back. If so, a Wake will follow.
 	Full func() bool
+	// InProcess says that its client is the program that embeds the node.
+	InProcess bool
 	// ForEdge says that it runs what an edge forwards, and is not a client of this node.
 	ForEdge bool
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/brinkcache/brink/edge/command"
 	"github.com/brinkcache/brink/edge/exchange"
+	"github.com/brinkcache/brink/edge/guest"
 	"github.com/brinkcache/brink/engine"
 )
 
@@ -25,7 +26,7 @@ func (s *Server) stream(w http.ResponseWriter, r *http.Request, identity engine.
 	if slices.ContainsFunc(words, func(word []byte) bool { return bytes.ContainsAny(word, ",\r\n") }) {
 		return errors.New("ERR an event cannot name a channel or pattern that has a comma or a line break")
 	}
-	e, err := exchange.Open(s.host, identity, r.RemoteAddr, shapes)
+	e, err := exchange.Open(s.host, guest.SessionOptions{Identity: identity, Remote: r.RemoteAddr, Local: address}, shapes)
 	if err != nil {
 		return unavailable(err)
 	}

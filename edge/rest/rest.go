@@ -27,6 +27,8 @@ const (
 	sendLimit = 10 * time.Second
 	// shapes is the version of RESP whose nesting the results have.
 	shapes = 2
+	// address stands, in CLIENT LIST and MONITOR, for the callers who share a session.
+	address = "rest"
 )
 
 // Config says how to build a Server.
@@ -48,7 +50,7 @@ type Server struct {
 // NewServer returns a server. Close it before the host's sessions are ended.
 func NewServer(config Config) *Server {
 	return &Server{
-		host: config.Host, exchanges: exchange.NewPool(config.Host, "rest", shapes), tokens: newSyncTokens(config.CatchUp),
+		host: config.Host, exchanges: exchange.NewPool(config.Host, guest.SessionOptions{Remote: address, Local: address}, shapes), tokens: newSyncTokens(config.CatchUp),
 		responses: sync.Pool{New: func() any { return new(response) }},
 	}
 }

@@ -76,7 +76,7 @@ func (h *Host) Admit(token string) (engine.Identity, error) { return h.hub.Acces
 // Open implements guest.Host.
 func (h *Host) Open(o guest.SessionOptions) (guest.Session, error) {
 	s, err := h.hub.Open(session.Options{
-		Door: o.Door, Full: o.Full, Out: o.Out, Remote: o.Remote, Local: o.Local, ForEdge: o.ForEdge,
+		Door: o.Door, Full: o.Full, Out: o.Out, Remote: o.Remote, Local: o.Local, ForEdge: o.ForEdge, InProcess: o.InProcess,
 		Authenticated: true, Identity: o.Identity, OnRights: o.OnRights,
 	})
 	if err != nil {

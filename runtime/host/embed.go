@@ -10,6 +10,7 @@ import (
 
 	"github.com/brinkcache/brink/edge/command"
 	"github.com/brinkcache/brink/edge/exchange"
+	"github.com/brinkcache/brink/edge/guest"
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/runtime/settings"
 )
@@ -50,7 +51,7 @@ func (n *Node) Space(index int) (*Commands, error) {
 }
 
 func (n *Node) openCommands() error {
-	n.Commands = &Commands{exchanges: exchange.NewPool(n.links, "embedded", 3)}
+	n.Commands = &Commands{exchanges: exchange.NewPool(n.links, guest.SessionOptions{Remote: "embedded", Local: "embedded", InProcess: true}, 3)}
 	return nil
 }
 

@@ -93,8 +93,9 @@ func (n *Node) limitConnections() func(net.Conn, http.ConnState) {
 
 // orElse gives fallback the requests that match no route, with their paths as they were sent.
 func orElse(routes *http.ServeMux, fallback http.Handler) http.Handler {
+	routes.Handle("/", fallback) // A match is quicker to find than that there is none.
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if _, pattern := routes.Handler(r); pattern != "" {
+		if _, pattern := routes.Handler(r); pattern != "/" {
 			routes.ServeHTTP(w, r)
 		} else {
 			fallback.ServeHTTP(w, r)

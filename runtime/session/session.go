@@ -51,6 +51,8 @@ type Options struct {
 	Identity engine.Identity
 	// OnRights, if not nil, is called when the client's rights have changed: on any goroutine, also under locks.
 	OnRights func()
+	// InProcess times only a sample of the quickest commands, which cost less than reading the clock twice.
+	InProcess bool
 	// Expires subjects the session to the timeout setting.
 	Expires bool
 	// Full, if set, reports whether Out holds as much as it should. Answers are
@@ -256,9 +258,11 @@ func (s *Session) Flush() error {
 		s.attend()
 	}
 	s.executor.EndBatch()
-	s.stopwatch.stop(s.hub)
+	if !s.options.InProcess || s.stopwatch.changes > 0 {
+		s.stopwatch.stop(s.hub)
+		s.publish()
+	}
 	s.client.PublishFigures()
-	s.publish()
 	if s.ctx.Err() != nil {
 		return context.Cause(s.ctx)
 	}

@@ -49,9 +49,13 @@ func (w *stopwatch) joins(call *engine.Call) bool {
 // startTiming ends the current lap if need be, and reports whether the command gets one of its own.
 func (s *Session) startTiming(call *engine.Call) (alone bool) {
 	w, spec := &s.stopwatch, call.Spec
+	alone = w.countdown <= 0 || !isQuick(spec) || len(call.Args) > manyArgs || s.hub.slow.threshold() < notable
+	if s.options.InProcess && !alone && w.changes == 0 && spec.Flags&engine.OwnLocks == 0 {
+		return false
+	}
 	w.changes++
 	w.latest, w.running = spec, spec
-	alone = w.changes == 1 || w.countdown <= 0 || !isQuick(spec) || len(call.Args) > manyArgs || s.hub.slow.threshold() < notable
+	alone = alone || w.changes == 1
 	switch {
 	case alone:
 		if w.charged != nil || w.changes == 1 {

@@ -74,7 +74,7 @@ func overWebSocket(address string, batch int) dialer {
 	}
 	want := string(answers.Bytes())
 	return func() (caller, error) {
-		sock, err := socket.Dial(context.Background(), "ws://"+address+"/ws")
+		sock, err := socket.Dial(context.Background(), "ws://"+address+"/ws", nil)
 		if err != nil {
 			return caller{}, err
 		}
