@@ -249,3 +249,13 @@ func TestTheNodesOwnCommandsEvictNothing(t *testing.T) {
 		t.Errorf("%d of 100 keys are left, error %v", c.present("k", 100), err)
 	}
 }
+
+func TestKeyWithTheLastPossibleDeadlineIsEvicted(t *testing.T) {
+	for policy := engine.VolatileLFU; policy <= engine.VolatileTTL; policy++ {
+		c := newCache(t, policy)
+		c.fill("volatile", 1, "pxat 9223372036854775807")
+		if reply := c.fill("lasting", 5000, ""); !strings.Contains(reply, full) || c.present("volatile", 1) != 0 {
+			t.Errorf("%v replied %s, with %d volatile keys left", policy, reply, c.present("volatile", 1))
+		}
+	}
+}

@@ -127,11 +127,13 @@ func (s *store) nextDeadline(e entry) int64 {
 	return next
 }
 
+// orNever keeps the last deadline that a client can ask for before never, or
+// eviction would count its key as volatile and not find it.
 func orNever(deadline int64) int64 {
 	if deadline == NoDeadline {
 		return never
 	}
-	return deadline
+	return min(deadline, never-1)
 }
 
 func (s *store) schedule(page int, deadline int64) {
