@@ -49,6 +49,10 @@ func readsCopies(call *engine.Call) bool {
 		return false
 	case "touch", "object|encoding", "object|freq", "object|idletime", "memory|usage": // These concern the owner's storage.
 		return false
+	case "xinfo|consumers": // A consumer's poll changes when it was seen, and invalidates no copy.
+		return false
+	case "xinfo|stream": // With FULL, it shows the same.
+		return len(call.Args) == 3
 	}
 	return !waits(call)
 }

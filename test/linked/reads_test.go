@@ -151,3 +151,17 @@ func TestReadOnlyMultiRunsAtTheEdge(t *testing.T) {
 	c.expectNext("+OK", "+QUEUED", "+QUEUED", "+QUEUED", `[-1 "v" -WRONGTYPE...`)
 	owner.expectFigure("cmdstat_exec", 0)
 }
+
+func TestEdgeShowsThatAConsumerHasPolled(t *testing.T) {
+	owner, edge := startPair(t)
+	const full = "xinfo stream s full"
+	worker, c := owner.connect("xgroup create s g $ mkstream", "xgroup createconsumer s g worker"), edge.connect("xlen s")
+	before := c.do(full)
+	eventually(t, "the consumer is seen again", func() bool {
+		worker.do("xreadgroup group g worker streams s >")
+		return worker.do(full) != before
+	})
+	c.expect(full, worker.do(full))
+	c.do("xinfo consumers s g")
+	owner.expectFigure(`cmdstat_xinfo\|consumers`, 1)
+}
