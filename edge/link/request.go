@@ -83,7 +83,12 @@ func (u *Uplink) sendWaiting() {
 func (u *Uplink) Cancel(id int64) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if r := u.requests[id]; r != nil && r.sent {
+	switch r := u.requests[id]; {
+	case r == nil || !r.sent:
+	case r.kind == Write: // Until it is answered, it still keeps the link from resuming late.
+		u.requests[id] = &request{Request: roundTrip(func(error) {}), kind: Write, sent: true}
+		return
+	default:
 		u.box.Write(0, func(out engine.Reply) { frame.Begin(out, "cancel", id, 0) })
 	}
 	delete(u.requests, id)

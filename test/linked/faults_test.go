@@ -135,3 +135,21 @@ func TestWaitEdgesTimesOutWhileUnknownEdgesMayHoldLeases(t *testing.T) {
 	t.Parallel()
 	startOwner(t, "max-staleness 1h").connect().expect("waitedges 10", "-ERR WAITEDGES timed out...")
 }
+
+func TestWriteOfAClientThatHasGoneIsNotAppliedLongAfter(t *testing.T) {
+	owner, edge := startPair(t)
+	c, other, requests := edge.connect(), edge.connect(), edge.figure("upstream_requests")
+	id := c.do("client id")
+	edge.link.BlackHole()
+	c.send("set k old")
+	edge.awaitFigure("upstream_requests", requests+1)
+	other.expect("client kill id "+id, "1")
+	c.expectClosed()
+	edge.link.Cut()
+	other.await("dbsize", "-STALE...")
+	other.expect("incr n", "-TRYAGAIN...")
+	direct := owner.connect("set k new")
+	edge.link.Mend()
+	edge.awaitLink()
+	direct.expect("get k", `"new"`)
+}
