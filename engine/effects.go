@@ -185,7 +185,13 @@ func replaySet(tx *Tx, args [][]byte, _ Reply) (err error) {
 			return errBadEffects
 		}
 	}
-	tx.Open(args[1]).SetString(args[2], deadline)
+	k := tx.Open(args[1])
+	k.SetString(args[2], deadline)
+	for _, pins := range tx.engine.pins {
+		if !k.space.partial && pins(args[2]) {
+			k.Pin()
+		}
+	}
 	return nil
 }
 

@@ -41,6 +41,7 @@ type Engine struct {
 	budgets  []*budget // the shared one first
 	commands Commands
 	kinds    [typeCount]Kind
+	pins     []func(value []byte) bool
 	log      Log
 	counters [counterCount]atomic.Int64
 	arrivals atomic.Int64 // numbers the waiters
@@ -77,6 +78,9 @@ func New(config Config) *Engine {
 func (e *Engine) Register(family Family) {
 	if family.Kind.Type != TypeNone {
 		e.kinds[family.Kind.Type] = family.Kind
+	}
+	if family.Pins != nil {
+		e.pins = append(e.pins, family.Pins)
 	}
 	for _, spec := range family.Commands {
 		spec.Family = family.Name

@@ -7,6 +7,8 @@ type Family struct {
 	// Kind describes the data type that the family brings, if any.
 	Kind     Kind
 	Commands []Spec
+	// Pins, if set, recognises the strings that the family pins, so that they are pinned again when replayed.
+	Pins func(value []byte) bool
 }
 
 // A Handler runs a command. args[0] is its name, and the arity has been

@@ -34,7 +34,7 @@ func (k *Key) SetDeadline(deadline int64) {
 }
 
 // Pin keeps a key that was just written from being evicted, until its deadline
-// or until its value is replaced. It is not recorded.
+// or until its value is replaced. It is not recorded: see Family.Pins.
 func (k *Key) Pin() {
 	k.shard.store.count(k.entry, -1)
 	k.entry[0] |= flagPinned

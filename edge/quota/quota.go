@@ -31,7 +31,7 @@ const (
 // Family returns QUOTA, and the two commands with which edges lease its tokens.
 func Family() engine.Family {
 	const flags = engine.Write | engine.DenyOOM | engine.Fast
-	return engine.Family{Name: "edge", Commands: []engine.Spec{
+	return engine.Family{Name: "edge", Pins: isWindow, Commands: []engine.Spec{
 		{Name: Name, Usage: "key limit window-ms [cost]", Arity: -4, Flags: flags, Keys: engine.OneKey, Run: spend},
 		{Name: "quotalease", Usage: "key limit window-ms wanted", Arity: 5, Flags: flags, Keys: engine.OneKey, Run: lease},
 		{Name: "quotareturn", Usage: "key window-id tokens", Arity: 4, Flags: flags, Keys: engine.OneKey, Run: giveBack},
@@ -67,6 +67,18 @@ func Parse(args [][]byte) (c Call, err error) {
 type window struct {
 	key              *engine.Key
 	charged, id, end int64
+}
+
+// An ID is idMark and 12 random digits, which also tell a window from other strings when a store is loaded.
+const (
+	idMark  = "7130845"
+	firstID = 7130845 * idCount
+	idCount = 1_000_000_000_000
+)
+
+func isWindow(value []byte) bool {
+	const idDigits = 19
+	return len(value) > idDigits+1 && bytes.HasPrefix(value[len(value)-idDigits-1:], []byte("/"+idMark))
 }
 
 const errNotQuota engine.Error = "WRONGTYPE the key holds a value that QUOTA did not write"
@@ -105,7 +117,7 @@ func (w *window) charge(tokens int64) {
 		return
 	}
 	if w.charged += tokens; w.id == 0 {
-		w.id = 1 + rand.Int64N(1<<40)
+		w.id = firstID + rand.Int64N(idCount)
 	}
 	text := strconv.AppendInt(w.key.Tx().Scratch(40)[:0], w.charged, 10)
 	w.key.SetString(strconv.AppendInt(append(text, '/'), w.id, 10), w.end)

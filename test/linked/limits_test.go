@@ -211,3 +211,16 @@ func TestOpenWindowIsNeverEvicted(t *testing.T) {
 	}
 	c.expect("exists k "+key+"0", "2")
 }
+
+func TestOpenWindowIsNotEvictedAfterARestart(t *testing.T) {
+	t.Parallel()
+	store := []string{"dir " + t.TempDir(), "appendfsync no", "maxmemory 1mb", "maxmemory-policy allkeys-lru"}
+	first := startOwner(t, store...)
+	first.connect("quota saved 1 600000", "save", "quota logged 1 600000", "set lookalike 1/1700000000000 ex 600")
+	first.Close()
+	c := startOwner(t, store...).connect()
+	c.expectEach(0, 5000, "set filler%d "+strings.Repeat("v", 1000), "+OK")
+	c.expect("quota saved 1 600000", "[0 0 ...")
+	c.expect("quota logged 1 600000", "[0 0 ...")
+	c.expect("exists lookalike", "0")
+}
