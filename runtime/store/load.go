@@ -49,6 +49,8 @@ type loader struct {
 	last         uint64 // the number of the last frame that was applied
 	unnumbered   bool   // last is not known, because the snapshot's end is lost
 	end          spot   // of that frame
+	endsEmpty    bool   // it has no effects
+	streams      streamNames
 	tail         TornTail
 	broken       bool // a frame is missing
 	beyond       int  // intact frames after it
@@ -61,7 +63,7 @@ type spot struct {
 }
 
 func newLoader(dir disk.Dir, apply func(*engine.Effect) error) *loader {
-	return &loader{dir: dir, apply: apply, through: math.MaxUint64, progress: func(int64) {}}
+	return &loader{dir: dir, apply: apply, through: math.MaxUint64, progress: func(int64) {}, streams: streamNames{}}
 }
 
 func (l *loader) load() (err error) {
@@ -149,7 +151,7 @@ func (l *loader) loadSegment(number uint64, path string, r *frame.Reader) error 
 		}
 		if err == nil && !l.broken && f.Number == l.last+1 {
 			l.last, l.end, l.tail, offset = f.Number, spot{number, f.End()}, TornTail{}, f.End()
-			l.logSize += f.End() - f.Offset
+			l.logSize, l.endsEmpty = l.logSize+f.End()-f.Offset, len(f.Payload) == 0
 			if err := l.applyFrame(path, &f); err != nil {
 				return err
 			}
@@ -186,6 +188,7 @@ func (l *loader) applyFrame(path string, f *frame.Frame) error {
 	}
 	var first error
 	err := engine.Effects(f.Payload).Each(func(effect *engine.Effect) error {
+		l.streams.note(effect)
 		err := l.apply(effect)
 		if err != nil && l.salvage {
 			first, err = err, nil

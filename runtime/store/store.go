@@ -109,6 +109,7 @@ func (s *Store) Open(dir disk.Dir) error {
 	} else if err != nil {
 		return err
 	}
+	s.renewStreams(l)
 	s.startUpkeep()
 	return nil
 }

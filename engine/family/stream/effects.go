@@ -10,7 +10,8 @@ import (
 // A stream's changes are recorded as "xadd key id field value...", "xdel key id",
 // "xack key group id" and these.
 const (
-	effectHeader = "@xheader" // key epoch last-id max-deleted-id trimmed-id entries-added
+	// EffectHeader comes first for every stream.
+	EffectHeader = "@xheader" // key epoch last-id max-deleted-id trimmed-id entries-added
 	effectTrim   = "@xtrim"   // key first-id last-id
 
 	effectGroup        = "@xgroup"        // key group last-delivered-id entries-read
@@ -31,7 +32,7 @@ const idsPerEffect = 32
 const errBadEffect engine.Error = "ERR malformed change record for a stream"
 
 var effectCommands = []engine.Spec{
-	effectRow(effectHeader, 7, replayHeader),
+	effectRow(EffectHeader, 7, replayHeader),
 	effectRow(effectTrim, 4, replayTrim),
 	effectRow(effectGroup, 5, replayGroup),
 	effectRow(effectDropGroup, 3, replayDropGroup),
@@ -57,7 +58,7 @@ func effectRow(name string, arity int, replay func(store, *effect)) engine.Spec 
 		if err != nil {
 			return err
 		}
-		e := effect{args: args[2:], valid: !s.missing() || name == effectHeader}
+		e := effect{args: args[2:], valid: !s.missing() || name == EffectHeader}
 		if e.valid {
 			replay(s, &e)
 		}

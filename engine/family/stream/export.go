@@ -49,7 +49,7 @@ func (x *exporter) Follow(command string, args [][]byte, emit engine.Emit) bool 
 	switch command {
 	case "xdel", effectTrim:
 		emit(command, args...)
-	case effectHeader: // XSETID can move the last ID back, and later entries then come before the copied ones.
+	case EffectHeader: // XSETID can move the last ID back, and later entries then come before the copied ones.
 		last, _ := ParseID(args[1])
 		return !last.Less(x.copied)
 	}
@@ -77,7 +77,7 @@ func (s store) exportState(emit engine.Emit) {
 
 func (s store) emitHeader(emit engine.Emit, h header) {
 	tx := s.tx
-	s.emit(emit, effectHeader, tx.FormatInt(int64(h.epoch)), h.last.text(tx), h.maxDeleted.text(tx), h.trimmed.text(tx), tx.FormatInt(h.added))
+	s.emit(emit, EffectHeader, tx.FormatInt(int64(h.epoch)), h.last.text(tx), h.maxDeleted.text(tx), h.trimmed.text(tx), tx.FormatInt(h.added))
 }
 
 func (s store) emitGroup(emit engine.Emit, g *group) {
