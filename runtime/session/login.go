@@ -23,19 +23,19 @@ func loginCommands() engine.Family {
 // Authenticated reports whether the client may run commands.
 func (s *Session) Authenticated() bool { return !s.in(stranger) }
 
-func (s *Session) login(user, password []byte) error {
+func (s *Session) login(tx *engine.Tx, user, password []byte) error {
 	name := string(user)
 	identity, err := s.hub.Access.LogIn(name, string(password), !s.options.Authenticated)
 	if err != nil {
 		s.logRefusal(s.hub.Access.FailedLogin(name))
 		return err
 	}
-	s.become(identity)
+	s.becomeIn(tx, identity)
 	s.set(stranger, false)
 	return nil
 }
 
-func (s *Session) auth(_ *engine.Tx, args [][]byte, out engine.Reply) error {
+func (s *Session) auth(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 	user := []byte(acl.Default)
 	switch {
 	case len(args) > 3:
@@ -46,7 +46,7 @@ func (s *Session) auth(_ *engine.Tx, args [][]byte, out engine.Reply) error {
 		return engine.Error("ERR AUTH <password> called without any password configured for the default user. " +
 			"Are you sure your configuration is correct?")
 	}
-	if err := s.login(user, args[len(args)-1]); err != nil {
+	if err := s.login(tx, user, args[len(args)-1]); err != nil {
 		return err
 	}
 	return ok(out)
@@ -55,7 +55,7 @@ func (s *Session) auth(_ *engine.Tx, args [][]byte, out engine.Reply) error {
 const errHelloNoAuth engine.Error = "NOAUTH HELLO must be called with the client already authenticated, otherwise the " +
 	"HELLO <proto> AUTH <user> <pass> option can be used to authenticate the client and select the RESP protocol version at the same time"
 
-func (s *Session) hello(_ *engine.Tx, args [][]byte, out engine.Reply) (err error) {
+func (s *Session) hello(tx *engine.Tx, args [][]byte, out engine.Reply) (err error) {
 	version := int64(s.options.Out.Protocol())
 	if len(args) > 1 {
 		if version, err = arg.IntOr(args[1], engine.Error("ERR Protocol version is not an integer or out of range")); err != nil {
@@ -81,7 +81,7 @@ func (s *Session) hello(_ *engine.Tx, args [][]byte, out engine.Reply) (err erro
 		}
 	}
 	if credentials != nil {
-		if err := s.login(credentials[0], credentials[1]); err != nil {
+		if err := s.login(tx, credentials[0], credentials[1]); err != nil {
 			return err
 		}
 	}

@@ -42,7 +42,17 @@ func (s *Session) Assume(identity engine.Identity) {
 // become also moves a session that may not be in its space to the first in which it may.
 func (s *Session) become(identity engine.Identity) {
 	s.changeRights(func(*engine.Rights) engine.Identity { return identity })
+	s.goHome()
+}
+
+func (s *Session) goHome() {
 	s.client.Select(acl.Home(s.client.Rights(), s.client.Space().Index(), s.hub.engine.Spaces()))
+}
+
+// becomeIn is become for a handler. The rest of a MULTI runs in the space that was locked for it.
+func (s *Session) becomeIn(tx *engine.Tx, identity engine.Identity) {
+	s.changeRights(func(*engine.Rights) engine.Identity { return identity })
+	tx.OnCommit(func(engine.Position) { s.goHome() })
 }
 
 // review applies a change of the session's user, or the expiry of its token. Any goroutine may call it, also under locks.
