@@ -67,20 +67,6 @@ func (t *Totals) countClosed(cause error) {
 	t.Shed += engine.OneIf(errors.Is(cause, errClientMemory))
 }
 
-// output is where a session's replies go. It counts the errors among them.
-type output struct {
-	engine.Reply
-	totals *totals
-}
-
-func (o *output) Error(message string) {
-	o.totals.addError(message)
-	o.Reply.Error(message)
-}
-
-// DoubleDigits lets engine.ReplyDigits reach the door's encoder.
-func (o *output) DoubleDigits(digits []byte) { engine.ReplyDigits(o.Reply, digits) }
-
 // Figures returns the present figures.
 func (h *Hub) Figures() Figures {
 	f := Figures{Tracking: h.tracking.Figures()}

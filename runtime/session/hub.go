@@ -106,7 +106,8 @@ const (
 
 // Open starts a session in space 0. The door must Close it.
 func (h *Hub) Open(options Options) (*Session, error) {
-	s := &Session{hub: h, options: options, opened: h.Uptime(), out: output{options.Out, &h.totals}}
+	s := &Session{hub: h, options: options, opened: h.Uptime()}
+	s.out = output{Reply: options.Out, session: s}
 	s.modes = s.initialModes()
 	s.client = h.engine.NewClient(s)
 	s.client.OnCaught = h.totals.addError

@@ -1,0 +1,34 @@
+package session
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/brinkcache/brink/engine"
+)
+
+// A scale is a Reply that only adds up the lengths of its strings.
+type scale struct {
+	engine.Reply
+	bytes int
+}
+
+func (s *scale) Bulk(value []byte) { s.bytes += len(value) }
+
+func TestAReplyFarLargerThanTheDataEndsItsSession(t *testing.T) {
+	r, sent := newRig(t, ""), &scale{Reply: engine.Discard}
+	r.hub.Edge, r.out.Reply = false, sent
+	r.offer("setrange k 1048575 x", true)
+	for range 3 {
+		r.offer("mget"+strings.Repeat(" k", 500), true)
+	}
+	if err := r.Flush(); err != nil || sent.bytes != 1500<<20 {
+		t.Fatalf("replies within the limit: %d bytes, %v", sent.bytes, err)
+	}
+	sent.bytes = 0
+	r.offer("mget"+strings.Repeat(" k", 10_000), true)
+	if err := r.Flush(); !errors.Is(err, errHugeReply) || sent.bytes > maxReplyExcess+8<<20 {
+		t.Errorf("%d bytes were written, and Flush returned %v", sent.bytes, err)
+	}
+}
