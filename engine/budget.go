@@ -2,7 +2,6 @@ package engine
 
 import (
 	"math"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -296,11 +295,7 @@ func (c *Client) accommodateAll(calls []Call) error {
 		if err := space.Accommodate(&calls[i]); err != nil {
 			return err
 		}
-		if calls[i].Spec.Name == "select" {
-			if index, err := strconv.Atoi(string(calls[i].Args[1])); err == nil && index >= 0 && index < len(c.tx.engine.spaces) {
-				space = &c.tx.engine.spaces[index]
-			}
-		}
+		space = c.spaceAfter(&calls[i], space)
 	}
 	return nil
 }

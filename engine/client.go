@@ -3,6 +3,8 @@ package engine
 import (
 	"math/rand/v2"
 	"sync/atomic"
+
+	"github.com/brinkcache/brink/engine/number"
 )
 
 // A Client runs one user's commands, one at a time, on the caller's goroutine.
@@ -138,14 +140,16 @@ func (c *Client) RunAll(calls []Call, out Reply) {
 	}
 	tx := &c.tx
 	tx.begin()
-	for _, call := range calls {
-		if call.Spec.Prepare == nil {
-			continue
+	home := tx.space
+	for i := range calls {
+		if prepare := calls[i].Spec.Prepare; prepare != nil {
+			if finish := prepare(tx, calls[i].Args); finish != nil {
+				defer finish()
+			}
 		}
-		if finish := call.Spec.Prepare(tx, call.Args); finish != nil {
-			defer finish()
-		}
+		tx.space = c.spaceAfter(&calls[i], tx.space)
 	}
+	tx.space = home
 	plan := tx.newPlan()
 	c.watch.plan(plan)
 	for _, call := range calls {
@@ -166,6 +170,16 @@ func (c *Client) RunAll(calls []Call, out Reply) {
 	}
 	tx.end()
 	c.serveReady()
+}
+
+// spaceAfter returns the space in which a command of a MULTI will leave the client.
+func (c *Client) spaceAfter(call *Call, space *Space) *Space {
+	if call.Spec.Name == "select" {
+		if index, ok := number.ParseInt(call.Args[1]); ok && index >= 0 && index < int64(len(c.tx.engine.spaces)) {
+			return &c.tx.engine.spaces[index]
+		}
+	}
+	return space
 }
 
 // Do runs body as a transaction that holds the locks that plan asks for.

@@ -52,6 +52,7 @@ func (k *Key) queueEvent(listener *eventListener, name string) {
 		return
 	}
 	event := Event{Space: k.space.index, Name: name, Key: bytes.Clone(k.name)}
+	k.tx.Retain(len(k.name))
 	k.tx.OnCommit(func(position Position) {
 		event.Position = position
 		listener.hear(event)

@@ -29,6 +29,7 @@ func (tx *Tx) handle(space *Space, name []byte) *Key {
 		k := tx.addHandle(space, hash, SlotOf(name))
 		k.ownName = append(k.ownName[:0], name...)
 		k.name = k.ownName
+		tx.Retain(len(name))
 	}
 	return h.recent
 }
@@ -86,6 +87,18 @@ func (tx *Tx) addHandle(space *Space, hash uint64, slot Slot) *Key {
 }
 
 func (h *handles) index(k *Key) { k.sameHash, h.byHash[k.hash] = h.byHash[k.hash], k }
+
+// closeNewest takes back the latest handle, whose key must not have been written.
+func (h *handles) closeNewest() {
+	h.open--
+	k := h.all[h.open]
+	if k.sameHash != nil {
+		h.byHash[k.hash] = k.sameHash
+	} else {
+		delete(h.byHash, k.hash)
+	}
+	k.loaded, k.ref, k.entry, k.sameHash, h.recent = false, 0, nil, nil, nil
+}
 
 func (h *handles) reset() {
 	for _, k := range h.all[:h.open] {

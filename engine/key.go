@@ -51,14 +51,19 @@ func (tx *Tx) OpenIn(space int, name []byte) *Key {
 	return tx.Open(name)
 }
 
-// OpenDerived is Open for a key that the command reads without naming it, as
-// SORT does through a pattern. Client.OnRead hears of it too.
-func (tx *Tx) OpenDerived(name []byte) *Key {
+// ReadDerived shows a key that the command reads without naming it, as SORT
+// does through a pattern. Client.OnRead hears of it too. There may be millions,
+// so the handle lasts only as long as read, which must open no other.
+func (tx *Tx) ReadDerived(name []byte, read func(*Key)) {
+	before, retained := tx.handles.open, tx.undo.retained
 	k := tx.Open(name)
 	if tx.client.OnRead != nil && tx.spec.Flags&ReadOnly != 0 {
 		tx.client.OnRead(k)
 	}
-	return k
+	if read(k); tx.handles.open > before && !k.written {
+		tx.handles.closeNewest()
+		tx.undo.retained = retained
+	}
 }
 
 // OpenAs is Open for a key that must be missing or of the given type.

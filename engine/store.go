@@ -41,7 +41,7 @@ type store struct {
 // A box holds an Object for an entry, which cannot hold pointers.
 type box struct {
 	object  Object
-	charged int // its size at the last commit
+	charged int // its size when it was last weighed
 }
 
 func (e *Engine) newStore() *store {
@@ -102,14 +102,20 @@ func (s *store) dropBox(number uint32) {
 	s.spareBoxes = append(s.spareBoxes, number)
 }
 
+// weigh brings the memory figure up to date with a box, and returns the change.
+func (s *store) weigh(number uint32) (growth int) {
+	b := &s.boxes[number]
+	growth = b.object.Size() - b.charged
+	b.charged += growth
+	s.boxedBytes += growth
+	return growth
+}
+
 // settle brings the memory figure and the expiry schedule up to date with a
 // written entry.
 func (s *store) settle(ref slab.Ref, e entry) {
 	if e.boxed() {
-		b := &s.boxes[e.box()]
-		size := b.object.Size()
-		s.boxedBytes += size - b.charged
-		b.charged = size
+		s.weigh(e.box())
 	}
 	if deadline := s.nextDeadline(e); deadline != never {
 		s.schedule(ref.Page(), deadline)

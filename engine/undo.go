@@ -19,6 +19,7 @@ type undoLog struct {
 	steps     []undoStep
 	images    []byte
 	retained  int // bytes that the steps keep alive
+	grown     int // bytes that the writes have taken in the stores
 }
 
 type undoStep struct {
@@ -55,7 +56,7 @@ func (tx *Tx) Release(mark Savepoint) {
 		return
 	}
 	clear(u.steps)
-	u.steps, u.images, u.retained = shrunk(u.steps, keptHandles), shrunk(u.images, keptBytes), 0
+	u.steps, u.images, u.retained, u.grown = shrunk(u.steps, keptHandles), shrunk(u.images, keptBytes), 0, 0
 }
 
 // Rollback undoes the writes made since a savepoint, with their effects and
@@ -73,12 +74,6 @@ func (tx *Tx) Rollback(mark Savepoint) {
 	clear(tx.onCommit[mark.actions:])
 	u.steps, tx.effects, tx.onCommit = u.steps[:mark.steps], tx.effects[:mark.effects], tx.onCommit[:mark.actions]
 	tx.Release(mark)
-}
-
-// Overhead returns the memory that the transaction holds until it ends, so
-// that a script can be charged for it.
-func (tx *Tx) Overhead() int {
-	return tx.undo.retained + len(tx.effects) + (len(tx.undo.steps)+tx.handles.open+len(tx.onCommit))*stepBytes
 }
 
 // Undoable reports whether a change inside the key's Object needs OnRollback.
@@ -143,6 +138,7 @@ func (k *Key) restore(step *undoStep) {
 		binary.LittleEndian.PutUint32(k.entry.value(), s.addBox(step.object))
 	}
 	s.count(k.entry, +1)
+	k.loaded = false // What was undone may be its expiry.
 }
 
 // vacate removes the key's entry, if any, without counting as a write.

@@ -48,6 +48,7 @@ func (k *Key) Delete() bool {
 	}
 	existed := k.Exists()
 	k.beforeWrite()
+	k.tx.undo.noteAllocated(nil, k.entry)
 	k.remove()
 	k.Record(effectDelete)
 	return existed
@@ -58,6 +59,7 @@ func (k *Key) Take(from *Key) {
 	k.Delete()
 	if object := from.Object(); object != nil {
 		k.Box(from.Type(), object)
+		k.shard.store.weigh(k.entry.box()) // It has moved, not grown.
 	} else {
 		k.Pack(from.Type(), from.Bytes())
 	}
@@ -92,7 +94,9 @@ func (k *Key) Splice(t Type, at, drop, insert int) []byte {
 // Changed marks the value as modified, and reports whether anyone consumes
 // effects. If so, Record must follow. It spares formatting arguments in vain.
 func (k *Key) Changed() (recording bool) {
-	k.beforeWrite()
+	if k.beforeWrite(); k.Undoable() {
+		k.weighObject()
+	}
 	k.tx.client.tally.counters[Changes]++
 	return k.tx.recording
 }
@@ -177,6 +181,7 @@ func (k *Key) reshape(flags byte, deadline int64, at, drop, insert int) []byte {
 		if old == nil {
 			entry(e).setUsage(k.firstUsage())
 		}
+		k.tx.undo.noteAllocated(e, old)
 		k.install(ref, e)
 	}
 	k.entry.setHeader(flags|layout, len(k.name), size, deadline)

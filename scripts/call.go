@@ -59,6 +59,7 @@ func commandCaller(name string, raises bool) lua.Function {
 			err = w.run.tx.Invoke(&w.call, w.builder.start())
 			w.Push(w.builder.finish())
 			w.CheckSize(w.run.tx.Overhead())
+			w.Charge(w.run.workFuel(w.call.Spec))
 		}
 		if err != nil {
 			w.run.noteFailure(engine.Message(err))

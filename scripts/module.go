@@ -106,6 +106,7 @@ func (h moduleHost) Command(args [][]byte, reply *precompiled.Values) (fuel, ove
 		fuel = commandFuel(call.Spec, args)
 		if err = r.admit(call); err == nil {
 			err = r.tx.Invoke(call, moduleReply{reply})
+			fuel += r.workFuel(call.Spec)
 		}
 	}
 	if err != nil {

@@ -22,6 +22,7 @@ func (w *worker) reply(v lua.Value) {
 			return
 		}
 		(&resultWriter{worker: w, out: engine.Discard, metered: true}).value(v, 0)
+		w.Unmeter()
 	}
 	(&resultWriter{worker: w, out: w.run.out}).value(v, 0)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/scripts/lua"
+	"github.com/brinkcache/brink/wasm"
 )
 
 const (
@@ -128,8 +129,11 @@ func (r *run) admit(call *engine.Call) error {
 	return err
 }
 
-// commandFuel returns what to charge for a command, in about nanoseconds. One
-// that is not Fast may take any time, so a few of them make the run look at the clock.
+// workFuel returns what to charge after a command, so that the run looks at the
+// clock after each one that may have taken long.
+func (r *run) workFuel(spec *engine.Spec) int { return min(r.tx.Workload(spec), wasm.FuelSlice) }
+
+// commandFuel returns what to charge for a command before it runs, in about nanoseconds.
 func commandFuel(spec *engine.Spec, args [][]byte) int {
 	fuel := 100
 	if spec != nil && spec.Flags&engine.Fast == 0 {

@@ -147,6 +147,11 @@ func (b *Broker) address(kind Kind, channel, payload []byte) parcel {
 	return p
 }
 
+func (p parcel) size() int {
+	const pointerBytes = 8
+	return len(p.channel) + len(p.payload) + pointerBytes*cap(p.topics)
+}
+
 func (p parcel) deliver(position engine.Position) {
 	p.broker.mu.Lock()
 	defer p.broker.mu.Unlock()

@@ -27,6 +27,7 @@ func (b *Broker) publish(kind Kind) engine.Handler {
 	return func(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 		p := b.address(kind, args[1], args[2])
 		if p.receivers > 0 {
+			tx.Retain(p.size())
 			tx.OnCommit(p.deliver)
 		}
 		out.Int(int64(p.receivers))

@@ -157,6 +157,9 @@ func (s *State) Charge(fuel int) {
 	}
 }
 
+// Unmeter lets the rest of the run end, whatever the time and Limits.Poll say.
+func (s *State) Unmeter() { s.meter.Start(0, nil) }
+
 // checkMeter stays out of line so that Charge can go in line.
 //
 //go:noinline

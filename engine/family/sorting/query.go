@@ -76,7 +76,7 @@ func (p *pattern) lock(plan *engine.Plan) {
 }
 
 // lookup returns a view of the value, or nil if there is none.
-func (p *pattern) lookup(tx *engine.Tx, element []byte) []byte {
+func (p *pattern) lookup(tx *engine.Tx, element []byte) (value []byte) {
 	if p.itself {
 		return element
 	}
@@ -84,7 +84,11 @@ func (p *pattern) lookup(tx *engine.Tx, element []byte) []byte {
 		return nil
 	}
 	p.name = append(append(append(p.name[:0], p.prefix...), element...), p.suffix...)
-	k := tx.OpenDerived(p.name)
+	tx.ReadDerived(p.name, func(k *engine.Key) { value = p.valueOf(k) })
+	return value
+}
+
+func (p *pattern) valueOf(k *engine.Key) []byte {
 	if p.field != nil {
 		if value, found := hash.Field(k, p.field); found {
 			return present(value)

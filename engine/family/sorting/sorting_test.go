@@ -1,6 +1,7 @@
 package sorting_test
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 
@@ -40,4 +41,21 @@ func TestHugeResultsAreRefused(t *testing.T) {
 	const refusal = "-ERR SORT's GET patterns yield more than 16777216 values or 1024 MB; use LIMIT"
 	h.Expect("sort_ro l get big*", refusal)
 	h.Expect("sort_ro l"+strings.Repeat(" get #", 4000), refusal)
+}
+
+func TestKeysThatPatternsNameAreNotKept(t *testing.T) {
+	h := enginetest.New(t)
+	h.Load("rpush l"+strings.Repeat(" 1 2", 5), "mset 7:1 a 7:2 b")
+	line := "sort_ro l"
+	for i := range 1000 {
+		line += " get " + strconv.Itoa(i) + ":*"
+	}
+	call := h.Call(line)
+	_ = h.Client.Do(func(plan *engine.Plan) { plan.Command(call) }, func(tx *engine.Tx) error {
+		if err := tx.Invoke(call, engine.Discard); err != nil || tx.Overhead() > 1000 {
+			t.Errorf("the transaction holds %d bytes; error %v", tx.Overhead(), err)
+		}
+		return nil
+	})
+	h.Expect("sort_ro l limit 4 2 get 7:* get 8:* get 7:*", `["a" nil "a" "b" nil "b"]`)
 }
