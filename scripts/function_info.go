@@ -30,6 +30,9 @@ func (s *Service) functionList(tx *engine.Tx, args [][]byte, out engine.Reply) e
 			return engine.Errorf("ERR Unknown argument %.128s", args[i])
 		}
 	}
+	if err := glob.Check(pattern); err != nil {
+		return err
+	}
 	listed := slices.DeleteFunc(s.spaceOf(tx).libraries.Load().sorted(), func(l *library) bool {
 		return pattern != nil && !glob.Match(pattern, []byte(strings.ToLower(l.name)))
 	})

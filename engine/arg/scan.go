@@ -53,6 +53,9 @@ func Scan(args [][]byte, of engine.Type) (ScanOptions, error) {
 		case Is(name, "match") && hasValue:
 			i++
 			options.Pattern = args[i]
+			if err := glob.Check(options.Pattern); err != nil {
+				return options, err
+			}
 		case Is(name, "type") && hasValue && of == engine.TypeNone:
 			i++
 			var err error

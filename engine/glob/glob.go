@@ -1,6 +1,24 @@
 // Package glob matches Redis's patterns: *, ?, [a-z], [^a] and \ to escape.
 package glob
 
+import "fmt"
+
+// maxStretch bounds what follows a star up to the next one. Match may try
+// that at each byte of a name, and nothing can interrupt it.
+const maxStretch = 1024
+
+// Check refuses a pattern that would make Match take far longer than reading the name.
+func Check(pattern []byte) error {
+	for p, star := 0, -1; p < len(pattern); {
+		if pattern[p] == '*' {
+			p, star = p+1, p+1
+		} else if p, _ = matchOne(pattern, p, 0); star >= 0 && p-star > maxStretch {
+			return fmt.Errorf("a pattern may have at most %d bytes between a * and the next * or its end", maxStretch)
+		}
+	}
+	return nil
+}
+
 // Match reports whether the whole of text matches pattern. It goes back only
 // to the latest star, so it takes at most len(pattern) * len(text) steps.
 func Match(pattern, text []byte) bool {

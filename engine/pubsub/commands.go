@@ -40,6 +40,9 @@ func (b *Broker) channels(kind Kind) engine.Handler {
 		if len(args) > 3 {
 			return engine.Errorf("ERR unknown subcommand or wrong number of arguments for %s. Try PUBSUB HELP.", engine.Quote(args[1]))
 		}
+		if err := glob.Check(args[len(args)-1]); err != nil {
+			return err
+		}
 		var names []string
 		b.mu.Lock()
 		for name, t := range b.topics[kind] {

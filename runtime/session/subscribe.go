@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/glob"
 	"github.com/brinkcache/brink/engine/pubsub"
 )
 
@@ -44,6 +45,11 @@ func subscribe(kind pubsub.Kind) engine.Handler {
 	return handler(func(s *Session, tx *engine.Tx, args [][]byte, out engine.Reply) error {
 		if kind == pubsub.Shard && tx.InMulti() {
 			return engine.Error("ERR SSUBSCRIBE isn't allowed for a DENY BLOCKING client")
+		}
+		for _, name := range args[1:] {
+			if err := glob.Check(name); err != nil && kind == pubsub.Pattern {
+				return err
+			}
 		}
 		if s.subscriptions[kind] == nil {
 			s.subscriptions[kind] = map[string]struct{}{}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/arg"
+	"github.com/brinkcache/brink/engine/glob"
 )
 
 const surveys = engine.ReadOnly | engine.OwnLocks
@@ -93,6 +94,9 @@ func scan(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 func lockKeys(plan *engine.Plan, args [][]byte) { plan.Pattern(args[1]) }
 
 func keys(tx *engine.Tx, args [][]byte, out engine.Reply) error {
+	if err := glob.Check(args[1]); err != nil {
+		return err
+	}
 	names, _ := search(tx, 0, arg.ScanOptions{Pattern: args[1], Count: math.MaxInt})
 	out.Array(names.count)
 	names.reply(out)

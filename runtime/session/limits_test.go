@@ -32,3 +32,11 @@ func TestAReplyFarLargerThanTheDataEndsItsSession(t *testing.T) {
 		t.Errorf("%d bytes were written, and Flush returned %v", sent.bytes, err)
 	}
 }
+
+func TestPatternsThatAreSlowToMatchAreRefused(t *testing.T) {
+	r, pattern := newRig(t, ""), " *"+strings.Repeat("?", 1025)
+	for _, command := range []string{"keys", "scan 0 match", "psubscribe a", "pubsub channels"} {
+		r.offer(command+pattern, true)
+		r.expect("-ERR a pattern may have at most 1024 bytes between a * and the next * or its end\r\nreply;")
+	}
+}
