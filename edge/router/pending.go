@@ -67,6 +67,7 @@ func (p *Pending) Answer(out engine.Reply) bool {
 			return false
 		}
 		if r.permits(p.calls) && r.tryCopies(p.calls, p.multi, out) == engine.Held {
+			r.countHit(&p.calls[0])
 			r.deferred[0], r.deferred, r.argBytes = nil, r.deferred[1:], r.argBytes-p.argBytes
 			return true
 		}

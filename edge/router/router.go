@@ -41,6 +41,7 @@ type Router struct {
 
 	version    int // of RESP, as of the last command that had nothing before it
 	deferred   []*Pending
+	hits       int // since the last that was sampled
 	inFlight   int
 	argBytes   int          // of the unanswered commands
 	replyBytes atomic.Int64 // that have arrived and wait for Answer
@@ -109,6 +110,7 @@ func (r *Router) RunAll(calls []engine.Call, out engine.Reply) (p *Pending) {
 func (r *Router) runOrDefer(calls []engine.Call, multi bool, out engine.Reply) *Pending {
 	holding := r.tryCopies(calls, multi, out)
 	if holding == engine.Held {
+		r.countHit(&calls[0])
 		return nil
 	}
 	r.version = out.Protocol()

@@ -20,6 +20,7 @@ type Shared struct {
 	uplink *link.Uplink
 	clock  func() time.Time
 	wallet *quota.Wallet
+	uses   uses
 
 	mu        sync.Mutex
 	idleLanes []int64
@@ -36,7 +37,11 @@ func NewShared(e *engine.Engine, uplink *link.Uplink, clock func() time.Time) *S
 }
 
 // Tick should be called as often as the link's.
-func (s *Shared) Tick() { s.wallet.Tick(s.clock()) }
+func (s *Shared) Tick() {
+	now := s.clock()
+	s.wallet.Tick(now)
+	s.touchUsedKeys(now)
+}
 
 // A lane is a session at the upstream. A client has one only while it has
 // commands in flight or watches keys, so the upstream needs few.

@@ -165,3 +165,18 @@ func TestEdgeShowsThatAConsumerHasPolled(t *testing.T) {
 	c.do("xinfo consumers s g")
 	owner.expectFigure(`cmdstat_xinfo\|consumers`, 1)
 }
+
+func TestOwnerKeepsAKeyThatIsHotOnlyAtAnEdge(t *testing.T) {
+	t.Parallel()
+	owner := startOwner(t, "maxmemory 2mb", "maxmemory-policy allkeys-lru")
+	direct, c := owner.connect("set hot v"), owner.startEdge().connect("get hot")
+	for round := range 4 {
+		direct.expectEach(0, 700, "set filler"+strconv.Itoa(round)+":%d "+strings.Repeat("v", 1000), "+OK")
+		c.expectEach(0, 300, "getrange hot 0 %d", `"v"`)
+		owner.awaitFigure("cmdstat_touch", round+1)
+	}
+	direct.expect("exists hot", "1")
+	if owner.figure("evicted_keys") == 0 {
+		t.Error("the owner never filled up")
+	}
+}
