@@ -1,4 +1,4 @@
-.PHONY: build run test test-wasi test-interop lint bench dist bench-edges
+.PHONY: build run test test-wasi test-interop lint bench dist bench-edges profile
 
 # FLAGS goes to the demo or the benchmark: make run FLAGS='--port 7000'
 FLAGS ?=
@@ -7,12 +7,12 @@ FLAGS ?=
 build:
 	CGO_ENABLED=0 go build -trimpath -tags urfave_cli_no_template -o bin/ ./cmd/brink
 
-run: build
+run:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./examples/demo
 	@exec bin/demo $(FLAGS)
 
 test:
-	go test ./...
+	go test -pgo=off ./...
 
 # The engine's tests, built for WebAssembly and run under wazero.
 test-wasi:
@@ -37,6 +37,10 @@ node_modules: package-lock.json
 bench: build
 	go run ./test/bench -brink bin/brink $(FLAGS)
 	$(if $(FLAGS),,$(MAKE) bench-edges bench-doors)
+
+# Renews the profile that guides the compiler when it builds cmd/brink.
+profile:
+	go run -trimpath ./test/bench -profile cmd/brink/default.pgo -only '\.lua|keys|, 10 elements' -rounds 2
 
 bench-edges: build
 	go run ./test/bench/edges -brink bin/brink $(FLAGS)
