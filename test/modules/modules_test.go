@@ -3,6 +3,7 @@ package modules_test
 import (
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -55,12 +56,23 @@ func TestAGoModule(t *testing.T) {
 	t.Run("a stop undoes them", func(t *testing.T) {
 		expectPrefix(t, h.Do("fcall try 1 stopped hoard"), "-ERR Script needed more than script-memory")
 
-		var spinning sync.WaitGroup
 		var out resp.Writer
-		spinning.Go(func() { h.Engine.NewClient(nil).Run(h.Call("fcall try 1 stopped spin"), &out) })
-		for h.Do("function kill") != "+OK" {
-			h.Expect("fcall relay 1 k get k", `"v"`)
+		var spinning sync.WaitGroup
+		var ended atomic.Bool
+		spinning.Go(func() {
+			defer ended.Store(true)
+			h.Engine.NewClient(nil).Run(h.Call("fcall try 1 stopped spin"), &out)
+		})
+		do := func(line string) string { // The harness would wait for every lock.
+			var out resp.Writer
+			h.Client.Run(h.Call(line), &out)
+			return enginetest.Decode(t, out.Buffer).String()
 		}
+		for !ended.Load() && !strings.Contains(do("function stats"), `"spin"`) {
+			time.Sleep(time.Millisecond)
+		}
+		expectPrefix(t, do("fcall relay 1 a get a"), `"1"`) // Another shard is served meanwhile.
+		expectPrefix(t, do("function kill"), "+OK")
 		spinning.Wait()
 		expectPrefix(t, string(out.Buffer), "-ERR Script killed by user with FUNCTION KILL")
 		h.Expect("exists stopped", "0")
