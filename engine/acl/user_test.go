@@ -46,3 +46,27 @@ func TestRulesMakeTheSameUser(t *testing.T) {
 		}
 	})
 }
+
+func tenant(t testing.TB) (*enginetest.Harness, *engine.Call) {
+	h := enginetest.New(t)
+	user, err := User{}.With([]string{"~tenant:42:*", "+@read", "db=0"}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	h.Client.SetRights(user.Rights(engine.Identity{User: "u"}, NewCatalog(h.Engine.Commands())))
+	return h, h.Call("get tenant:42:cart")
+}
+
+func TestPermitAllocatesNothingForOneKey(t *testing.T) {
+	h, call := tenant(t)
+	if allocations := testing.AllocsPerRun(100, func() { _ = h.Client.Permit(call) }); allocations > 0 || h.Client.Permit(call) != nil {
+		t.Errorf("%v allocations, %v", allocations, h.Client.Permit(call))
+	}
+}
+
+func BenchmarkPermit(b *testing.B) {
+	h, call := tenant(b)
+	for b.Loop() {
+		_ = h.Client.Permit(call)
+	}
+}
