@@ -127,3 +127,13 @@ func TestAScriptAfterSelectInMultiStaysInItsSpace(t *testing.T) {
 	n.Client.Select(1)
 	n.Expect("script exists e0e1f9fabfc9d4800c877a703b823ac0578ff8db", "[1]")
 }
+
+func TestLargeScriptsKeepLittleMachineCode(t *testing.T) {
+	n := newNode(t, generous)
+	for digit := range strings.SplitSeq("123456", "") {
+		n.Expect(eval(strings.Repeat(" ", 1<<20-len("return 1"))+"return "+digit), digit)
+	}
+	if compiled := n.service.Compiled(); compiled != 4 {
+		t.Errorf("%d scripts of a megabyte have machine code", compiled)
+	}
+}

@@ -199,6 +199,9 @@ func TestOnlyEvaluatedScriptsAreEvicted(t *testing.T) {
 	if f := n.service.Figures(); f.Scripts != 501 || f.EvictedScripts != 1601 {
 		t.Errorf("figures = %+v", f)
 	}
+	if compiled := n.service.Compiled(); compiled != 2000 {
+		t.Errorf("%d scripts have machine code", compiled)
+	}
 	n.Expect("evalsha "+loaded+" 0", `"loaded"`) // Its machine code is long gone.
 }
 
