@@ -1,4 +1,4 @@
-.PHONY: build run test test-wasi test-interop lint bench dist bench-edges profile
+.PHONY: build run test test-wasi test-interop lint bench dist bench-edges profile bench-doors
 
 # FLAGS goes to the demo or the benchmark: make run FLAGS='--port 7000'
 FLAGS ?=
@@ -52,7 +52,7 @@ PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 win
 
 # Static binaries, the npm tarball of each package under edge/, and their checksums.
 dist:
-	rm -rf dist && mkdir bench-doors dist
+	rm -rf dist && mkdir dist
 	for platform in $(PLATFORMS); do \
 		export GOOS=$${platform%/*} GOARCH=$${platform#*/}; \
 		CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o dist/brink-$$GOOS-$$GOARCH$$(go env GOEXE) ./cmd/brink || exit 1; \
