@@ -3,6 +3,7 @@ package engine
 import (
 	"math/rand/v2"
 	"sync/atomic"
+	"time"
 
 	"github.com/brinkcache/brink/engine/number"
 )
@@ -21,6 +22,8 @@ type Client struct {
 	NoTouch bool
 	// Guard, if set, sees each command that a script calls, under its locks, and may refuse it.
 	Guard func(tx *Tx, call Call) error
+	// ScriptLimit, unless zero, stops the client's scripts sooner than script-timeout does.
+	ScriptLimit time.Duration
 	// Lengthy is set by a script that has run for long, and reset by whoever times commands.
 	Lengthy bool
 	// Sleeper, if set, stands for the client while it has a Waiter.

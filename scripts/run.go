@@ -99,6 +99,9 @@ func (r *run) poll() error {
 	if reason := r.killed.Load(); reason != nil {
 		return *reason
 	}
+	if limit := r.tx.Client().ScriptLimit; limit > 0 && time.Since(r.since) > limit {
+		return engine.Errorf("ERR Script ran past its caller's limit (%v)", limit)
+	}
 	return nil
 }
 

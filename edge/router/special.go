@@ -58,6 +58,10 @@ type trial struct {
 	failure   string // the reply, if it is an error
 }
 
+// maxTrial is how long a script may run before it is left to the owner. An
+// invalidation waits for its lock, and every lease behind that invalidation.
+const maxTrial = 250 * time.Millisecond
+
 const errNotHeld engine.Error = "ERR this edge lacks what the script needs"
 
 func (t *trial) Error(message string) {
@@ -90,9 +94,9 @@ func (r *Router) tryScript(call *engine.Call, ownerTime time.Time, out engine.Re
 		return holding
 	}
 	t := &trial{Tape: engine.Tape{Version: out.Protocol()}, router: r, ownerTime: ownerTime}
-	r.client.Guard = t.guard
+	r.client.Guard, r.client.ScriptLimit = t.guard, maxTrial
 	r.client.Run(call, t)
-	r.client.Guard = nil
+	r.client.Guard, r.client.ScriptLimit = nil, 0
 	switch {
 	case t.holding != engine.Held:
 		return t.holding

@@ -159,3 +159,23 @@ func TestEnvironment(t *testing.T) {
 	}
 	expectError(t, s.ReadEnvironment([]string{"BRINK_TOKN=x"}), `environment variable BRINK_TOKN: unknown setting "TOKN"; did you mean token?`)
 }
+
+func TestContractSaysWhatSurvivesAndWhatMayBeEvicted(t *testing.T) {
+	for lines, want := range map[string]string{
+		"maxmemory 64mb":       "It keeps nothing on disk. It evicts any key at 64 MB (allkeys-lfu).",
+		"maxmemory 64mb;dir d": "Every acknowledged write is on disk, in d. It evicts nothing and refuses writes at 64 MB (noeviction).",
+		"maxmemory 64mb;dir d;appendfsync everysec;space 1 maxmemory 8mb maxmemory-policy volatile-lru cache": "It logs to d, and a power cut loses about a second of writes. " +
+			"Space 1 is not kept. It evicts nothing and refuses writes at 64 MB (noeviction); space 1 evicts keys with a TTL at 8 MB (volatile-lru).",
+	} {
+		s := Default()
+		for line := range strings.SplitSeq(lines, ";") {
+			name, value, _ := strings.Cut(line, " ")
+			if err := s.Set(name, value); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if got := s.Survival() + " " + s.Eviction(); got != want {
+			t.Errorf("with %s:\n got %s\nwant %s", lines, got, want)
+		}
+	}
+}

@@ -180,3 +180,9 @@ func TestOwnerKeepsAKeyThatIsHotOnlyAtAnEdge(t *testing.T) {
 		t.Error("the owner never filled up")
 	}
 }
+
+func TestLongScriptIsLeftToTheOwner(t *testing.T) {
+	t.Parallel()
+	c := startOwner(t, "script-timeout 10ms").startEdge("script-timeout 1m").connect()
+	c.expect(`eval_ro "redis.call('get', KEYS[1]) while true do end" 1 k`, "-ERR Script ran past script-timeout (10ms)...")
+}
