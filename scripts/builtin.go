@@ -15,6 +15,9 @@ type builtin struct {
 func newBuiltin(limiter limiters.Limiter) *builtin {
 	b := &builtin{limiter: limiter}
 	b.callable = callable{chunk: scriptChunk, name: limiter.Name, code: &program{source: source{limiter.Name, limiter.Source()}}, body: b}
+	if limiter.OnlyFrees() {
+		b.flags = allowOOM
+	}
 	return b
 }
 

@@ -21,6 +21,8 @@ const (
 	maxSeconds = 3660 * 24 * 60 * 60
 )
 
+const release = "brink.release"
+
 // A Limiter is a Lua script that takes one key.
 type Limiter struct {
 	// Name is what FCALL calls it. No library can register a name with a dot.
@@ -51,9 +53,12 @@ func Functions() []Limiter {
 		{"brink.token_bucket", []string{"counter", "token_bucket"}, []parameter{count("capacity"), count("refill"), millis("interval_ms"), cost}},
 		{"brink.gcra", []string{"counter", "cell_rate", "gcra"}, []parameter{count("burst"), count("count"), millis("period_ms"), cost}},
 		{"brink.acquire", []string{"acquire"}, []parameter{limit, millis("lease_ms"), holder}},
-		{"brink.release", []string{"release"}, []parameter{holder}},
+		{release, []string{"release"}, []parameter{holder}},
 	}
 }
+
+// OnlyFrees reports whether the limiter needs no memory, and so works in a full space.
+func (l Limiter) OnlyFrees() bool { return l.Name == release }
 
 // Throttle returns the limiter behind CL.THROTTLE.
 func Throttle() Limiter {
