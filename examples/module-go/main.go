@@ -21,8 +21,10 @@ func init() { guest.Library("stock") }
 
 func main() {}
 
+// StockReserve is what FCALL stock_reserve calls.
+//
 //go:wasmexport stock_reserve
-func stockReserve() { guest.Handle(reserve) } //nolint:unused // FCALL calls it.
+func StockReserve() { guest.Handle(reserve) }
 
 // reserve takes all of an order out of stock, or none of it. It replies with what is left of each item.
 func reserve(keys, args []string) (any, error) {
