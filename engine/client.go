@@ -24,7 +24,8 @@ type Client struct {
 	Guard func(tx *Tx, call Call) error
 	// ScriptLimit, unless zero, stops the client's scripts sooner than script-timeout does.
 	ScriptLimit time.Duration
-	// Lengthy is set by a script that has run for long, and reset by whoever times commands.
+	// Lengthy is set by a script or a command on one key that may have taken
+	// long, and reset by whoever times commands.
 	Lengthy bool
 	// Sleeper, if set, stands for the client while it has a Waiter.
 	Sleeper Sleeper

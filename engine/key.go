@@ -17,9 +17,10 @@ type Key struct {
 	space *Space
 	shard *shard
 
-	loaded bool
-	ref    slab.Ref
-	entry  entry // nil if there is none
+	loaded   bool
+	wasLarge bool // when it was loaded
+	ref      slab.Ref
+	entry    entry // nil if there is none
 
 	changed    bool // observers must hear of it at commit
 	written    bool // the store's figures need settling, even after a rollback
@@ -110,7 +111,11 @@ func (k *Key) locate() {
 	default:
 		k.ref, k.entry = s.find(k.slot, k.hash, k.name)
 	}
+	k.wasLarge = k.large()
 }
+
+// large reports whether going through the value can take more than some microseconds.
+func (k *Key) large() bool { return len(k.entry) > slab.MaxSmall || k.entry != nil && k.entry.boxed() }
 
 func (k *Key) countRead() {
 	if k.Exists() {

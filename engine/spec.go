@@ -108,5 +108,8 @@ func (s *Spec) KeyPositions(positions []int, args [][]byte) []int {
 	return positions
 }
 
+// NeedsOneKey reports whether the command touches one key and nothing else.
+func (s *Spec) NeedsOneKey() bool { return s.oneKey }
+
 // Accepts reports whether count arguments, name included, fit the arity.
 func (s *Spec) Accepts(count int) bool { return count == s.Arity || s.Arity < 0 && count >= -s.Arity }

@@ -135,3 +135,22 @@ func TestTransactionsAcrossShardsAreAtomic(t *testing.T) {
 	workers.Wait()
 	expect(t, "the total", run(t, h, h.Client, "get a"), `"1500"`)
 }
+
+func TestCommandsSayWhenTheyMayHaveTakenLong(t *testing.T) {
+	h := enginetest.New(t)
+	for _, c := range []struct {
+		line    string
+		lengthy bool
+	}{
+		{"setbit bits 5 1", false},
+		{"setbit bits 1000000 1", true},
+		{"set bits small", true},
+		{"bitcount bits", false},
+		{"sadd members a", false},
+		{"srandmember members -10000", true},
+	} {
+		h.Client.Lengthy = false
+		run(t, h, h.Client, c.line)
+		expect(t, c.line+" is lengthy", h.Client.Lengthy, c.lengthy)
+	}
+}

@@ -131,6 +131,9 @@ func (tx *Tx) invoke(spec *Spec, args [][]byte, out Reply) error {
 	if spec.Flags&Write != 0 { // However many effects it had, it is one change.
 		tx.client.tally.counters[Changes] = min(tx.client.tally.counters[Changes], changes+1)
 	}
+	if k := tx.handles.recent; spec.Flags&Fast == 0 && spec.oneKey && k != nil && (k.wasLarge || k.large()) {
+		tx.client.Lengthy = true
+	}
 	if firstHand {
 		tx.client.tally.call(spec, err != nil && tx.client.blocked == nil)
 	}

@@ -85,7 +85,9 @@ func typeNamed(name []byte) (engine.Type, error) {
 }
 
 // Matches reports whether a name passes MATCH.
-func (o *ScanOptions) Matches(name []byte) bool { return glob.Match(o.Pattern, name) }
+func (o *ScanOptions) Matches(name []byte) bool {
+	return string(o.Pattern) == "*" || glob.Match(o.Pattern, name)
+}
 
 // ReplyScan starts a scan's reply: the cursor, and the header of count values.
 func ReplyScan(tx *engine.Tx, out engine.Reply, cursor uint64, count int) {

@@ -34,10 +34,10 @@ const (
 	notable = 500 * time.Microsecond
 )
 
-// isQuick includes scripts, which say so themselves when they are not.
+// isQuick includes scripts and commands on one key, which say so themselves when they are not.
 func isQuick(spec *engine.Spec) bool {
 	const script = engine.OwnLocks | engine.NoScript
-	return spec != nil && (spec.Flags&engine.Fast != 0 || spec.Flags&script == script || spec.Name == "set")
+	return spec != nil && (spec.Flags&engine.Fast != 0 || spec.Flags&script == script || spec.NeedsOneKey())
 }
 
 // joins counts a command, and reports whether it simply belongs to the current lap.
@@ -70,7 +70,7 @@ func (s *Session) startTiming(call *engine.Call) (alone bool) {
 	return alone
 }
 
-// finishTiming ends the lap of a command that was alone in it, or of a script that turned out to be slow.
+// finishTiming ends the lap of a command that was alone in it, or that turned out to be lengthy.
 func (s *Session) finishTiming(call *engine.Call, alone bool) {
 	w := &s.stopwatch
 	w.running, w.charged, s.client.Lengthy = nil, nil, false

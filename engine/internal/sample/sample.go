@@ -51,6 +51,9 @@ func (r Request) Size(length int) int {
 
 // Begin checks the limits against k, which has length elements, and starts the reply.
 func (r Request) Begin(k *engine.Key, length int, out engine.Reply) error {
+	if r.Size(length) > length { // The key's size says nothing of this reply's.
+		k.Tx().Client().Lengthy = true
+	}
 	if r.Count < 0 && length > 0 && (-r.Count > MaxRepeats || -r.Count*int64(k.Size()/length) > MaxRepeatBytes) {
 		return engine.Errorf("ERR value is out of range, a negative count may ask for at most %d elements and %d MB",
 			MaxRepeats, MaxRepeatBytes>>20)
