@@ -72,6 +72,13 @@ func (s *Service) load(tx *engine.Tx, code []byte) (*library, error) {
 	return s.loadLua(tx, code)
 }
 
+// isReplay reports whether the library being loaded was accepted earlier. It then loads
+// without limits, because a store must open whatever its settings and its machine now are.
+func isReplay(tx *engine.Tx) bool {
+	spec := tx.Command()
+	return spec != nil && spec.Name == effectLoad
+}
+
 // prepareChange leaves the machine code of a FUNCTION LOAD in the cache, and a worker for its main chunk.
 func (s *Service) prepareChange(tx *engine.Tx, args [][]byte) func() {
 	if isModule(args[len(args)-1]) {

@@ -3,6 +3,7 @@ package scripts
 import (
 	"bytes"
 	"errors"
+	"math"
 	"strings"
 	"sync"
 
@@ -41,8 +42,12 @@ func (s *Service) loadModule(tx *engine.Tx, code []byte) (*library, error) {
 	if result, ok := s.modules.prepared.Load(preparedModule{tx, text}); ok {
 		return result.(func() (*library, error))()
 	}
+	limits := precompiled.Limits{Timeout: s.limits.Timeout, Memory: s.limits.Memory}
+	if isReplay(tx) {
+		limits = precompiled.Limits{Memory: math.MaxInt}
+	}
 	s.modules.compiling.Lock()
-	module, err := s.modules.runtime.Load(code, precompiled.Limits{Timeout: s.limits.Timeout, Memory: s.limits.Memory})
+	module, err := s.modules.runtime.Load(code, limits)
 	s.modules.compiling.Unlock()
 	if err != nil {
 		return nil, engine.Errorf("ERR Error loading WebAssembly module: %v", err)

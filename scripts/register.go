@@ -102,8 +102,8 @@ func (s *Service) loadLua(tx *engine.Tx, text []byte) (*library, error) {
 	defer s.workers.release(tx, w)
 
 	limits := lua.Limits{Timeout: loadTimeout, Memory: s.limits.Memory}
-	if spec := tx.Command(); spec != nil && spec.Name == effectLoad {
-		limits.Timeout = 0 // It has ended once, and a store must open however slow its machine now is.
+	if isReplay(tx) {
+		limits = lua.Limits{}
 	}
 	err = w.Run(compiled, limits, func(chunk lua.Value) { w.register(registration{loading: found}, chunk) })
 	if raised, ok := errors.AsType[*lua.Error](err); ok {
