@@ -131,11 +131,18 @@ func (p *Plan) Effects(effects Effects) error {
 	})
 }
 
+// ErrMissingSpace is in the error for an effect that was recorded by an engine with more spaces.
+var ErrMissingSpace = errors.New("a change record is for a space that does not exist")
+
+func missingSpace(space, spaces int) error {
+	return fmt.Errorf("%w: it names space %d, but the spaces are 0 to %d", ErrMissingSpace, space, spaces-1)
+}
+
 func (e *Engine) resolveEffect(effect *Effect) (*Spec, error) {
 	spec := e.commands.find(effect.Args[0])
 	switch {
 	case effect.Space >= len(e.spaces):
-		return nil, fmt.Errorf("a change record is for space %d, but there are only %d", effect.Space, len(e.spaces))
+		return nil, missingSpace(effect.Space, len(e.spaces))
 	case spec == nil || effect.Keyed && (!spec.oneKey || spec.Keys.First != 1 || spec.Flags&Write == 0):
 		return nil, fmt.Errorf("a change record has the unknown effect %s", Quote(effect.Args[0]))
 	}
@@ -225,8 +232,11 @@ func replaySwap(tx *Tx, args [][]byte, _ Reply) error {
 
 func swappedWith(text []byte, spaces int) (int, error) {
 	other, err := strconv.Atoi(string(text))
-	if err != nil || other < 0 || other >= spaces {
+	switch {
+	case err != nil || other < 0:
 		return 0, errBadEffects
+	case other >= spaces:
+		return 0, missingSpace(other, spaces)
 	}
 	return other, nil
 }

@@ -121,11 +121,13 @@ func (s *Store) load() (l *loader, outdated bool, err error) {
 	defer client.Close()
 	err = client.Load(func(apply func(*engine.Effect) error) error {
 		l = newLoader(s.dir, func(effect *engine.Effect) error {
-			if effect.Space >= len(kept) {
-				return fmt.Errorf("it has records for space %d, but the spaces are 0 to %d: %w", effect.Space, len(kept)-1, errFewSpaces)
+			if err := apply(effect); errors.Is(err, engine.ErrMissingSpace) {
+				return fmt.Errorf("%w: %w", err, errFewSpaces)
+			} else if err != nil {
+				return err
 			}
 			outdated = outdated || kept[effect.Space] == settings.InMemory || string(effect.Args[0]) == engine.EffectSwap && len(s.spaces) < len(kept)
-			return apply(effect)
+			return nil
 		})
 		return l.load()
 	})

@@ -231,3 +231,14 @@ func TestStoreLargerThanMaxmemoryIsNotTrimmed(t *testing.T) {
 		t.Errorf("it logged: %s", &n.logged)
 	}
 }
+
+func TestSwapWithAMissingSpaceIsNotDamage(t *testing.T) {
+	for _, swap := range []string{"swapdb 0 15", "swapdb 15 0"} {
+		dir := disktest.New()
+		open(t, dir, "databases 16").expect("set k v; "+swap, "[+OK +OK]")
+		_, err := tryOpen(t, dir.Kill(), "databases 8")
+		if got := fmt.Sprint(err); !strings.Contains(got, "space 15, but the spaces are 0 to 7: raise databases") || strings.Contains(got, "damage") {
+			t.Errorf("after %s: got %s", swap, got)
+		}
+	}
+}
