@@ -56,8 +56,13 @@ func (tx *Tx) gate(position Position) {
 		shard.lastWrite = max(shard.lastWrite, position)
 		needs = max(needs, shard.lastWrite)
 	}
-	if !tx.engine.log.Lost(tx.client.needs) { // A later position must not hide it.
-		tx.client.needs = needs
+	tx.client.Need(needs)
+}
+
+// Need makes the client's replies wait for a position too.
+func (c *Client) Need(position Position) {
+	if !c.tx.engine.log.Lost(c.needs) { // A later position must not hide it.
+		c.needs = max(c.needs, position)
 	}
 }
 

@@ -1,6 +1,7 @@
 package link
 
 import (
+	"bytes"
 	"maps"
 	"strconv"
 	"testing"
@@ -51,5 +52,26 @@ func TestRecordOverflowsByInvalidatingTheFullestEdge(t *testing.T) {
 	}
 	if held := copiesOf(t, greedy); len(held) == 0 || !maps.Equal(held, greedy.held) {
 		t.Errorf("the greedy edge holds %d keys, and the record has %d", len(held), len(greedy.held))
+	}
+}
+
+type discard struct{}
+
+func (discard) Committed(engine.Batch) {}
+
+func TestUsersWaitAtTheGate(t *testing.T) {
+	e := engine.New(engine.Config{Clock: time.Now, Spaces: 1})
+	defer e.Close()
+	all := NewDownlinks(DownlinksConfig{Engine: e, Users: acl.Register(e, 0), MaxStaleness: time.Second}, time.Now())
+	e.Log().Subscribe(discard{})
+	early := all.Open(time.Now())
+	early.box.Take()
+	if err := e.NewClient(nil).Replay(engine.Effects(nil).AppendKeyless(0, "@user", []byte("ann"), []byte("on"))); err != nil {
+		t.Fatal(err)
+	}
+	for name, d := range map[string]*Downlink{"before": early, "after": all.Open(time.Now())} {
+		if message, _ := d.box.Take(); !bytes.Contains(message.Frames, []byte("ann")) || message.Needs != 1 {
+			t.Errorf("an edge linked %s the change gets %q at position %d", name, message.Frames, message.Needs)
+		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 // sendUsers queues a change of users. It arrives ahead of any later lease, so
 // an edge that answers a read has rights that are no older than its copies.
 func (d *Downlink) sendUsers(change acl.Change) {
-	d.box.Write(0, func(out engine.Reply) {
+	d.box.Write(change.Needs, func(out engine.Reply) {
 		out.Array(3)
 		out.BulkString("users")
 		out.Bool(change.Whole)

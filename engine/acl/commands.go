@@ -22,10 +22,10 @@ func (u *Users) family() engine.Family {
 	return engine.Family{Name: "server", Commands: []engine.Spec{
 		{Name: "acl|setuser", Usage: "username [rule ...]", Arity: -3, Flags: controls, Locks: lock, Run: u.setUser},
 		{Name: "acl|deluser", Usage: "username [username ...]", Arity: -3, Flags: controls, Locks: lock, Run: u.delUser},
-		{Name: "acl|getuser", Usage: "username", Arity: 3, Flags: asks | controls, Run: u.getUser},
-		{Name: "acl|list", Arity: 2, Flags: asks | controls, Run: u.list},
-		{Name: "acl|users", Arity: 2, Flags: asks | controls, Run: u.list},
-		{Name: "acl|dryrun", Usage: "username command [arg ...]", Arity: -4, Flags: asks | controls, Run: u.dryRun},
+		{Name: "acl|getuser", Usage: "username", Arity: 3, Flags: asks | controls, Locks: lock, Run: u.getUser},
+		{Name: "acl|list", Arity: 2, Flags: asks | controls, Locks: lock, Run: u.list},
+		{Name: "acl|users", Arity: 2, Flags: asks | controls, Locks: lock, Run: u.list},
+		{Name: "acl|dryrun", Usage: "username command [arg ...]", Arity: -4, Flags: asks | controls, Locks: lock, Run: u.dryRun},
 		{Name: "acl|whoami", Arity: 2, Flags: asks, Run: whoAmI},
 		{Name: "acl|cat", Usage: "[category]", Arity: -2, Flags: asks, Run: u.cat},
 		{Name: "acl|genpass", Usage: "[bits]", Arity: -2, Flags: asks, Run: genPass},
@@ -44,7 +44,7 @@ func (u *Users) setUser(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 	if err := CheckName(name); err != nil {
 		return err
 	}
-	old := u.User(name)
+	old := u.latest(name)
 	if old == nil && u.count() >= maxUsers {
 		return engine.Errorf("ERR a node may have at most %d users: mint tokens for more", maxUsers)
 	}
@@ -65,7 +65,11 @@ func (u *Users) setUser(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 func (u *Users) count() int {
 	u.mu.RLock()
 	defer u.mu.RUnlock()
-	return len(u.byName)
+	count := len(u.byName)
+	for name, a := range u.staged {
+		count += int(engine.OneIf(a != nil) - engine.OneIf(u.byName[name] != nil))
+	}
+	return count
 }
 
 func (u *Users) delUser(tx *engine.Tx, args [][]byte, out engine.Reply) error {
@@ -74,7 +78,7 @@ func (u *Users) delUser(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 		if string(name) == Default {
 			return engine.Error("ERR The 'default' user cannot be removed")
 		}
-		if u.find(string(name)) != nil {
+		if u.latest(string(name)) != nil {
 			gone[string(name)] = nil
 		}
 	}
@@ -88,7 +92,7 @@ func (u *Users) delUser(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 // shown finds the default user too. The hash of the node's token is never shown.
 func (u *Users) shown(name string) *User {
 	if name != Default {
-		return u.User(name)
+		return u.latest(name)
 	}
 	everything := []byte("*")
 	return &User{enabled: true, all: true, channels: [][]byte{everything}, keys: []engine.KeyPattern{{Pattern: everything, Access: engine.Reads | engine.Writes}}}
@@ -113,7 +117,7 @@ func (u *Users) getUser(_ *engine.Tx, args [][]byte, out engine.Reply) error {
 }
 
 func (u *Users) list(tx *engine.Tx, _ [][]byte, out engine.Reply) error {
-	all := u.all()
+	all := u.all(u.staged)
 	all[Default] = u.shown(Default).Rules()
 	lines := slices.Sorted(maps.Keys(all))
 	if tx.Command().Name == "acl|list" {

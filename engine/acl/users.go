@@ -26,6 +26,11 @@ type Users struct {
 	byName   map[string]*account
 	declared map[string]bool
 	received bool // a whole table
+	needs    engine.Position
+
+	// staged has the changes of the transaction that holds usersLock. Others see them
+	// only from its commit on, when there is a position to wait for.
+	staged map[string]*account
 }
 
 type account struct {
@@ -39,6 +44,8 @@ type Change struct {
 	Rules map[string][]string
 	// Whole says that all other users are deleted.
 	Whole bool
+	// Needs must be released before the change is sent anywhere.
+	Needs engine.Position
 }
 
 // Register adds the ACL commands to an engine that has no client yet. Changes
@@ -46,7 +53,7 @@ type Change struct {
 func Register(e *engine.Engine, home int) *Users {
 	u := &Users{
 		engine: e, catalog: NewCatalog(e.Commands()), home: home,
-		followers: map[*func(Change)]struct{}{}, byName: map[string]*account{}, declared: map[string]bool{},
+		followers: map[*func(Change)]struct{}{}, byName: map[string]*account{}, declared: map[string]bool{}, staged: map[string]*account{},
 	}
 	e.Register(u.family())
 	return u
@@ -77,11 +84,26 @@ func (u *Users) Rights(name string) (rights *engine.Rights, active bool) {
 	return nil, false
 }
 
-func (u *Users) all() map[string][]string {
+// latest is User for the holder of usersLock, who sees its own changes.
+func (u *Users) latest(name string) *User {
+	switch a, changed := u.staged[name]; {
+	case !changed:
+		return u.User(name)
+	case a == nil:
+		return nil
+	default:
+		return a.user
+	}
+}
+
+// all returns each user's rules, as they are after some changes.
+func (u *Users) all(changed map[string]*account) map[string][]string {
 	u.mu.RLock()
-	defer u.mu.RUnlock()
+	accounts := maps.Clone(u.byName)
+	u.mu.RUnlock()
+	overlay(accounts, changed)
 	rules := map[string][]string{}
-	for name, a := range u.byName {
+	for name, a := range accounts {
 		rules[name] = a.user.Rules()
 	}
 	return rules
@@ -108,19 +130,32 @@ func (u *Users) isDeclared(name string) bool {
 
 // Apply makes all of a change or none of it, and tells the followers.
 func (u *Users) Apply(change Change) error {
+	accounts, err := u.accountsOf(change.Rules)
+	if err == nil {
+		u.publish(change, accounts)
+	}
+	return err
+}
+
+// accountsOf gives nil for a user that is to be deleted.
+func (u *Users) accountsOf(all map[string][]string) (map[string]*account, error) {
 	accounts := map[string]*account{}
-	for name, rules := range change.Rules {
+	for name, rules := range all {
 		user, err := User{Name: name}.With(rules, nil)
 		if err == nil {
 			err = CheckName(name)
 		}
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if len(rules) > 0 {
+		if accounts[name] = nil; len(rules) > 0 {
 			accounts[name] = &account{user, sync.OnceValue(func() *engine.Rights { return user.Rights(engine.Identity{User: name}, u.catalog) })}
 		}
 	}
+	return accounts, nil
+}
+
+func (u *Users) publish(change Change, accounts map[string]*account) {
 	u.changing.Lock()
 	defer u.changing.Unlock()
 	u.mu.Lock()
@@ -128,15 +163,32 @@ func (u *Users) Apply(change Change) error {
 		clear(u.byName)
 		u.received = true
 	}
-	for name := range change.Rules {
-		delete(u.byName, name)
-	}
-	maps.Copy(u.byName, accounts)
+	overlay(u.byName, accounts)
+	u.needs = change.Needs
 	u.mu.Unlock()
 	for hear := range u.followers {
 		(*hear)(change)
 	}
-	return nil
+}
+
+func overlay(accounts, changed map[string]*account) {
+	for name, a := range changed {
+		if a == nil {
+			delete(accounts, name)
+		} else {
+			accounts[name] = a
+		}
+	}
+}
+
+// Needs returns the position that must be released before anyone is told what has been read of the users so far.
+func (u *Users) Needs() engine.Position {
+	u.mu.RLock()
+	defer u.mu.RUnlock()
+	if u.engine.Log().Lost(u.needs) { // The store takes that change back.
+		return 0
+	}
+	return u.needs
 }
 
 // Known reports whether the users are known. An edge's are once its upstream has sent them.
@@ -153,7 +205,7 @@ func (u *Users) Follow(hear func(Change)) (stop func()) {
 	defer u.changing.Unlock()
 	u.followers[&hear] = struct{}{}
 	if u.Known() {
-		hear(Change{Rules: u.all(), Whole: true})
+		hear(Change{Rules: u.all(nil), Whole: true, Needs: u.Needs()})
 	}
 	return func() {
 		u.changing.Lock()
@@ -189,7 +241,7 @@ func (u *Users) appendEach(effects engine.Effects, space int, args func(name str
 	if space != u.home {
 		return effects
 	}
-	all := u.all()
+	all := u.all(nil)
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		if !u.isDeclared(name) {
 			effects = effects.AppendKeyless(space, effectUser, args(name, all[name])...)
@@ -216,9 +268,15 @@ func (u *Users) change(tx *engine.Tx, rules map[string][]string) error {
 	if err := tx.Writable(); err != nil {
 		return err
 	}
-	if err := u.Apply(Change{Rules: rules}); err != nil {
+	accounts, err := u.accountsOf(rules)
+	if err != nil {
 		return err
 	}
+	maps.Copy(u.staged, accounts)
+	tx.OnCommit(func(needs engine.Position) {
+		clear(u.staged)
+		u.publish(Change{Rules: rules, Needs: needs}, accounts)
+	})
 	for name := range rules {
 		if !u.isDeclared(name) {
 			tx.RecordIn(u.home, effectUser, effectArgs(name, rules[name])...)

@@ -91,3 +91,47 @@ func TestRepliesAndPushesWaitAtTheGate(t *testing.T) {
 	hold.Release(position)
 	writer.Receive("+OK")
 }
+
+func TestWhatDependsOnAChangeOfUsersWaitsAtTheGate(t *testing.T) {
+	node := nodetest.Start(t)
+	writer, observer := nodetest.Dial(t, node), nodetest.Dial(t, node)
+	writer.Expect("ACL SETUSER ann on >old +auth", "+OK")
+	ann := nodetest.Dial(t, node)
+	ann.Expect("AUTH ann old", "+OK")
+
+	disk := make(slowDisk, 1)
+	node.ChangeLog().Subscribe(disk)
+	hold := node.ChangeLog().Hold()
+	writer.Send("ACL SETUSER ann <old >new +echo")
+	position := <-disk
+	observer.Await("INFO commandstats", "...cmdstat_acl|setuser:calls=2,...")
+
+	expectNothingSent := func(c *nodetest.Conn) {
+		t.Helper()
+		observer.Expect("CLIENT KILL "+c.LocalAddr().String(), "+OK")
+		c.ExpectClosed()
+	}
+	ann.Send("ECHO allowed")
+	for _, c := range [][2]string{
+		{"AUTH ann new", "auth:calls=2"}, {"AUTH ann old", "auth:calls=3"}, {"HELLO 3 AUTH ann new", "hello:calls=1"},
+		{"ACL GETUSER ann", "acl|getuser:calls=1"}, {"ACL LIST", "acl|list:calls=1"}, {"ACL USERS", "acl|users:calls=1"},
+		{"ACL DRYRUN ann echo x", "acl|dryrun:calls=1"},
+	} {
+		asker := nodetest.Dial(t, node)
+		asker.Send(c[0])
+		observer.Await("INFO commandstats", "...cmdstat_"+c[1]+",...")
+		expectNothingSent(asker)
+	}
+	expectNothingSent(ann)
+	hold.Release(position)
+	writer.Receive("+OK")
+	observer.Expect("AUTH ann new", "+OK")
+}
+
+func TestATransactionSeesItsOwnChangesOfUsers(t *testing.T) {
+	c := nodetest.Dial(t, nodetest.Start(t))
+	c.Expect("ACL SETUSER bob", "+OK")
+	c.Send("MULTI", "ACL SETUSER ann on", "ACL SETUSER ann >secret", "ACL DELUSER bob", "ACL GETUSER bob", "ACL USERS", "EXEC")
+	c.Receive("+OK", "+QUEUED", "+QUEUED", "+QUEUED", "+QUEUED", "+QUEUED", `[+OK +OK 1 nil$ ["ann" "default"]]`)
+	c.Expect("AUTH ann secret", "+OK")
+}

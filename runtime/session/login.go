@@ -26,6 +26,9 @@ func (s *Session) Authenticated() bool { return !s.in(stranger) }
 func (s *Session) login(tx *engine.Tx, user, password []byte) error {
 	name := string(user)
 	identity, err := s.hub.Access.LogIn(name, string(password), !s.options.Authenticated)
+	if name != acl.Default {
+		s.client.Need(s.hub.Access.Users.Needs())
+	}
 	if err != nil {
 		s.logRefusal(s.hub.Access.FailedLogin(name))
 		return err

@@ -18,8 +18,9 @@ type standing struct {
 	expiry *time.Timer
 
 	waiting atomic.Pointer[waitingCall]
-	lent    atomic.Bool // its door runs many users' commands in it, so it outlives each
-	changed atomic.Bool // since the subscriptions were checked
+	lent    atomic.Bool   // its door runs many users' commands in it, so it outlives each
+	changed atomic.Bool   // since the subscriptions were checked
+	needs   atomic.Uint64 // the position of a change of rights, until Flush takes it
 }
 
 // A waitingCall is a command that waits for a key.
@@ -63,6 +64,9 @@ func (s *Session) changeRights(who func(old *engine.Rights) engine.Identity) {
 	old := s.client.Rights()
 	identity := who(old)
 	rights := s.hub.Access.Rights(identity, old)
+	if rights != old && rights != nil {
+		s.standing.needs.Store(uint64(s.hub.Access.Users.Needs()))
+	}
 	s.client.SetRights(rights)
 	s.stopExpiry()
 	revoked := rights != nil && rights.Revoked != ""

@@ -271,6 +271,9 @@ func (s *Session) Flush() error {
 		s.Kill(err)
 		return context.Cause(s.ctx)
 	}
+	if s.standing.needs.Load() != 0 {
+		s.client.Need(engine.Position(s.standing.needs.Swap(0)))
+	}
 	err := log.Await(s.ctx, s.client.Needs())
 	if err != nil {
 		s.client.ForgetLoss()
