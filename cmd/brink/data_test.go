@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -53,9 +54,9 @@ func TestBackupRestoreAndCheck(t *testing.T) {
 	from := " --from " + node.Addr()
 	expectRun(t, "backup b"+from, true, "NOAUTH")
 	t.Setenv("BRINK_TOKEN", "sesame")
-	expectRun(t, "backup b"+from, false, "of 2 keys", "Backed up 2 keys")
+	expectRun(t, "backup b"+from, false, "Backed up 2 keys")
 	expectRun(t, "backup b"+from, true, "already exists")
-	expectRun(t, "restore b --dir new/store", false, "bytes", "Restored")
+	expectRun(t, "restore b --dir new/store", false, "Restored")
 	expectRun(t, "restore b --dir new/store", true, "already holds a store")
 	expectRun(t, "check new/store", false, "sound, and has 2 keys")
 
@@ -101,4 +102,43 @@ func TestImportReportsWhatItLeavesOut(t *testing.T) {
 	expectRun(t, strings.Replace(line, source.Addr(), target.Addr(), 1), true, "the same server")
 	expectRun(t, strings.Replace(line, ":sesame", ":wrong", 1), true, "WRONGPASS")
 	expectRun(t, "import", true, "usage: brink import")
+}
+
+func TestTransfersShowProgress(t *testing.T) {
+	t.Chdir(t.TempDir())
+	t.Setenv("BRINK_TOKEN", "sesame")
+	source, client := startNode(t, "")
+	target, _ := startNode(t, "")
+	client.MSet(t.Context(), "a", 1, "b", 2, "c", 3)
+	expect := func(line, want string) {
+		t.Helper()
+		var out, progress strings.Builder
+		if err := command(&out, &progress).Run(t.Context(), strings.Fields("brink "+line)); err != nil {
+			t.Fatal(err)
+		}
+		if !strings.HasPrefix(progress.String(), want) || strings.Contains(out.String(), "%") {
+			t.Errorf("%s printed %q, and on standard error %q, want %q there", line, &out, &progress, want)
+		}
+	}
+	expect("backup b --from "+source.Addr(), "100%  3 of 3 keys\n")
+	file, err := os.Stat("b")
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect("restore b --dir store", fmt.Sprintf("100%%  %d of %[1]d bytes\n", file.Size()))
+	expect("import redis://:sesame@"+source.Addr()+" --to "+target.Addr(), "100%  3 of 3 keys\n")
+}
+
+func TestProgressIsALineASecond(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var out strings.Builder
+		progress := showProgress(command(&out, &out), "keys")
+		for done := range int64(7) {
+			progress(done, 5) // The total is an estimate.
+			time.Sleep(time.Second / 2)
+		}
+		if want := "  0%  0 of 5 keys\n 40%  2 of 5 keys\n 80%  4 of 5 keys\n100%  6 of 6 keys\n"; out.String() != want {
+			t.Errorf("got %q, want %q", &out, want)
+		}
+	})
 }
