@@ -12,7 +12,8 @@ func (k *Key) NotifyRemoval(class EventClass, name string) {
 // existed, that write does not raise the event of a new key.
 func (k *Key) Supersede() { k.superseded = k.Delete() }
 
-// An exported piece ends at either bound, so that replaying it is a short write.
+// An exported piece ends at either bound, so that replaying it is a short write. But each
+// repeats the key's name, so it is never the smaller of the two.
 const (
 	PieceElements = 128
 	pieceBytes    = 64 << 10
@@ -20,11 +21,17 @@ const (
 
 // Pieces gathers a collection's elements into effects of bounded size, for Kind.Export.
 type Pieces struct {
-	Command string
-	Emit    Emit
+	command   string
+	emit      Emit
+	nameBytes int
 
 	args            [][]byte
 	elements, bytes int
+}
+
+// Pieces returns those in which the key's elements go to emit, as arguments of a command.
+func (k *Key) Pieces(command string, emit Emit) Pieces {
+	return Pieces{command: command, emit: emit, nameBytes: len(k.name)}
 }
 
 // Add takes the arguments of one element. They must stay valid until Flush.
@@ -32,9 +39,9 @@ type Pieces struct {
 func (p *Pieces) Add(args ...[]byte) (emitted bool) {
 	for _, arg := range args {
 		p.args = append(p.args, arg)
-		p.bytes += len(arg)
+		p.bytes += 1 + len(arg)
 	}
-	if p.elements++; p.elements == PieceElements || p.bytes >= pieceBytes {
+	if p.elements++; (p.elements >= PieceElements || p.bytes >= pieceBytes) && p.bytes >= p.nameBytes {
 		p.Flush()
 	}
 	return p.elements == 0
@@ -43,7 +50,7 @@ func (p *Pieces) Add(args ...[]byte) (emitted bool) {
 // Flush emits the elements that are left, if any.
 func (p *Pieces) Flush() {
 	if p.elements > 0 {
-		p.Emit(p.Command, p.args...)
+		p.emit(p.command, p.args...)
 	}
 	p.args, p.elements, p.bytes = p.args[:0], 0, 0
 }

@@ -142,3 +142,39 @@ func TestCopyOfOneSlot(t *testing.T) {
 	c.to.Expect("keys *", c.from.Do("keys {a}*"))
 	c.to.Expect("dbsize", "1")
 }
+
+// A recordSize adds up the effects in the log.
+type recordSize int
+
+func (s *recordSize) Committed(batch engine.Batch) { *s += recordSize(len(batch.Effects)) }
+
+func TestALongNameIsNotRepeatedForEveryFewElements(t *testing.T) {
+	const elements, limit = 20_000, 1 << 20 // The name once for every 128 would be 10 MB.
+	name := strings.Repeat("n", 64<<10)
+	for _, c := range []struct{ add, store string }{
+		{"rpush k #", "sort k by nosort store NAME"},
+		{"sadd k m#", "sunionstore NAME k"},
+		{"zadd k # m#", "zunionstore NAME 1 k"},
+		{"hset k f# v", "renamenx k NAME"},
+	} {
+		for _, move := range []string{"rename k NAME", "copy k NAME", c.store} {
+			test := newCopyTest(t, 0)
+			for i := range elements {
+				test.run(strings.ReplaceAll(c.add, "#", fmt.Sprint(i)), 0)
+			}
+			var recorded recordSize
+			test.from.Engine.Log().Subscribe(&recorded)
+			test.run(strings.Replace(move, "NAME", name, 1), 0)
+			if recorded < elements || recorded > limit {
+				t.Errorf("%s, then %s: the records have %d bytes", c.add, move, recorded)
+			}
+
+			test.run("del k", 0)
+			pieces := 0
+			test.copy(engine.Selection{Spaces: []int{0}, End: engine.Slots}, func() { pieces++ })
+			if pieces*len(name) > limit || enginetest.Contents(test.to.Engine) != enginetest.Contents(test.from.Engine) {
+				t.Errorf("%s, then %s: the copy, in %d pieces, is too long or differs", c.add, move, pieces)
+			}
+		}
+	}
+}

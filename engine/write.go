@@ -73,6 +73,18 @@ func (k *Key) Take(from *Key) {
 	}
 }
 
+// Rebuild runs writes to this key alone, and records what they leave rather than each of
+// them, which would repeat the name. If they fail, the caller must roll them back.
+func (k *Key) Rebuild(write func() error) error {
+	tx, recording := k.tx, k.tx.recording
+	tx.recording = false
+	err := write()
+	if tx.recording = recording; recording && err == nil {
+		tx.effects = tx.effects.AppendKey(k.space.index, k)
+	}
+	return err
+}
+
 // Pack replaces the value with packed bytes, and keeps the deadline. value
 // must not be a view of this key.
 func (k *Key) Pack(t Type, value []byte) {

@@ -44,12 +44,14 @@ func rebuild(k *engine.Key, space int, value engine.Effects, deadline int64) err
 	tx := k.Tx()
 	mark := tx.Savepoint()
 	k.Delete()
-	err := value.Each(func(effect *engine.Effect) error {
-		if !effect.Keyed || !buildsValue(tx, effect.Args[0]) {
-			return errBadData
-		}
-		effect.Space, effect.Args[1] = space, k.Name()
-		return tx.Apply(effect)
+	err := k.Rebuild(func() error {
+		return value.Each(func(effect *engine.Effect) error {
+			if !effect.Keyed || !buildsValue(tx, effect.Args[0]) {
+				return errBadData
+			}
+			effect.Space, effect.Args[1] = space, k.Name()
+			return tx.Apply(effect)
+		})
 	})
 	if err != nil || !k.Exists() {
 		tx.Rollback(mark)

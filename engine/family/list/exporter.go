@@ -13,7 +13,7 @@ type exporter struct{ copied, length int }
 func newExporter() engine.Exporter { return new(exporter) }
 
 func (x *exporter) Next(k *engine.Key, emit engine.Emit) (whole bool) {
-	l, pieces := listOf(k), engine.Pieces{Command: right.push(), Emit: emit}
+	l, pieces := listOf(k), k.Pieces(right.push(), emit)
 	for element := range l.forward(x.copied, l.length) {
 		if x.copied++; pieces.Add(element) {
 			break

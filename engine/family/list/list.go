@@ -125,7 +125,7 @@ func (l *list) walk(from side, count int, visit func(index int, element []byte) 
 }
 
 func export(k *engine.Key, emit engine.Emit) {
-	pieces := engine.Pieces{Command: right.push(), Emit: emit}
+	pieces := k.Pieces(right.push(), emit)
 	for element := range All(k) {
 		pieces.Add(element)
 	}

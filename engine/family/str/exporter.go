@@ -2,7 +2,7 @@ package str
 
 import "github.com/brinkcache/brink/engine"
 
-// pieceBytes is how much of a long string one effect carries.
+// pieceBytes is how much of a long string one effect carries, unless the key's name, which each repeats, is longer.
 const pieceBytes = 16 << 10
 
 // An exporter copies a long string from its start. Only @set, which ends the export, can shorten it.
@@ -12,7 +12,7 @@ func newExporter() engine.Exporter { return new(exporter) }
 
 func (x *exporter) Next(k *engine.Key, emit engine.Emit) (whole bool) {
 	value := k.Bytes()
-	end := min(len(value), x.copied+pieceBytes)
+	end := min(len(value), x.copied+max(pieceBytes, len(k.Name())))
 	emit(effectOverwrite, k.Tx().FormatInt(int64(x.copied)), value[x.copied:end])
 	x.copied = end
 	return end == len(value)

@@ -22,7 +22,7 @@ func newExporter() engine.Exporter {
 }
 
 func (x *exporter) Next(k *engine.Key, emit engine.Emit) (whole bool) {
-	s, pieces := Of(k), engine.Pieces{Command: effectAdd, Emit: emit}
+	s, pieces := Of(k), k.Pieces(effectAdd, emit)
 	rank, text := s.seek(&x.copied), x.text
 	s.Walk(rank, s.Len(), forward, func(member []byte, score float64) bool {
 		rank++

@@ -38,7 +38,7 @@ const (
 
 func export(k *engine.Key, emit engine.Emit) {
 	const scoresPerBlock = 64
-	s, pieces := Of(k), engine.Pieces{Command: effectAdd, Emit: emit}
+	s, pieces := Of(k), k.Pieces(effectAdd, emit)
 	var text []byte
 	s.Walk(0, s.Len(), forward, func(member []byte, score float64) bool {
 		if cap(text)-len(text) < number.MaxFloatLength {

@@ -21,9 +21,16 @@ type Exporter struct {
 // Next implements engine.Exporter. A large value always has a dict.
 func (x *Exporter) Next(k *engine.Key, emit engine.Emit) (whole bool) {
 	m := Map{k, k.Type()}
-	d, pieces := m.dict(), engine.Pieces{Command: x.Add, Emit: emit}
+	d, pieces := m.dict(), k.Pieces(x.Add, emit)
 	x.refs = x.refs[:0]
-	x.cursor = d.Scan(x.cursor, engine.PrefetchWindow, func(ref dict.Ref) { x.refs = append(x.refs, ref) })
+	for size, more := 0, true; more; more = x.cursor != 0 && size < len(k.Name()) { // Each piece repeats the key's name.
+		first := len(x.refs)
+		x.cursor = d.Scan(x.cursor, engine.PrefetchWindow, func(ref dict.Ref) { x.refs = append(x.refs, ref) })
+		for _, ref := range x.refs[first:] {
+			name, value := d.At(ref)
+			size += 1 + len(name) + len(value)
+		}
+	}
 	for _, name := range x.dated {
 		if ref := d.Find(name); ref != 0 {
 			x.refs = append(x.refs, ref)

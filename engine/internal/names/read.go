@@ -108,7 +108,7 @@ func (m Map) Sample(request sample.Request, visit func(name, value []byte)) {
 
 // Export emits the names, and a hash's values, as arguments of a command.
 func (m Map) Export(command string, emit engine.Emit) {
-	pieces := engine.Pieces{Command: command, Emit: emit}
+	pieces := m.Key.Pieces(command, emit)
 	for name, value := range m.All() {
 		if m.hasValues() {
 			pieces.Add(name, value)
