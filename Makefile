@@ -22,7 +22,7 @@ test-wasi:
 
 # Needs the programs that .ci/run installs.
 test-interop: node_modules
-	go test -tags interop $$(grep -rl --include='*_test.go' --exclude-dir=node_modules '^//go:build interop' . | xargs -n1 dirname | sort -u)
+	go test -pgo=off -tags interop $$(grep -rl --include='*_test.go' --exclude-dir=node_modules '^//go:build interop' . | xargs -n1 dirname | sort -u)
 
 lint: node_modules
 	golangci-lint run

@@ -3,11 +3,14 @@
 package main
 
 import (
-	"errors"
+	"bytes"
 	"fmt"
 	"net/netip"
 	"os"
+	"path/filepath"
 	"runtime/pprof"
+
+	pprofile "github.com/google/pprof/profile"
 
 	"github.com/brinkcache/brink/runtime/host"
 	"github.com/brinkcache/brink/runtime/settings"
@@ -15,22 +18,29 @@ import (
 
 // profile runs the rows on a node in this process, and writes its CPU profile
 // for the compiler's profile-guided optimisation.
-func profile(o options, groups []group) (err error) {
-	file, err := os.Create(o.profile)
-	if err != nil {
+func profile(o options, groups []group) error {
+	var samples bytes.Buffer
+	if err := pprof.StartCPUProfile(&samples); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, file.Close()) }()
-	if err := pprof.StartCPUProfile(file); err != nil {
-		return err
-	}
-	defer pprof.StopCPUProfile()
 	for _, g := range groups {
 		if err := profileGroup(o, g); err != nil {
 			return err
 		}
 	}
-	return nil
+	pprof.StopCPUProfile()
+	parsed, err := pprofile.Parse(&samples)
+	if err != nil {
+		return err
+	}
+	for _, mapping := range parsed.Mapping { // The file is committed, so it names no directory.
+		mapping.File = filepath.Base(mapping.File)
+	}
+	samples.Reset()
+	if err := parsed.Write(&samples); err != nil {
+		return err
+	}
+	return os.WriteFile(o.profile, samples.Bytes(), 0o644)
 }
 
 func profileGroup(o options, g group) error {
