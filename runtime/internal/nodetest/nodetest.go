@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"errors"
 	"io"
+	"log/slog"
 	"net"
 	"os"
 	"regexp"
@@ -24,6 +25,12 @@ const patience = 30 * time.Second
 // Start returns a node on free ports that ends with the test. Each line is a setting's name and value.
 func Start(t testing.TB, lines ...string) *host.Node {
 	t.Helper()
+	return StartLogging(t, nil, lines...)
+}
+
+// StartLogging is Start for a node that keeps a log.
+func StartLogging(t testing.TB, log *slog.Logger, lines ...string) *host.Node {
+	t.Helper()
 	s := settings.Default()
 	s.Port, s.HTTPPort = 0, 0
 	for _, line := range lines {
@@ -32,7 +39,7 @@ func Start(t testing.TB, lines ...string) *host.Node {
 			t.Fatal(err)
 		}
 	}
-	node, err := host.Start(s, nil)
+	node, err := host.Start(s, log)
 	if err != nil {
 		t.Fatal(err)
 	}
