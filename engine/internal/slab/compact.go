@@ -14,8 +14,9 @@ type stock struct {
 	slots, live int32
 }
 
+// sparse leaves aside the end of a page, which is too short for an item.
 func (s stock) sparse(size uint16) bool {
-	return int(s.slots-s.live-s.live/sparseShare)*int(size) >= PageSize
+	return int(s.slots-s.live-s.live/sparseShare+1)*int(size) > PageSize
 }
 
 // Sparse reports whether Compact may be able to free a page.

@@ -161,8 +161,8 @@ func (h *Heap) Free(r Ref) {
 	p.firstFree = uint16(r.offset())
 	p.live--
 	h.used -= int(p.size)
-	// A class keeps its last open page, or one key set and deleted in turn
-	// would visit the pool each time.
+	// A class keeps its last open page until Compact, or one key set and
+	// deleted in turn would visit the pool each time.
 	if p.live == 0 && (p.prev != 0 || p.next != 0) {
 		h.unlink(number, class)
 		h.dropPage(number)

@@ -74,6 +74,30 @@ func TestReleasedPagesLeaveThePool(t *testing.T) {
 	}
 }
 
+// A collection that grows passes through every class, and must not leave a page in each.
+func TestCompactFreesTheLastPagesOfEveryClass(t *testing.T) {
+	for _, size := range classSizes[1:] {
+		for kept := range 2 {
+			pool, heap := newTestHeap(t)
+			refs := make([]Ref, PageSize/int(size)+1)
+			for i := range refs {
+				var item []byte
+				refs[i], item = heap.Alloc(int(size))
+				item[0] = 1
+			}
+			for _, ref := range refs[kept:] {
+				heap.Free(ref)
+			}
+			for heap.Sparse() {
+				heap.Compact(func(Ref, Ref, []byte) {})
+			}
+			if got := pool.Taken(); got != kept*PageSize {
+				t.Errorf("%d items of %d bytes hold %d", kept, size, got)
+			}
+		}
+	}
+}
+
 func TestDoubleFreePanics(t *testing.T) {
 	_, heap := newTestHeap(t)
 	ref, item := heap.Alloc(16)
