@@ -56,9 +56,12 @@ func (s *store) relocate(from, to slab.Ref, item []byte) {
 }
 
 const (
-	// Waste up to this part of the data, and freeWaste more, is not charged.
+	// Waste up to this part of the data in slabs, and freeWaste more, is not charged.
 	wasteShare = 14
 	freeWaste  = 5 << 20
+	// This part of the data on Go's heap is charged as waste in advance. When small
+	// values replace it, the slabs grow at once, and the heap shrinks a collection later.
+	reserveShare = 24
 	// maxWasteShare bounds the part of a budget that waste may take.
 	maxWasteShare = 2
 )
@@ -67,8 +70,9 @@ const (
 // If they and those in the slabs are too many, full budgets evict that much more,
 // but refuse nothing for it. It reports whether any budget is nearly full.
 func (e *Engine) ChargeWaste(heapHoles int) (nearlyFull bool) {
-	used := e.UsedMemory()
-	waste := heapHoles + e.pool.Taken() - (used - e.CollectedMemory()) - used/wasteShare - freeWaste
+	used, collected := e.UsedMemory(), e.CollectedMemory()
+	pooled := used - collected
+	waste := heapHoles + collected/reserveShare + e.pool.Taken() - pooled - pooled/wasteShare - freeWaste
 	for _, b := range e.budgets {
 		data, limit := b.charged.Load()-b.waste.Load(), b.limit.Load()
 		share := min(int64(float64(max(waste, 0))*float64(data)/float64(used)), limit/maxWasteShare)

@@ -49,3 +49,28 @@ func TestJanitorExpiresAHashInPieces(t *testing.T) {
 	c.Sweep()
 	expect(t, "fields removed", c.Engine.Counter(engine.ExpiredMembers), fields)
 }
+
+func TestLargeValuesLeaveRoomForTheCollector(t *testing.T) {
+	const limit, holes = 32 << 20, 5 << 20
+	for _, test := range []struct {
+		policy      engine.Policy
+		size        int
+		least, most int // percent of the limit
+	}{
+		{engine.AllKeysLFU, 1000, 99, 100},
+		{engine.AllKeysLFU, 8000, 94, 96},
+		{engine.NoEviction, 8000, 99, 100},
+	} {
+		c := newCache(t, test.policy)
+		c.limits.Shared = limit
+		c.Engine.SetLimits(c.limits)
+		for i := range limit / test.size {
+			if c.do("setrange %d %d x", i, test.size); i%100 == 0 {
+				c.Engine.ChargeWaste(holes)
+			}
+		}
+		if percent := c.Engine.UsedMemory() * 100 / limit; percent < test.least || percent > test.most {
+			t.Errorf("%v: values of %d bytes fill %d%% of the limit", test.policy, test.size, percent)
+		}
+	}
+}

@@ -25,9 +25,13 @@ const (
 	// idleAllocation is the most that a node allocates between looks while it counts as idle.
 	idleAllocation = 32 << 10
 
+	// muchData is enough on the heap to break the limit if it stayed resident after being evicted.
+	muchData = 16 << 20
+
 	// The time between looks at the heap. Values can be deleted at a gigabyte a second.
-	busyLook = 20 * time.Millisecond
-	idleLook = 200 * time.Millisecond
+	closeLook = 5 * time.Millisecond
+	busyLook  = 20 * time.Millisecond
+	idleLook  = 200 * time.Millisecond
 )
 
 // heapFigures are in bytes.
@@ -72,13 +76,21 @@ func tendHeap(ctx context.Context, node *host.Node) {
 		worthwhile := heap.allocated-allocatedAtReturn+peakData-now > idleWaste
 		if peakData-now > allowance || nearlyFull && waste > allowance*3/2 || idle && worthwhile && waste > max(idleWaste, heap.live/idleWasteShare) {
 			debug.FreeOSMemory()
+			node.ShareHeap(readHeap().holes) // Garbage that could not be returned has become holes.
 			peakData, allocatedAtReturn = now, heap.allocated
 		}
 		before, lastData = heap, now
-		if idle {
-			timer.Reset(idleLook)
-		} else {
-			timer.Reset(busyLook)
-		}
+		timer.Reset(nextLook(idle, nearlyFull && now > muchData))
 	}
+}
+
+// nextLook comes sooner while evicting could turn much of the heap into garbage.
+func nextLook(idle, mayShed bool) time.Duration {
+	switch {
+	case mayShed && !idle:
+		return closeLook
+	case mayShed || !idle:
+		return busyLook
+	}
+	return idleLook
 }
