@@ -1,10 +1,12 @@
 package engine_test
 
 import (
+	"os"
 	"testing"
 	"time"
 
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/internal/slab"
 )
 
 func TestCompactionFreesPagesAndKeepsValuesAndDeadlines(t *testing.T) {
@@ -21,7 +23,11 @@ func TestCompactionFreesPagesAndKeepsValuesAndDeadlines(t *testing.T) {
 	}
 	c.Sweep()
 	c.Sweep()
-	if after := c.Engine.SlabMemory(); after > before*2/5 {
+	if after := c.Engine.SlabsInUse(); after > before*2/5 {
+		t.Errorf("%d bytes of %d are still in use", after, before)
+	}
+	// A system with larger pages than ours takes back only runs of free ones.
+	if after := c.Engine.SlabMemory(); os.Getpagesize() <= slab.PageSize && after > before*2/5 {
 		t.Errorf("%d bytes of %d are still resident", after, before)
 	}
 	for i := 0; i < keys; i += keys / kept {

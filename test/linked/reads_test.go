@@ -126,7 +126,12 @@ func TestReadsAreNeverTornAndNeverGoBack(t *testing.T) {
 		readers.Go(func() {
 			for seen := 0; seen < rounds; {
 				c.send("mget a b", "get b")
-				pair, b := c.value().Items, c.value().Text
+				reply, b := c.value(), c.value().Text
+				pair := reply.Items
+				if len(pair) != 2 {
+					t.Errorf("after %d: %v", seen, reply)
+					return
+				}
 				first, _ := strconv.Atoi(pair[0].Text)
 				second, _ := strconv.Atoi(b)
 				if pair[0].Text != pair[1].Text || first < seen || second < first {
