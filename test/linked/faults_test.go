@@ -137,7 +137,7 @@ func TestWaitEdgesTimesOutWhileUnknownEdgesMayHoldLeases(t *testing.T) {
 }
 
 func TestWriteOfAClientThatHasGoneIsNotAppliedLongAfter(t *testing.T) {
-	owner, edge := startPair(t)
+	owner, edge := startPatientPair(t) // So STALE says that the edge has given the link up.
 	c, other, requests := edge.connect(), edge.connect(), edge.figure("upstream_requests")
 	id := c.do("client id")
 	edge.link.BlackHole()

@@ -89,6 +89,15 @@ func startPair(t *testing.T, edgeSettings ...string) (owner, edge *node) {
 	return owner, owner.startEdge(edgeSettings...)
 }
 
+// startPatientPair is startPair with a lease that no stall of the machine can outlast.
+func startPatientPair(t *testing.T) (owner, edge *node) {
+	t.Parallel()
+	owner = startOwner(t, patient)
+	return owner, owner.startEdge(patient)
+}
+
+const patient = "max-staleness 1h"
+
 // figure returns a number from INFO, or zero if it is not there.
 func (n *node) figure(name string) int {
 	n.t.Helper()

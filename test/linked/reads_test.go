@@ -11,7 +11,7 @@ import (
 )
 
 func TestEveryTypeIsReadAtTheEdge(t *testing.T) {
-	owner, edge := startPair(t)
+	owner, edge := startPatientPair(t)
 	owner.connect("set string v", "hset hash f 1 g 2", "rpush list a b", "sadd set m", "zadd zset 1.5 m", "xadd stream 1-1 f v",
 		"set volatile v exat 9999999999", "hset fields f v", "hexpireat fields 9999999999 fields 1 f")
 	reads := []string{"get string", "hgetall hash", "lrange list 0 -1", "smembers set", "zrange zset 0 -1 withscores",
@@ -118,11 +118,11 @@ func TestClientSeesItsOwnWritesInAPipeline(t *testing.T) {
 }
 
 func TestReadsAreNeverTornAndNeverGoBack(t *testing.T) {
-	owner, edge := startPair(t)
+	owner, edge := startPatientPair(t)
 	const rounds = 300
 	writer := owner.connect("mset a 0 b 0")
 	var readers sync.WaitGroup
-	for _, c := range []*client{edge.connect(), edge.connect(), edge.startEdge().connect()} {
+	for _, c := range []*client{edge.connect(), edge.connect(), edge.startEdge(patient).connect()} {
 		readers.Go(func() {
 			for seen := 0; seen < rounds; {
 				c.send("mget a b", "get b")
@@ -149,7 +149,7 @@ func TestReadsAreNeverTornAndNeverGoBack(t *testing.T) {
 }
 
 func TestReadOnlyMultiRunsAtTheEdge(t *testing.T) {
-	owner, edge := startPair(t)
+	owner, edge := startPatientPair(t)
 	owner.connect("set k v")
 	c := edge.connect()
 	c.send("multi", "pttl k", "get k", "hget k f", "exec")
