@@ -36,6 +36,7 @@ type client struct {
 	cancelled  []int64 // calls that must not wait for a key
 	feeds      feeds
 	granted    granted
+	leasing    leasing
 	pushed     bool // since the last advance
 	unread     int  // bytes pushed since the outbox was last empty
 }
@@ -68,7 +69,10 @@ func NewClient(node *Node, line Line, o ClientOptions) (Guest, error) {
 }
 
 func (c *client) Intercept([]byte, int64) bool { return false }
-func (c *client) Hungry() bool                 { return c.requests.len() < maxQueued && c.bytes < maxQueuedBytes }
+
+func (c *client) Hungry() bool {
+	return c.requests.len()+len(c.leasing.renewals) < maxQueued && c.bytes < maxQueuedBytes
+}
 
 func (c *client) Receive(message []byte) error {
 	c.bytes += len(message)
@@ -98,6 +102,12 @@ func (c *client) Receive(message []byte) error {
 			return nil
 		case "ack":
 			c.box.Acknowledge(id)
+			return nil
+		case "lease":
+			c.renew(id)
+			return nil
+		case "synced":
+			c.synced(id)
 			return nil
 		case "hello":
 			r.start = refusal(errors.New("hello comes once, as the first frame"))
@@ -171,7 +181,11 @@ func (c *client) Advance(last bool) bool {
 	backlog := c.box.Backlog()
 	for more := true; more; {
 		more = c.runSome()
-		if err := c.flush(); err != nil {
+		err := c.vouch()
+		if err == nil {
+			err = c.flush()
+		}
+		if err != nil {
 			c.explain(err)
 			return false
 		}
@@ -261,4 +275,7 @@ func (c *client) Release() {}
 func (c *client) Close() {
 	c.stopFeeds()
 	c.session.Close()
+	if c.leasing.holder != nil {
+		c.leasing.holder.Leave()
+	}
 }

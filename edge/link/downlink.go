@@ -19,7 +19,7 @@ const (
 // A Downlink is an upstream's end of the link with one edge. It outlives
 // sockets. Its methods are safe for concurrent use.
 type Downlink struct {
-	all       *Downlinks
+	*Holder
 	box       *outbox.Outbox
 	stopUsers func()
 
@@ -32,9 +32,7 @@ type Downlink struct {
 	heldBytes int64
 	closed    bool
 
-	// These are guarded by the lock of all.
-	leaseEnd time.Time
-	spokeAt  time.Time
+	spokeAt time.Time // guarded by the lock of all
 }
 
 // Outbox returns where the link's frames queue. Replies must go there too.
@@ -46,9 +44,6 @@ func (d *Downlink) Renew(acknowledged, received int64, now time.Time) {
 	d.box.Acknowledge(acknowledged)
 	d.all.grant(d, received, now)
 }
-
-// Synced takes the edge's answer to a "sync".
-func (d *Downlink) Synced(number int64, now time.Time) { d.all.synced(d, number, now) }
 
 // Forget notes that the edge no longer holds a key.
 func (d *Downlink) Forget(name Name) {

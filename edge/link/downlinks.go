@@ -35,31 +35,35 @@ type Downlinks struct {
 
 	mu       sync.Mutex
 	links    []*Downlink
+	holders  map[*Holder]struct{} // those of the links, and clients
 	graceEnd time.Time // until then, edges without a link may hold a lease
 	lastSync int64
 	syncs    []*pendingSync
 }
 
-// A pendingSync waits for each edge that held a lease when it began.
+// A pendingSync waits for each holder that had a lease when it began.
 type pendingSync struct {
 	number    int64
 	notBefore time.Time
-	leaseEnds map[*Downlink]time.Time
+	leaseEnds map[*Holder]time.Time
 	done      func()
 }
 
 // NewDownlinks returns the links of a node that has just started: none, though
 // edges may hold leases from before.
 func NewDownlinks(config DownlinksConfig, now time.Time) *Downlinks {
-	return &Downlinks{config: config, graceEnd: now.Add(lengthened(config.MaxStaleness))}
+	return &Downlinks{config: config, holders: map[*Holder]struct{}{}, graceEnd: now.Add(lengthened(config.MaxStaleness))}
 }
 
 // Open starts a link with an edge that holds nothing.
 func (all *Downlinks) Open(now time.Time) *Downlink {
 	d := &Downlink{
-		all: all, box: outbox.New(frame.Exact, keepBytes), client: all.config.Engine.NewClient(nil),
+		box: outbox.New(frame.Exact, keepBytes), client: all.config.Engine.NewClient(nil),
 		held: map[Name]struct{}{}, spokeAt: now,
 	}
+	d.Holder = all.NewHolder(func(number int64) {
+		d.box.Write(0, func(out engine.Reply) { frame.Begin(out, "sync", number, 0) })
+	})
 	d.stopUsers = all.config.Users.Follow(d.sendUsers)
 	all.mu.Lock()
 	defer all.mu.Unlock()
@@ -68,12 +72,10 @@ func (all *Downlinks) Open(now time.Time) *Downlink {
 }
 
 func (all *Downlinks) remove(d *Downlink) {
+	d.Leave()
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	all.links = slices.DeleteFunc(all.links, func(other *Downlink) bool { return other == d })
-	if d.leaseEnd.After(all.graceEnd) {
-		all.graceEnd = d.leaseEnd
-	}
 }
 
 // Figures returns how many edges hold a lease, and what the record of their keys occupies.
@@ -86,15 +88,21 @@ func (all *Downlinks) Figures(now time.Time) (edges int, recordBytes int64) {
 	return edges, all.recordBytes.Load()
 }
 
-// grant answers a renewal. A node that is itself an edge passes on only what is left of its own lease.
-func (all *Downlinks) grant(d *Downlink, received int64, now time.Time) {
-	v := view{bound: all.config.MaxStaleness, time: now}
+// view is what a lease passes on. At an edge that is only what is left of its own.
+func (all *Downlinks) view(now time.Time) view {
 	if all.upstream != nil {
-		v = all.upstream.lease.Load().at(now)
+		return all.upstream.lease.Load().at(now)
 	}
+	return view{bound: all.config.MaxStaleness, time: now}
+}
+
+// grant answers an edge's renewal.
+func (all *Downlinks) grant(d *Downlink, received int64, now time.Time) {
+	v := all.view(now)
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	d.leaseEnd, d.spokeAt = now.Add(lengthened(all.config.MaxStaleness)), now
+	d.extend(now)
+	d.spokeAt = now
 	d.box.Write(0, func(out engine.Reply) {
 		frame.Begin(out, "lease", received, 3)
 		out.Int(int64(v.bound))
@@ -124,30 +132,20 @@ func (all *Downlinks) trimRecord() {
 	}
 }
 
-// Sync calls done once no edge can serve a value that was replaced before now:
+// Sync calls done once no holder can serve a value that was replaced before now:
 // each has applied its drops, with its own edges, or has lost its lease. That
 // takes at most one lease.
 func (all *Downlinks) Sync(now time.Time, done func()) {
 	all.mu.Lock()
 	all.lastSync++
-	s := &pendingSync{number: all.lastSync, notBefore: all.graceEnd, leaseEnds: map[*Downlink]time.Time{}, done: done}
-	for _, d := range all.links {
-		if d.leaseEnd.After(now) {
-			s.leaseEnds[d] = d.leaseEnd
-			d.box.Write(0, func(out engine.Reply) { frame.Begin(out, "sync", s.number, 0) })
+	s := &pendingSync{number: all.lastSync, notBefore: all.graceEnd, leaseEnds: map[*Holder]time.Time{}, done: done}
+	for h := range all.holders {
+		if h.leaseEnd.After(now) {
+			s.leaseEnds[h] = h.leaseEnd
+			h.askSync(s.number)
 		}
 	}
 	all.syncs = append(all.syncs, s)
-	all.unlockAndFinishSyncs(now)
-}
-
-func (all *Downlinks) synced(d *Downlink, number int64, now time.Time) {
-	all.mu.Lock()
-	for _, s := range all.syncs {
-		if s.number <= number {
-			delete(s.leaseEnds, d)
-		}
-	}
 	all.unlockAndFinishSyncs(now)
 }
 

@@ -290,13 +290,17 @@ func (s *Session) AnswersInTurn() bool {
 func (s *Session) attend() bool {
 	s.attention.Store(false)
 	s.set(paused, s.in(paused) && s.hub.pause.Load() != nil)
-	// An answer that arrived before a push is written before it: the push may invalidate it.
-	pushes := s.outbox.take()
-	if s.standing.changed.Swap(false) {
-		s.checkPushes()
+	for more := true; more; {
+		// An answer that arrived before a push is written before it: the push may invalidate it.
+		pushes, owed := s.outbox.take(), len(s.unanswered)
+		if s.standing.changed.Swap(false) {
+			s.checkPushes()
+		}
+		s.collectAnswers()
+		s.writePushes(pushes)
+		// A near cache must get an answer together with the invalidations that came with it.
+		more = s.cache != nil && len(s.unanswered) < owed
 	}
-	s.collectAnswers()
-	s.writePushes(pushes)
 	if s.ending.Load() {
 		s.attention.Store(true)
 		return false
