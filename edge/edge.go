@@ -143,7 +143,10 @@ func (n *Node) AwaitEdges(done func()) { n.downlinks.Sync(n.config.Clock(), done
 // Figures describe a node's links and feeds.
 type Figures struct {
 	// Uplink is zero at an owner.
-	Uplink           link.UplinkFigures
+	Uplink link.UplinkFigures
+	// Age is how far an edge's copies can be behind the owner. At Bound it stops serving them.
+	Age, Bound       time.Duration
+	Roster           []link.EdgeState
 	Edges            int
 	RecordBytes      int64
 	Streams, Queries int
@@ -153,7 +156,9 @@ type Figures struct {
 func (n *Node) Figures() (f Figures) {
 	if n.uplink != nil {
 		f.Uplink = n.uplink.Figures()
+		f.Age, f.Bound = n.uplink.Staleness(n.config.Clock())
 	}
+	f.Roster = n.downlinks.Roster(n.config.Clock())
 	f.Edges, f.RecordBytes = n.downlinks.Figures(n.config.Clock())
 	f.Streams, f.Queries = n.feeds.Figures()
 	return f

@@ -103,6 +103,15 @@ func (c *client) Receive(message []byte) error {
 		case "ack":
 			c.box.Acknowledge(id)
 			return nil
+		case "ping":
+			if !c.crowded() {
+				c.box.Write(0, func(out engine.Reply) { frame.Begin(out, "ok", id, 0) })
+				return nil
+			}
+			r.start = func() error {
+				frame.Begin(c.answers.Frames, "ok", id, 0)
+				return nil
+			}
 		case "lease":
 			c.renew(id)
 			return nil

@@ -36,6 +36,8 @@ func NewPeer(node *Node, line Line) Guest {
 		visit: &visit{Line: line, node: node, box: downlink.Outbox()}, downlink: downlink, lanes: map[int64]*edgeLane{},
 		frames: frame.Exact.NewEncoder(), decoder: frame.Decoder{Format: frame.Exact}, renewals: frame.Decoder{Format: frame.Exact},
 	}
+	remote, _ := line.Addresses()
+	downlink.SetAddress(remote)
 	p.note("an edge has linked")
 	return p
 }

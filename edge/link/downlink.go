@@ -30,6 +30,7 @@ type Downlink struct {
 	mu        sync.Mutex // taken after a key's lock
 	held      map[Name]struct{}
 	heldBytes int64
+	address   string
 	closed    bool
 
 	spokeAt time.Time // guarded by the lock of all

@@ -72,6 +72,8 @@ type UplinkFigures struct {
 	Up                         bool
 	Requests, Fills, Drops     int64
 	Evictions, Resumes, Resets int64
+	// RoundTrip is that of the latest renewal.
+	RoundTrip time.Duration
 }
 
 // NewUplink returns a link that is down, and whose partial spaces are empty.
@@ -279,6 +281,7 @@ func (u *Uplink) takeLease(f *frame.Frame, now time.Time) error {
 		return errors.New("a lease that was not asked for")
 	}
 	u.lease.Store(&lease{view: granted, asked: u.renewals[0]})
+	u.figures.RoundTrip = now.Sub(u.renewals[0])
 	u.renewals, u.leased = u.renewals[1:], u.leased || u.lease.Load().at(now).fresh()
 	u.box.Acknowledge(received)
 	return nil

@@ -36,6 +36,7 @@ var measures = []measure{
 func (a *Admin) hotKeyCommands() []engine.Spec {
 	return []engine.Spec{
 		{Name: "hotkeys|get", Arity: 2, Flags: controls, Run: a.hotKeys},
+		{Name: "hotkeys|recent", Arity: 2, Flags: controls, Run: a.recentLoad},
 		{Name: "hotkeys|start", Usage: "METRICS count [CPU] [NET] [COUNT k] [DURATION seconds] [SAMPLE ratio]", Arity: -2, Flags: controls, Run: a.startRecording},
 		{Name: "hotkeys|stop", Arity: 2, Flags: controls, Run: a.stopRecording},
 		{Name: "hotkeys|reset", Arity: 2, Flags: controls, Run: a.resetHotKeys},

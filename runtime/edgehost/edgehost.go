@@ -4,6 +4,7 @@ package edgehost
 
 import (
 	"cmp"
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -88,6 +89,10 @@ func (h *Host) Open(o guest.SessionOptions) (guest.Session, error) {
 func (h *Host) report(r *admin.Report) {
 	f := h.node.Figures()
 	r.Add("edges", f.Edges)
+	for i, e := range f.Roster {
+		r.Add(fmt.Sprint("edge", i), fmt.Sprintf("addr=%s,leased=%d,idle_ms=%d,keys=%d,backlog_bytes=%d",
+			e.Address, engine.OneIf(e.Leased), e.Idle.Milliseconds(), e.Keys, e.BacklogBytes))
+	}
 	r.Add("edge_record_bytes", f.RecordBytes)
 	r.Add("followed_streams", f.Streams)
 	r.Add("watched_commands", f.Queries)
@@ -99,6 +104,9 @@ func (h *Host) report(r *admin.Report) {
 		link = "up"
 	}
 	r.Add("upstream_link", link)
+	r.Add("upstream_round_trip_usec", f.Uplink.RoundTrip.Microseconds())
+	r.Add("upstream_lag_ms", f.Age.Milliseconds())
+	r.Add("upstream_lag_limit_ms", f.Bound.Milliseconds())
 	r.Add("upstream_requests", f.Uplink.Requests)
 	r.Add("upstream_resumes", f.Uplink.Resumes)
 	r.Add("upstream_resets", f.Uplink.Resets)

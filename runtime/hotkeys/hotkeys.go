@@ -1,10 +1,13 @@
-// Package hotkeys finds the keys and slots that take most of a node's requests,
+// Package hotkeys finds the keys, slots and scripts that take most of a node's requests,
 // bytes and time. It samples about a thousand commands a second, whatever the
 // traffic, so its cost is fixed and a quiet node is counted exactly.
 package hotkeys
 
 import (
+	"crypto/sha1"
+	"encoding/hex"
 	"math/rand/v2"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -65,6 +68,7 @@ func (t *Tracker) Draw() (countdown, weight int64) {
 // Add takes a command that stands for weight commands, each of which cost so much.
 func (t *Tracker) Add(space int, call *engine.Call, bytes int, spent time.Duration, weight int64) {
 	load := Load{weight, weight * int64(bytes), weight * int64(spent)}
+	script := scriptOf(call)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	tallies := []*Tally{t.second, nil}[:1]
@@ -73,6 +77,9 @@ func (t *Tracker) Add(space int, call *engine.Call, bytes int, spent time.Durati
 	}
 	for _, tally := range tallies {
 		tally.Total = tally.Total.plus(load)
+		if script != "" {
+			tally.Scripts.add(Key{space, script}, load)
+		}
 	}
 	positions := call.Spec.KeyPositions(t.positions[:0], call.Args)
 	if len(positions) <= maxRanked {
@@ -82,14 +89,28 @@ func (t *Tracker) Add(space int, call *engine.Call, bytes int, spent time.Durati
 	for i := rand.IntN(stride); i < len(positions); i += stride {
 		name, n, keys := call.Args[positions[i]], int64(stride), int64(len(positions))
 		key, share := Key{space, string(name[:min(len(name), maxName)])}, Load{weight * n, load[Bytes] * n / keys, load[Nanoseconds] * n / keys}
+		slot := engine.SlotOf(name)
 		for _, tally := range tallies {
 			tally.Keys.add(key, share)
-			tally.Slots.add(engine.SlotOf(name), share)
+			tally.Slots.add(slot, share)
+			tally.Bands[slot/bandSlots] = tally.Bands[slot/bandSlots].plus(share)
 		}
 	}
 	if t.samples++; t.samples > samplesPerSecond*3/2 && weight == t.interval.Load() { // The traffic has risen.
 		t.setInterval(8 * weight)
 	}
+}
+
+// scriptOf returns the digest of the script, or the name of the function, that a call runs.
+func scriptOf(call *engine.Call) string {
+	switch call.Spec.Name {
+	case "eval", "eval_ro":
+		digest := sha1.Sum(call.Args[1])
+		return hex.EncodeToString(digest[:])
+	case "evalsha", "evalsha_ro", "fcall", "fcall_ro":
+		return strings.ToLower(string(call.Args[1][:min(len(call.Args[1]), maxName)]))
+	}
+	return ""
 }
 
 func (t *Tracker) setInterval(interval int64) {
@@ -108,7 +129,7 @@ func (t *Tracker) Tick(now time.Time) {
 		r.Until = now
 	}
 	ended := t.second
-	ended.Keys, ended.Slots = ended.Keys.pruned(), ended.Slots.pruned()
+	ended.Keys, ended.Slots, ended.Scripts = ended.Keys.pruned(), ended.Slots.pruned(), ended.Scripts.pruned()
 	t.earlier = append(t.earlier[max(0, len(t.earlier)+1-recentSeconds):], ended)
 	t.second = newTally(now)
 	t.setInterval(ended.Total[Requests] / samplesPerSecond)

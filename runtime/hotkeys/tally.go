@@ -49,6 +49,8 @@ const (
 	MaxTop = 64
 	// maxRanked is the size at which a ranking forgets all but its top items.
 	maxRanked = 2048
+	// bandSlots gives each band about twenty of the recent samples under an even load.
+	bandSlots = 32
 )
 
 // Top returns the heaviest items by a metric, heaviest first.
@@ -94,14 +96,20 @@ type Tally struct {
 	Total       Load // of all commands, with keys or without
 	Keys        Ranking[Key]
 	Slots       Ranking[engine.Slot]
+	Bands       [engine.Slots / bandSlots]Load // of every slot, with its neighbours
+	Scripts     Ranking[Key]                   // by digest, or a function's name
 }
 
 func newTally(from time.Time) *Tally {
-	return &Tally{From: from, Keys: Ranking[Key]{}, Slots: Ranking[engine.Slot]{}}
+	return &Tally{From: from, Keys: Ranking[Key]{}, Slots: Ranking[engine.Slot]{}, Scripts: Ranking[Key]{}}
 }
 
 func (t *Tally) merge(other *Tally) {
 	t.Total = t.Total.plus(other.Total)
 	t.Keys.merge(other.Keys)
 	t.Slots.merge(other.Slots)
+	t.Scripts.merge(other.Scripts)
+	for i, load := range &other.Bands {
+		t.Bands[i] = t.Bands[i].plus(load)
+	}
 }
