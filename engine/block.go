@@ -74,6 +74,8 @@ type Waiter struct {
 	space   *Space
 	arrival int64
 
+	readsMirrors bool
+
 	mu       sync.Mutex // taken before any shard's lock; whoever sets finished has claimed the waiter
 	finished bool
 	reply    Tape
@@ -88,7 +90,7 @@ func (w *Waiter) enlist(tx *Tx, call *Call, out Reply) {
 	}
 	w.call, w.wait.Keys = Call{Spec: call.Spec, Args: CloneArgs(args)}, CloneArgs(w.wait.Keys)
 	w.client, w.space, w.reply.Version = tx.client, tx.space, out.Protocol()
-	w.arrival = tx.engine.arrivals.Add(1)
+	w.arrival, w.readsMirrors = tx.engine.arrivals.Add(1), tx.client.ReadsMirrors
 	for _, key := range w.wait.Keys {
 		shard := w.shardOf(key)
 		if shard.waiters == nil {
@@ -236,7 +238,10 @@ func (c *Client) serve(w *Waiter) {
 	own := c.tx.space
 	c.tx.space, c.tx.serving = w.space, w
 	c.start(&w.call)
-	err := c.tx.invoke(w.call.Spec, w.call.Args, &w.reply)
+	err := errBlocked
+	if w.mayRun() {
+		err = c.tx.invoke(w.call.Spec, w.call.Args, &w.reply)
+	}
 	c.tx.end()
 	c.tx.space, c.tx.serving = own, nil
 	if errors.Is(err, errBlocked) {

@@ -29,7 +29,13 @@ type Client struct {
 	Lengthy bool
 	// Sleeper, if set, stands for the client while it has a Waiter.
 	Sleeper Sleeper
+	// Detours leaves the reply to a command whose slot is not served now to the caller, who must ask Straying.
+	Detours bool
+	// ReadsMirrors lets the client read on a cluster's replica.
+	ReadsMirrors bool
 
+	stray   stray
+	fences  []Fence // that its unsent replies must pass
 	rights  atomic.Pointer[Rights]
 	tx      Tx
 	needs   Position
@@ -93,12 +99,18 @@ func (c *Client) Run(call *Call, out Reply) *Waiter {
 		}
 	}
 	c.start(call)
-	err := c.tx.invoke(call.Spec, call.Args, out)
+	var err error
+	if p := c.tx.engine.placement.Load(); p != nil {
+		err = c.tx.enter(p, call.Spec.Flags)
+	}
+	if err == nil {
+		err = c.tx.invoke(call.Spec, call.Args, out)
+	}
 	waiter := c.blocked
 	if waiter != nil {
 		c.blocked = nil
 		waiter.enlist(&c.tx, call, out)
-	} else if err != nil {
+	} else if err != nil && !c.stray.set {
 		out.Error(Message(err))
 	}
 	c.tx.end()
@@ -156,10 +168,21 @@ func (c *Client) RunAll(calls []Call, out Reply) {
 	tx.space = home
 	plan := tx.newPlan()
 	c.watch.plan(plan)
+	var flags Flags
 	for _, call := range calls {
 		plan.command(call.Spec, call.Args)
+		flags |= call.Spec.Flags
 	}
 	tx.lock()
+	if p := tx.engine.placement.Load(); p != nil {
+		if err := tx.enter(p, flags&^OwnLocks); err != nil {
+			if tx.end(); !c.stray.set {
+				c.Unwatch()
+				out.Error(Message(err))
+			}
+			return
+		}
+	}
 	if c.watch.end(tx) {
 		tx.multi = true
 		out.Array(len(calls))

@@ -3,7 +3,7 @@ package engine
 import "sync/atomic"
 
 // ErrUnknown answers a command whose writes, or those that it read, could not be made safe.
-const ErrUnknown Error = "UNKNOWN the node's disk failed during this command, so its writes may or may not have been stored"
+const ErrUnknown Error = "UNKNOWN the node's disk failed, or it lost its replicas, during this command, so its writes may or may not have been stored"
 
 // durability is what a space's host has promised about it.
 type durability struct {
@@ -34,6 +34,12 @@ func (s *Space) RefuseWrites(reason Error) {
 
 // Writable returns the reason if a space that the transaction has locked refuses writes.
 func (tx *Tx) Writable() error {
+	if p := tx.engine.placement.Load(); p != nil && p.Refusal != "" && !tx.replaying {
+		return p.Refusal
+	}
+	if tx.mirroring { // The node has become a primary since the transaction began.
+		return ErrReadOnly
+	}
 	for space := tx.held.first; space < tx.held.end; space++ {
 		if reason := tx.engine.spaces[space].durability.refusal.Load(); reason != nil && tx.held.shards[space] != 0 && !tx.replaying {
 			return *reason
@@ -67,17 +73,47 @@ func (c *Client) Need(position Position) {
 }
 
 // A loss is a run of positions that will never be released.
-type loss struct{ after, through Position }
+type loss struct {
+	after, through Position
+	earlier        *loss
+}
 
 // Lost reports whether a position will never be released.
 func (l *Log) Lost(position Position) bool {
-	lost := l.lost.Load()
-	return lost != nil && lost.after < position && position <= lost.through
+	for lost := l.lost.Load(); lost != nil && position <= lost.through; lost = lost.earlier {
+		if lost.after < position {
+			return true
+		}
+	}
+	return false
+}
+
+// lose gives up the positions that a hold has not released, and returns the last of them.
+func (h *Hold) lose() (lost Position) {
+	h.log.Between(func(last Position) {
+		lost, h.log.last = last+1, last+2 // So that some position is lost, and Last is not.
+		h.log.lost.Store(&loss{after: h.safe, through: lost, earlier: h.log.lost.Load()})
+	})
+	h.Drop()
+	return lost
+}
+
+// Abandon ends a hold whose positions will never be safe, so that Await fails
+// for them. Their writes are still in the slots, which must not be served as they are.
+func (c *Client) Abandon(hold *Hold) {
+	_ = c.Do((*Plan).AllSpaces, func(tx *Tx) error {
+		hold.lose()
+		for shard := range tx.lockedShards {
+			shard.lastWrite = min(shard.lastWrite, hold.safe)
+		}
+		return nil
+	})
+	c.needs = 0
 }
 
 // ForgetLoss lets a client go on once it has been told ErrUnknown for all its unsent replies.
 func (c *Client) ForgetLoss() {
-	if c.tx.engine.log.Lost(c.needs) {
+	if log := &c.tx.engine.log; log.Lost(c.needs) || log.stalls(c.needs) {
 		c.needs = 0
 	}
 }
@@ -102,7 +138,7 @@ func (c *Client) Load(read func(apply func(*Effect) error) error) error {
 // spaces, and has read rebuild them as they were at the hold's last release.
 // Await fails for the positions since. If read fails, so does all that reads the engine.
 func (c *Client) Rewind(hold *Hold, spaces []int, read func(apply func(*Effect) error) error) error {
-	tx, log := &c.tx, hold.log
+	tx := &c.tx
 	// A script's worker must be set aside before the locks are taken.
 	for _, spec := range tx.engine.commands.all {
 		if spec.Flags&Internal != 0 && spec.Prepare != nil {
@@ -112,12 +148,7 @@ func (c *Client) Rewind(hold *Hold, spaces []int, read func(apply func(*Effect) 
 		}
 	}
 	return c.Load(func(apply func(*Effect) error) error {
-		var lost Position
-		log.Between(func(last Position) {
-			lost, log.last = last+1, last+2 // So that some position is lost, and Last is not.
-			log.lost.Store(&loss{after: hold.safe, through: lost})
-		})
-		hold.Drop()
+		lost := hold.lose()
 		for _, space := range spaces {
 			tx.Flush(space)
 		}

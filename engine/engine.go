@@ -55,6 +55,8 @@ type Engine struct {
 	monitor  atomic.Pointer[Monitor]
 	follower atomic.Pointer[Follower]
 	monopoly atomic.Pointer[Monopoly]
+
+	placement atomic.Pointer[Placement]
 }
 
 // New returns an empty engine. Keep its Janitor going, and Close at the end.
@@ -65,7 +67,7 @@ func New(config Config) *Engine {
 	}
 	e.log.engine = e
 	e.SetStreamBlockEntries(DefaultStreamBlockEntries)
-	e.log.released.Store(uint64(noHold))
+	e.log.moveReleasePoint()
 	e.makeBudgets(config.Apart)
 	e.Register(coreEffects)
 	for _, family := range config.Families {

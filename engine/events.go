@@ -48,7 +48,7 @@ func (k *Key) Notify(class EventClass, name string) {
 }
 
 func (k *Key) queueEvent(listener *eventListener, name string) {
-	if k.tx.replaying {
+	if k.tx.replaying || k.tx.mirroring {
 		return
 	}
 	event := Event{Space: k.space.index, Name: name, Key: bytes.Clone(k.name)}

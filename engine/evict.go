@@ -20,7 +20,8 @@ type evictor struct {
 	lots   []lot // the shards that have candidates under policy
 	draws  int   // until lots are counted again
 
-	victims []victim // the best last
+	victims  []victim // the best last
+	unserved int      // victims of this step that were in slots where nothing may be evicted
 }
 
 // A lot is a shard's chance to be drawn.
@@ -70,8 +71,9 @@ func (b *budget) evict(size int, mayWait bool) (more bool) {
 	v := b.evictors.Get().(*evictor)
 	defer b.evictors.Put(v)
 	defer v.client.PublishFigures()
+	v.unserved = 0
 	for range stepEvictions {
-		if !v.search(mayWait) {
+		if v.client.tx.engine.servesNone() || !v.search(mayWait) {
 			return false
 		}
 		best := v.victims[len(v.victims)-1]
@@ -80,7 +82,7 @@ func (b *budget) evict(size int, mayWait bool) (more bool) {
 			return false
 		}
 	}
-	return true
+	return v.unserved < stepEvictions
 }
 
 // search looks at more entries, and reports whether there is a victim.
@@ -207,7 +209,11 @@ func (v *evictor) remove(chosen victim, wait bool) {
 	tx.adopt(chosen.space, chosen.shard)
 	if s := shard.store; s != nil && s.heap.Live(chosen.ref) && chosen.space.Policy() == v.policy {
 		if e := s.entry(uint32(chosen.ref)); e.usage() == chosen.usage && !e.pinned() && (!v.policy.volatile() || e.deadline() != NoDeadline) {
-			tx.Peek(e.key()).evict(v.policy)
+			if k := tx.Peek(e.key()); tx.engine.Mode(k.slot) == Served {
+				k.evict(v.policy)
+			} else {
+				v.unserved++
+			}
 		}
 	}
 	tx.end()

@@ -6,7 +6,7 @@ import "math"
 func (k *Key) expireIfDue() {
 	tx := k.tx
 	next := k.shard.store.nextDeadline(k.entry)
-	if next == never || tx.replaying || k.space.partial || next >= tx.NowMilli() {
+	if next == never || tx.replaying || k.space.partial || next >= tx.NowMilli() || !k.mayExpire() {
 		return
 	}
 	tx.expired = true

@@ -53,7 +53,7 @@ func (j *Janitor) visitShards() (more bool) {
 		tx.adopt(space, j.next%shardCount)
 		tx.piecemeal = true
 		if s := shard.store; s != nil {
-			if !space.partial {
+			if !space.partial && !tx.engine.servesNone() {
 				work = j.sweep(s, tx.NowMilli(), work)
 			}
 			work = s.tidy(work)

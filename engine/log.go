@@ -33,6 +33,7 @@ type Log struct {
 	engine    *Engine
 	recording atomic.Bool
 	released  atomic.Uint64
+	stalled   atomic.Uint64 // the least that a stalled hold has released
 	lost      atomic.Pointer[loss]
 
 	subscribing sync.Mutex // serialises changes to the set of consumers
@@ -107,8 +108,9 @@ func (l *Log) append(effects Effects, by *Client) Position {
 // A Hold keeps later positions unreleased until its owner, a consumer, has
 // made them safe: on disk, or on a replica.
 type Hold struct {
-	log  *Log
-	safe Position
+	log     *Log
+	safe    Position
+	stalled bool
 }
 
 // Hold starts holding back the positions after the latest.
@@ -129,6 +131,25 @@ func (h *Hold) Release(safe Position) {
 	h.log.moveReleasePoint()
 }
 
+// Stall says whether the hold is stuck. While it is, Await fails for what it holds, and does not wait.
+func (h *Hold) Stall(stalled bool) {
+	h.log.mu.Lock()
+	defer h.log.mu.Unlock()
+	if h.stalled != stalled {
+		h.stalled = stalled
+		h.log.moveReleasePoint()
+	}
+}
+
+func (l *Log) stalls(position Position) bool { return uint64(position) > l.stalled.Load() }
+
+// AwaitOthers is Await as it would be without this hold.
+func (h *Hold) AwaitOthers(ctx context.Context, position Position) error {
+	return h.log.await(ctx, position, func() bool {
+		return !slices.ContainsFunc(h.log.holds, func(other *Hold) bool { return other != h && other.safe < position })
+	}, func() bool { return false })
+}
+
 // Drop ends the hold.
 func (h *Hold) Drop() {
 	h.log.mu.Lock()
@@ -138,11 +159,14 @@ func (h *Hold) Drop() {
 }
 
 func (l *Log) moveReleasePoint() {
-	point := noHold
+	point, stalled := noHold, noHold
 	for _, hold := range l.holds {
-		point = min(point, hold.safe)
+		if point = min(point, hold.safe); hold.stalled {
+			stalled = min(stalled, hold.safe)
+		}
 	}
 	l.released.Store(uint64(point))
+	l.stalled.Store(uint64(stalled))
 	if l.advanced != nil {
 		close(l.advanced)
 		l.advanced = nil
@@ -154,22 +178,33 @@ func (l *Log) Released(position Position) bool {
 	return uint64(position) <= l.released.Load() && !l.Lost(position)
 }
 
+// ReleasePoint returns a position up to which all is released, or lost.
+func (l *Log) ReleasePoint() Position { return Position(l.released.Load()) }
+
 // Await is the reply gate: it returns once a position is released. Call it
 // outside any transaction, before sending a reply or a push. It returns
-// ErrUnknown if the position never will be.
+// ErrUnknown if the position may never be.
 func (l *Log) Await(ctx context.Context, position Position) error {
-	for !l.Released(position) {
+	if l.Released(position) {
+		return nil
+	}
+	return l.await(ctx, position, func() bool { return l.Released(position) }, func() bool { return l.stalls(position) })
+}
+
+// await calls its conditions under the log's lock.
+func (l *Log) await(ctx context.Context, position Position, reached, hopeless func() bool) error {
+	for {
 		l.mu.Lock()
 		if l.advanced == nil {
 			l.advanced = make(chan struct{})
 		}
-		advanced := l.advanced
+		advanced, done, failed := l.advanced, reached(), hopeless()
 		l.mu.Unlock()
-		if l.Released(position) {
-			break
-		}
-		if l.Lost(position) {
+		switch {
+		case l.Lost(position) || failed && !done:
 			return ErrUnknown
+		case done:
+			return nil
 		}
 		select {
 		case <-advanced:
@@ -177,5 +212,4 @@ func (l *Log) Await(ctx context.Context, position Position) error {
 			return context.Cause(ctx)
 		}
 	}
-	return nil
 }

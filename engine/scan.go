@@ -25,7 +25,7 @@ func (tx *Tx) Scan(cursor uint64, pattern []byte, count int, visit func(name []b
 		tx.visitShard(Slot(cursor>>32), func(s *store) {
 			for ; cursor < shardEnd; cursor = cursor>>32<<32 + 1<<32 {
 				t := s.table(Slot(cursor >> 32))
-				for position := uint32(cursor); t.Len() > 0; {
+				for position := uint32(cursor); t.Len() > 0 && !tx.engine.hidden(Slot(cursor>>32)); {
 					if more = count <= 0; more {
 						cursor = cursor>>32<<32 | uint64(position)
 						return
@@ -89,7 +89,7 @@ func (tx *Tx) RandomKey() (name []byte) {
 			rank -= int(tx.space.shards[shard].keys.Load())
 		}
 		tx.visitShard(Slot(shard*slotsPerShard), func(s *store) {
-			if e := s.random(); tx.live(e) && tx.client.Rights().Sees(tx.space.index, e.key()) {
+			if e := s.random(); tx.live(e) && !tx.engine.hidden(SlotOf(e.key())) && tx.client.Rights().Sees(tx.space.index, e.key()) {
 				name = append([]byte{}, e.key()...)
 			}
 		})
@@ -118,7 +118,12 @@ func (s *store) random() entry {
 // transaction's own writes. Its command needs the flag and locks that Scan does.
 func (tx *Tx) CountKeys() (count int) {
 	for slot := Slot(0); slot < Slots; slot += slotsPerShard {
-		tx.visitShard(slot, func(s *store) { count += s.keys })
+		tx.visitShard(slot, func(s *store) {
+			count += s.keys
+			for i := slot; i < slot+slotsPerShard && tx.engine.placement.Load() != nil; i++ {
+				count -= s.table(i).Len() * int(OneIf(tx.engine.hidden(i)))
+			}
+		})
 	}
 	return count
 }

@@ -145,6 +145,12 @@ func (tx *Tx) admit(space int, slot Slot, name []byte) error {
 	case len(s.slots) == 0:
 		s.slots = append(s.slots, slot)
 		tx.lockScope()
+		if err := tx.enterTouched(slot); err != nil {
+			if s.slots = s.slots[:0]; !tx.multi {
+				tx.unlock()
+			}
+			return err
+		}
 	case slot != s.slots[0]:
 		if _, found := slices.BinarySearch(s.slots, slot); !found {
 			return Errorf("ERR Script attempted to access keys that do not hash to the same slot: %s is in slot %d, "+

@@ -20,6 +20,8 @@ type Tx struct {
 	multi     bool
 	replaying bool
 	serving   *Waiter // whose command is being tried again
+	mirroring bool    // it reads a Mirrored slot, and goes back to unmirror at the end
+	unmirror  Savepoint
 
 	recording        bool
 	effects          Effects
@@ -215,6 +217,9 @@ func (tx *Tx) begin() {
 
 // end commits and unlocks.
 func (tx *Tx) end() {
+	if tx.mirroring {
+		tx.leaveMirror()
+	}
 	if tx.commit(); tx.madeHoles {
 		tx.compactLocked()
 	}

@@ -34,7 +34,10 @@ type run struct {
 
 // confine takes the invocation's locks.
 func (c *invocation) confine(limits *Limits) error {
-	return c.tx.Confine(c.flags.scope(limits), c.keys)
+	if err := c.tx.Confine(c.flags.scope(limits), c.keys); err != nil {
+		return err
+	}
+	return c.tx.EnterScope()
 }
 
 // begin starts a run whose invocation is confined.

@@ -130,12 +130,16 @@ func (w *edgeWait) Cancel(out engine.Reply) bool {
 // A claimWait is the Pending of CLAIM.
 type claimWait struct {
 	wait
-	claims *claim.Table
-	call   engine.Call
+	claims   *claim.Table
+	signpost session.Signpost
+	call     engine.Call
 }
 
+// slotPoll is how often a CLAIM looks whether its slot is still paused.
+const slotPoll = 5 * time.Millisecond
+
 func (o *owner) claim(call *engine.Call, out engine.Reply) session.Pending {
-	w := &claimWait{wait: wait{session: o.session}, claims: o.host.claims, call: *call}
+	w := &claimWait{wait: wait{session: o.session}, claims: o.host.claims, signpost: o.host.hub.Signpost, call: *call}
 	if w.try(out) {
 		return nil
 	}
@@ -145,7 +149,14 @@ func (o *owner) claim(call *engine.Call, out engine.Reply) session.Pending {
 
 func (w *claimWait) try(out engine.Reply) (answered bool) {
 	w.Reply, w.waiting = out, false
-	w.session.Client().Run(&w.call, w)
+	client := w.session.Client()
+	if client.Run(&w.call, w); client.Straying() {
+		if err := w.signpost(client.TakeStray()); err != nil {
+			out.Error(engine.Message(err))
+		} else {
+			w.Wait(slotPoll, 0)
+		}
+	}
 	return !w.waiting
 }
 

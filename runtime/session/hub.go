@@ -27,6 +27,8 @@ type Hub struct {
 	// Edge, if set before the first Open, says that the node has an upstream.
 	// Otherwise a command that cannot wait may go straight to the engine, past the executor.
 	Edge bool
+	// Signpost must be set, before the first Open, if the engine is ever given a Placement.
+	Signpost Signpost
 	// Access says who clients are.
 	Access *access.Authority
 
@@ -113,7 +115,7 @@ func (h *Hub) Open(options Options) (*Session, error) {
 	s.client.OnCaught = h.totals.addError
 	s.stopwatch.countdown, s.stopwatch.weight = h.hotKeys.Draw()
 	s.client.OnDenied = func(denial *engine.Denial) { s.logDenial(denial, "lua") }
-	s.client.Sleeper = sleeper{s}
+	s.client.Sleeper, s.client.Detours = sleeper{s}, true
 	s.publish()
 	if err := h.add(s); err != nil {
 		h.totals.update(func(t *Totals) { t.Rejected++ })

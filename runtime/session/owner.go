@@ -16,12 +16,23 @@ func (o owner) Run(call *engine.Call, out engine.Reply) Pending {
 	if waiter := o.session.client.Run(call, out); waiter != nil {
 		return o.session.waitFor(waiter)
 	}
+	if o.session.client.Straying() {
+		return o.session.Detour(out, o.runOne, *call)
+	}
 	return nil
 }
 
+func (o owner) runOne(calls []engine.Call, out engine.Reply) Pending { return o.Run(&calls[0], out) }
+
 func (o owner) RunAll(calls []engine.Call, out engine.Reply) Pending {
-	o.session.client.RunAll(calls, out)
-	return nil
+	if o.session.client.RunAll(calls, out); !o.session.client.Straying() {
+		return nil
+	}
+	pending := o.session.Detour(out, o.RunAll, calls...)
+	if pending == nil {
+		o.Unwatch() // A redirect has left them.
+	}
+	return pending
 }
 
 func (o owner) Follow(*engine.Call) Pending     { return nil }
@@ -32,13 +43,14 @@ func (o owner) Close()                          {}
 
 // A keyWait is the Pending of a command that waits for a key of this node.
 type keyWait struct {
+	session  *Session
 	waiter   *engine.Waiter
 	timer    *time.Timer // nil without a timeout
 	timedOut atomic.Bool
 }
 
 func (s *Session) waitFor(waiter *engine.Waiter) Pending {
-	w := &keyWait{waiter: waiter}
+	w := &keyWait{session: s, waiter: waiter}
 	if timeout := waiter.Timeout(); timeout > 0 {
 		w.timer = time.AfterFunc(timeout, func() {
 			w.timedOut.Store(true)
@@ -49,10 +61,17 @@ func (s *Session) waitFor(waiter *engine.Waiter) Pending {
 }
 
 func (w *keyWait) Answer(out engine.Reply) bool {
-	if !w.waiter.Served() && !w.timedOut.Load() {
-		return false
+	var redirect error
+	if slot, strayed := w.waiter.Strayed(); strayed {
+		redirect = w.session.hub.Signpost(slot)
 	}
-	if !w.Cancel(out) {
+	switch {
+	case !w.waiter.Served() && !w.timedOut.Load() && redirect == nil:
+		return false
+	case w.Cancel(out):
+	case redirect != nil:
+		out.Error(engine.Message(redirect))
+	default:
 		w.waiter.TimeOut(out)
 	}
 	return true

@@ -85,6 +85,7 @@ type Session struct {
 	attention atomic.Bool
 	ending    atomic.Bool
 	blocking  atomic.Uint32
+	detoured  atomic.Bool // a command waits for its slot
 	outbox    outbox
 	needs     engine.Position // of the pushes written so far
 
@@ -197,7 +198,11 @@ func (s *Session) Run(call *engine.Call) (taken bool) {
 		s.await(call, s.executor.Run(call, &s.out))
 	} else {
 		s.client.Run(call, &s.out) // An owner's executor would only pass it on.
-		s.endReply(call.Spec)
+		if s.client.Straying() {
+			s.await(call, s.Detour(&s.out, owner{s}.runOne, *call))
+		} else {
+			s.endReply(call.Spec)
+		}
 	}
 	if timed || s.client.Lengthy {
 		s.finishTiming(call, timed)
@@ -228,7 +233,7 @@ func (s *Session) runSpecial(call *engine.Call) Pending {
 		s.enqueue(call)
 	case spec.Flags&engine.Local != 0 && !s.subscribesUpstream(spec):
 		s.client.PublishFigures() // INFO counts the commands before it.
-		s.client.Run(call, &s.out)
+		return owner{s}.Run(call, &s.out)
 	default:
 		return s.executor.Run(call, &s.out)
 	}
@@ -275,9 +280,10 @@ func (s *Session) Flush() error {
 		s.client.Need(engine.Position(s.standing.needs.Swap(0)))
 	}
 	err := log.Await(s.ctx, s.client.Needs())
-	if err != nil {
-		s.client.ForgetLoss()
+	if fenced := s.client.PassFences(s.ctx); err == nil {
+		return fenced
 	}
+	s.client.ForgetLoss()
 	return err
 }
 
