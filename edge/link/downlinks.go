@@ -36,7 +36,7 @@ type Downlinks struct {
 	mu       sync.Mutex
 	links    []*Downlink
 	holders  map[*Holder]struct{} // those of the links, and clients
-	graceEnd time.Time // until then, edges without a link may hold a lease
+	graceEnd time.Time            // until then, edges without a link may hold a lease
 	lastSync int64
 	syncs    []*pendingSync
 }

@@ -3,6 +3,7 @@
 package socket
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -78,6 +79,11 @@ func Accept(w http.ResponseWriter, r *http.Request) (*Socket, error) {
 
 // Dial opens a socket for msgpack. ctx bounds only the opening.
 func Dial(ctx context.Context, url string, secure *tls.Config) (*Socket, error) {
+	return DialWith(ctx, url, secure, nil)
+}
+
+// DialWith is Dial with headers for the request. If it is refused, the error has the start of the response.
+func DialWith(ctx context.Context, url string, secure *tls.Config, header http.Header) (*Socket, error) {
 	var conn net.Conn
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) { conn = got.Conn }})
 	client := &http.Client{
@@ -85,8 +91,11 @@ func Dial(ctx context.Context, url string, secure *tls.Config) (*Socket, error) 
 		// A redirect would take the token to a host that nobody named.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-	ws, _, err := websocket.Dial(ctx, url, &websocket.DialOptions{HTTPClient: client, Subprotocols: []string{frame.Msgpack.Subprotocol()}})
-	if err != nil {
+	ws, response, err := websocket.Dial(ctx, url, &websocket.DialOptions{HTTPClient: client, HTTPHeader: header, Subprotocols: []string{frame.Msgpack.Subprotocol()}})
+	if err != nil && header != nil && response != nil {
+		reason, _ := io.ReadAll(response.Body)
+		return nil, fmt.Errorf("%s: %q", response.Status, bytes.TrimSpace(reason))
+	} else if err != nil {
 		return nil, err
 	}
 	return newSocket(ws, conn), nil

@@ -15,9 +15,9 @@ const irrelevant = `
 	disable-thp dual-channel-replication-enabled enable-debug-command enable-module-command enable-protected-configs
 	extended-redis-compatibility gopher-enabled hash-seed hide-user-data-from-log ignore-warnings import-mode io-threads-do-reads
 	jemalloc-bg-thread key-memory-histograms latency-* list-max-ziplist-* loadmodule locale-collate log-format log-timestamp-format
-	logfile lookahead lua-replicate-commands masterauth masteruser max-new-* maxmemory-clients maxmemory-eviction-tenacity
+	logfile lookahead lua-replicate-commands masteruser max-new-* maxmemory-clients maxmemory-eviction-tenacity
 	min-replicas-max-lag min-slaves-max-lag mptcp no-appendfsync-on-rewrite oom-score-adj* pidfile prefetch-batch-max-size
-	primaryauth primaryuser proc-title-template propagation-error-behavior protected-mode rdb-* rdbchecksum rdma-* repl-* replica-*
+	primaryuser proc-title-template propagation-error-behavior protected-mode rdb-* rdbchecksum rdma-* repl-* replica-*
 	set-proc-title shutdown-timeout slave-* slot-migration-* slowlog-* socket-mark-id stream-idmp-* supervised syslog-* tls-*
 	unixsocket* vset-*`
 
@@ -33,10 +33,8 @@ var unsupportedDirectives = []unsupported{
 	{"tls-auth-clients", "no", "Brink does not check clients' certificates"},
 	{"rename-command", "", "Brink cannot hide or rename a command"},
 	{"tls-port", "0", "with tls-cert-file, port itself speaks TLS"},
-	{"tls-replication tls-cluster", "no", "an edge uses TLS when its upstream is a wss:// URL"},
-	{"replicaof slaveof", "no one", "this node would take writes as a primary. `brink import` copies from a Redis once"},
-	{"min-replicas-to-write min-slaves-to-write", "0", "this node has no replicas"},
-	{"cluster-enabled", "no", "Brink cannot join a Redis cluster. `brink import` copies from one"},
+	{"tls-replication tls-cluster", "no", "a node uses TLS to reach those whose URL is wss://"},
+	{"cluster-enabled", "no", "Brink cannot join a Redis cluster. `cluster yes` is for one of its own, and `brink import` copies from one"},
 	{"aof-load-truncated", "yes", "Brink drops a torn tail, which was never durable, and stops at any other damage"},
 	{"shutdown-on-sigint shutdown-on-sigterm", "default", "a signal always stops Brink as SHUTDOWN does"},
 }

@@ -65,8 +65,6 @@ func TestConfigThatWouldWeakenTheNodeStopsIt(t *testing.T) {
 		"user default off":                                 "the default user is whoever holds",
 		"aclfile users.acl":                                "aclfile is not supported",
 		"TLS-PORT 6380":                                    "tls-port is not supported",
-		"replicaof 192.0.2.1 6379":                         "replicaof is not supported",
-		"min-replicas-to-write 1":                          "min-replicas-to-write is not supported",
 		"cluster-enabled yes":                              "cluster-enabled is not supported",
 		"port 0\nunixsocket redis.sock":                    "choose a port",
 		"appendonly yes":                                   "needs a dir",

@@ -30,6 +30,7 @@ type Settings struct {
 	Memory
 	Disk
 	Access
+	Replication
 
 	Databases int
 	Spaces    []Space // only the declared ones
@@ -109,6 +110,9 @@ func (s *Settings) Validate() error {
 		return err
 	}
 	if err := s.validateAccess(); err != nil {
+		return err
+	}
+	if err := s.validateCluster(); err != nil {
 		return err
 	}
 	return s.validateSpaces()

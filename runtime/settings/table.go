@@ -112,7 +112,7 @@ const tuning = `
 	rdbcompression=yes sanitize-dump-payload=no`
 
 var table = func() []Row {
-	rows := slices.Concat(effective, accessRows, memoryRows, diskRows)
+	rows := slices.Concat(effective, accessRows, memoryRows, diskRows, clusterRows)
 	for _, pair := range strings.Fields(tuning) {
 		name, initial, _ := strings.Cut(pair, "=")
 		rows = append(rows, Row{Name: name, Default: initial, Live: true, NoEffect: true, value: remembered(name)})

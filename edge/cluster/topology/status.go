@@ -1,0 +1,82 @@
+package topology
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"slices"
+)
+
+// NewID returns a random name in the form of Redis's node IDs.
+func NewID() string {
+	var id [20]byte
+	rand.Read(id[:])
+	return hex.EncodeToString(id[:])
+}
+
+// A Status is what a node says of itself.
+type Status struct {
+	Member
+	// Cluster is empty until the node is enlisted in one.
+	Cluster   string
+	URL, Addr string
+	// Store says that the node keeps its data on disk. Spaces is its databases setting.
+	Store  bool
+	Spaces int
+	Keys   int
+	// Whole says that since it started, the node has come to hold all of its group's data, as of Offset.
+	Whole  bool
+	Offset uint64
+	// Serving says that it is a primary, and holds its leases.
+	Serving bool
+	// Version is that of its map, and Leader the ID of Raft's, if it knows one.
+	Version uint64
+	Leader  string
+	// MoveFailure says why the latest move that this node took part in was cancelled, if it was.
+	MoveFailure string `json:",omitzero"`
+}
+
+// Succeed returns the change that makes a member the primary, with these replicas in sync.
+func (g *Group) Succeed(primary Member, how Succession, replicas ...Member) Change {
+	replicas = slices.DeleteFunc(slices.Clone(replicas), func(m Member) bool { return m.ID == primary.ID })
+	return Change{Regroup: &Group{ID: g.ID, Epoch: g.Epoch, Succession: how, InSync: append([]Member{primary}, replicas...)}}
+}
+
+// Revive returns the change that gives a group a primary again, if no member of
+// its in-sync set can take over by itself because none that answers is still in
+// the same run. heard has the status of each node that answers.
+func (m *Map) Revive(g *Group, heard map[string]Status) (change Change, needed bool) {
+	allRestarted, store := true, false
+	var returned *Status // with its disk
+	for _, member := range g.InSync {
+		status, answers := heard[member.ID]
+		if answers && status.Boot == member.Boot {
+			return change, false
+		}
+		if allRestarted, store = allRestarted && answers, store || status.Store; status.Store && status.Origin == member.Origin && returned == nil {
+			returned = &status
+		}
+	}
+	switch {
+	case returned != nil:
+		return g.Succeed(returned.Member, Restarted), true
+	case !allRestarted || store && len(m.SlotsOf(g.ID)) > 0: // Only an operator may give up a store's data.
+		return change, false
+	}
+	return g.Succeed(m.Fullest(g, heard).Member, Salvaged), true
+}
+
+// Fullest returns, of a group's nodes that answer, the one whose copy is likely to lack least. Its ID is empty if none does.
+func (m *Map) Fullest(g *Group, heard map[string]Status) (best Status) {
+	rank := func(s Status) []uint64 {
+		if s.Whole {
+			return []uint64{1, s.Offset}
+		}
+		return []uint64{0, uint64(s.Keys)}
+	}
+	for _, n := range m.NodesOf(g) {
+		if status, answers := heard[n.ID]; answers && (best.ID == "" || slices.Compare(rank(status), rank(best)) > 0) {
+			best = status
+		}
+	}
+	return best
+}
