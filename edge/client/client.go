@@ -32,6 +32,9 @@ type Options struct {
 	TLS *tls.Config
 	// Space is the number that SELECT would take.
 	Space int
+	// NearCacheBytes, unless zero, is about how much memory Do may use to keep the replies of reads of one key.
+	// They are at most the node's max-staleness old, and show the client's own writes.
+	NearCacheBytes int
 	// Log, unless nil, hears of connections made and lost.
 	Log *slog.Logger
 }
@@ -61,7 +64,7 @@ func Dial(ctx context.Context, urls string, options Options) (*Client, error) {
 	if options.Log == nil {
 		c.dialer.Log = slog.New(slog.DiscardHandler)
 	}
-	c.shared, _ = c.open()
+	c.shared, _ = c.open(options.NearCacheBytes)
 	c.shared.mu.Lock()
 	err := c.shared.await(ctx, func() error {
 		if c.shared.failures < len(c.dialer.URLs) {
@@ -91,13 +94,13 @@ func (c *Client) Close() {
 }
 
 // open starts a connection for one caller's use, until drop or Close.
-func (c *Client) open() (*conn, error) {
+func (c *Client) open(nearBytes int) (*conn, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.conns == nil {
 		return nil, ErrClosed
 	}
-	opened := newConn(c.dialer, c.space)
+	opened := newConn(c.dialer, c.space, nearBytes)
 	c.conns[opened] = struct{}{}
 	return opened, nil
 }
@@ -118,7 +121,7 @@ func (c *Client) takeSpare() (*conn, error) {
 		return spare, nil
 	}
 	c.mu.Unlock()
-	return c.open()
+	return c.open(0)
 }
 
 func (c *Client) returnSpare(spare *conn) {
@@ -136,23 +139,42 @@ func (c *Client) returnSpare(spare *conn) {
 // Do runs a command, whose words are strings, byte slices or numbers. One that
 // blocks gets a socket to itself. If ctx ends first, the command may still run.
 func (c *Client) Do(ctx context.Context, args ...any) command.Value {
-	return c.Pipeline(ctx, args)[0]
+	all, err := spell([][]any{args})
+	switch {
+	case err != nil:
+		return command.Fail(err)
+	case c.shared.near != nil && cacheable(all[0]):
+		return c.shared.read(ctx, all[0])
+	}
+	return c.run(ctx, all)[0]
 }
 
 // Pipeline runs commands in order, in one round trip, and returns a reply for each.
 func (c *Client) Pipeline(ctx context.Context, commands ...[]any) []command.Value {
 	all, err := spell(commands)
-	if err == nil && len(all) > 0 {
-		if !slices.ContainsFunc(all, command.MayWait) {
-			return c.shared.run(ctx, all, false)
-		}
-		var spare *conn
-		if spare, err = c.takeSpare(); err == nil {
-			defer c.returnSpare(spare)
-			return spare.run(ctx, all, true)
-		}
+	if err != nil || len(all) == 0 {
+		return failAll(err, len(commands))
 	}
-	return slices.Repeat([]command.Value{command.Fail(err)}, len(commands))
+	return c.run(ctx, all)
+}
+
+func failAll(err error, count int) []command.Value {
+	return slices.Repeat([]command.Value{command.Fail(err)}, count)
+}
+
+func (c *Client) run(ctx context.Context, commands [][][]byte) []command.Value {
+	if !slices.ContainsFunc(commands, command.MayWait) {
+		return c.shared.run(ctx, commands, false)
+	}
+	spare, err := c.takeSpare()
+	if err != nil {
+		return failAll(err, len(commands))
+	}
+	defer c.returnSpare(spare)
+	if c.shared.near != nil {
+		defer c.shared.forgetWrites(commands)
+	}
+	return spare.run(ctx, commands, true)
 }
 
 // Multi runs commands as one transaction, and returns the list of their replies.

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -26,7 +27,8 @@ const (
 // The IDs that no request of a caller has.
 const (
 	pushID = iota
-	selectID
+	leaseID
+	setupID
 )
 
 // ErrClosed is the error of all that is asked of a client after Close.
@@ -41,7 +43,7 @@ const (
 // A conn is one session at a node after another. Each lasts across sockets for
 // as long as it can resume, and its requests end with it.
 type conn struct {
-	space   int
+	setup   [][][]byte // the commands that start each session
 	stop    context.CancelFunc
 	stopped chan struct{}
 
@@ -50,7 +52,7 @@ type conn struct {
 	name     string         // the node's for the session
 	received int64          // messages
 	unacked  int            // bytes
-	selected bool           // the session is in the right space
+	unready  int            // commands of the setup that have no answer yet
 	down     error          // why there is no socket, or nil
 	failures int            // of sockets
 	refusal  error          // what new requests get, in place of a wait
@@ -60,13 +62,20 @@ type conn struct {
 	requests map[int64]*request
 	decoder  frame.Decoder
 	values   command.Builder
+	near     *nearCache // nil if there is none
 }
 
-func newConn(dialer redial.Dialer, space int) *conn {
+func newConn(dialer redial.Dialer, space, nearBytes int) *conn {
 	c := &conn{
-		space: space, stopped: make(chan struct{}), down: errors.New("not connected yet"),
+		stopped: make(chan struct{}), down: errors.New("not connected yet"),
 		decoder: frame.Decoder{Format: frame.Exact}, // A reply may be larger and deeper than a request.
-		changed: make(chan struct{}), lastID: selectID, requests: map[int64]*request{},
+		changed: make(chan struct{}), lastID: setupID, requests: map[int64]*request{},
+	}
+	if space != 0 {
+		c.setup = append(c.setup, [][]byte{[]byte("select"), fmt.Append(nil, space)})
+	}
+	if nearBytes > 0 {
+		c.near, c.setup = newNearCache(nearBytes), append(c.setup, bytes.Fields([]byte("client tracking on")))
 	}
 	c.patience = time.AfterFunc(resumePatience, c.expire)
 	var ctx context.Context
@@ -95,7 +104,7 @@ func (c *conn) announce() {
 	c.changed = make(chan struct{})
 }
 
-func (c *conn) usable() bool { return c.down == nil && c.selected }
+func (c *conn) usable() bool { return c.down == nil && c.box != nil && c.unready == 0 }
 
 // await waits, holding mu before and after, until the session is usable or giveUp returns an error.
 func (c *conn) await(ctx context.Context, giveUp func() error) error {
@@ -133,7 +142,9 @@ func (c *conn) abandon(cause error) {
 	if c.box != nil {
 		c.box.Close()
 	}
-	c.box, c.selected = nil, false
+	if c.box = nil; c.near != nil {
+		c.near.reset()
+	}
 	for _, r := range c.requests {
 		if r.isFeed {
 			r.end(fmt.Errorf("%w: %w", errLost, cause))
@@ -167,9 +178,9 @@ func (e *end) Welcome(answer frame.Hello, _ time.Time) (*outbox.Outbox, error) {
 		if c.abandon(lost); resumes {
 			return nil, lost
 		}
-		c.box, c.name, c.received, c.selected = outbox.New(frame.Msgpack, keepBytes), answer.Session, 0, c.space == 0
-		if !c.selected {
-			c.box.Write(0, func(out engine.Reply) { writeCall(out, selectID, [][]byte{[]byte("select"), fmt.Append(nil, c.space)}) })
+		c.box, c.name, c.received, c.unready = outbox.New(frame.Msgpack, keepBytes), answer.Session, 0, len(c.setup)
+		for _, words := range c.setup {
+			c.box.Write(0, func(out engine.Reply) { writeCall(out, setupID, words) })
 		}
 	}
 	c.patience.Stop()
@@ -224,11 +235,18 @@ func (c *conn) apply(f *frame.Frame, messageBytes int) error {
 	switch {
 	case f.Err() != nil:
 		return f.Err()
-	case ev.name == refused && ev.id <= selectID: // The node cannot go on with this session.
+	case ev.name == syncing:
+		c.box.Write(0, func(out engine.Reply) { frame.Begin(out, "synced", ev.id, 0) })
+	case ev.name == refused && ev.id <= setupID: // The node cannot go on with this session.
 		return ev.value.Err()
-	case ev.id == selectID:
-		c.selected = true
+	case ev.id == setupID:
+		c.unready--
 		c.announce()
+	case c.near != nil && ev.id == leaseID:
+		millis, _ := ev.value.Int()
+		c.takeLease(time.Duration(millis) * time.Millisecond)
+	case c.near != nil && ev.id == pushID:
+		c.near.invalidate(ev.value)
 	default:
 		c.deliver(ev, messageBytes)
 	}

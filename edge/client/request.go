@@ -31,6 +31,7 @@ const (
 	entry
 	gap
 	result
+	syncing
 )
 
 func eventNamed(name []byte) eventName {
@@ -45,6 +46,8 @@ func eventNamed(name []byte) eventName {
 		return gap
 	case "value":
 		return result
+	case "sync":
+		return syncing
 	}
 	return other
 }

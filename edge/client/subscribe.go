@@ -43,7 +43,7 @@ func (c *Client) subscribe(ctx context.Context, name string, names []string) (s 
 	for _, word := range slices.Concat([]string{name}, names) {
 		s.words = append(s.words, []byte(word))
 	}
-	if s.conn, err = c.open(); err != nil {
+	if s.conn, err = c.open(0); err != nil {
 		return nil, err
 	}
 	if err := s.start(ctx); err != nil {

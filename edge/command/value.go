@@ -6,6 +6,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"unsafe"
 
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/number"
@@ -151,6 +152,28 @@ func (v Value) Map() (map[string]Value, error) {
 		byKey[key] = items[i+1]
 	}
 	return byKey, nil
+}
+
+// Clone returns a value whose lists are not shared with this one's.
+func (v Value) Clone() Value {
+	if items, is := v.more.([]Value); is {
+		clones := make([]Value, len(items))
+		for i, item := range items {
+			clones[i] = item.Clone()
+		}
+		v.more = clones
+	}
+	return v
+}
+
+// Size returns about how many bytes the value occupies.
+func (v Value) Size() int {
+	size := int(unsafe.Sizeof(v)) + len(v.text)
+	items, _ := v.more.([]Value)
+	for _, item := range items {
+		size += item.Size()
+	}
+	return size
 }
 
 // String spells the value for people to read.
