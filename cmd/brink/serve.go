@@ -113,6 +113,7 @@ func printBanner(out io.Writer, node *host.Node, s *settings.Settings) {
 	fmt.Fprintf(out, "Brink %s is ready. %s %s\n", host.Version(), s.Survival(), s.Eviction())
 	fmt.Fprintf(out, "  Redis clients  %s\n", node.RedisURL())
 	fmt.Fprintf(out, "  WebSocket      %s\n", node.WebSocketURL())
+	fmt.Fprintf(out, "  Dashboard      %s\n", node.DashboardURL())
 	if s.Token == "" {
 		fmt.Fprintf(out, "  Its token      %s (made for this run; --token sets your own)\n", node.Token())
 	}

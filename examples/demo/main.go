@@ -90,5 +90,6 @@ func printAddresses(out io.Writer, owner, edge *host.Node) {
 		_, port, _ := net.SplitHostPort(node.Addr())
 		fmt.Fprintf(out, "  %-5s  redis-cli -p %s   %s   token %s\n", []string{"owner", "edge"}[i], port, node.WebSocketURL(), node.Token())
 	}
+	fmt.Fprintf(out, "Watch them in a browser:\n  owner  %s\n  edge   %s\n", owner.DashboardURL(), edge.DashboardURL())
 	fmt.Fprintf(out, "At the edge, SELECT %d is its local space. Press Ctrl-C to stop.\n", localSpace)
 }

@@ -51,7 +51,7 @@ func TestDemo(t *testing.T) {
 		"request 5 at the edge: admitted", "request 6 at the edge: refused", "5 admitted, 3 refused", "request 1 at the owner: refused",
 		"local to the edge", "5 admitted, 3 refused",
 		"GET price is 10, 100 times over, with 1 fetch", "invalidated", "GET price is 12, 100 times over, with 1 fetch",
-		"[item tea]", "[item bread]", "[item plums]", "Stopping",
+		"[item tea]", "[item bread]", "[item plums]", "owner  http://127.0.0.1:", "/ui#token=", "Stopping",
 	} {
 		var found bool
 		if _, rest, found = strings.Cut(rest, want); !found {

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/brinkcache/brink/edge/dashboard"
 	"github.com/brinkcache/brink/edge/rest"
 	"github.com/brinkcache/brink/runtime/settings"
 )
@@ -48,6 +49,7 @@ func (n *Node) serveHTTP() (err error) {
 	routes.Handle("GET /metrics", commands.Guard(n.admin.Metrics()))
 	routes.Handle("GET /healthz", probe(func() error { return nil }))
 	routes.Handle("GET /healthz/ready", probe(n.Ready))
+	dashboard.Register(routes)
 	server := &http.Server{
 		Handler:     rest.AllowOrigins(func() []string { return n.settings.Get().AllowedOrigins }, orElse(routes, commands)),
 		ReadTimeout: requestLimit, WriteTimeout: requestLimit, MaxHeaderBytes: maxHeaderBytes,
@@ -127,5 +129,14 @@ func (n *Node) HTTPAddr() string { return n.httpPorts.address() }
 // WebSocketURL returns the URL at which WebSocket clients and edges reach the node.
 func (n *Node) WebSocketURL() string { return n.scheme("ws") + n.HTTPAddr() + "/ws" }
 
-// Token returns what they must present: the token setting or, without one, a token made at start.
+// DashboardURL returns the address of the dashboard. It holds the token only if that was made at the start.
+func (n *Node) DashboardURL() string {
+	address := n.scheme("http") + n.HTTPAddr() + "/ui"
+	if n.settings.Get().Token == "" {
+		address += "#token=" + n.Token()
+	}
+	return address
+}
+
+// Token returns what clients must present: the token setting or, without one, a token made at start.
 func (n *Node) Token() string { return n.hub.Access.Token() }
