@@ -45,6 +45,9 @@ type Client struct {
 	ready   []readyKey // written keys that other clients wait for
 	dice    uint32     // for counting uses
 	touched uint32     // keeps Prefetch's loads from being optimised away
+
+	receipt   Tape // the reply of a write with a ticket
+	lastReply string
 }
 
 // NewClient returns a client in space 0. Close it when done.
@@ -75,6 +78,8 @@ func (c *Client) Needs() Position { return c.needs }
 type Call struct {
 	Spec *Spec
 	Args [][]byte
+	// Ticket, unless nil, lets the command be sent again. It must not change once it is set.
+	Ticket *Ticket
 
 	// Where the key is, if Prefetch has worked it out.
 	located bool
@@ -92,6 +97,9 @@ func (e *Engine) locate(call *Call) {
 // out. If the command must wait for a key, Run writes nothing and returns a
 // Waiter, which must be finished before the client runs anything else.
 func (c *Client) Run(call *Call, out Reply) *Waiter {
+	if call.Ticket != nil {
+		return c.runTicketed(call, out)
+	}
 	if space := c.tx.space; space.tight(call) {
 		if err := space.Accommodate(call); err != nil {
 			out.Error(Message(err))
@@ -149,11 +157,7 @@ func (tx *Tx) lockKeyOf(call *Call) {
 // array of their replies, or with a null if a watched key has changed. It ends
 // the client's watches.
 func (c *Client) RunAll(calls []Call, out Reply) {
-	if err := c.accommodateAll(calls); err != nil {
-		c.Unwatch()
-		out.Error("EXECABORT Transaction discarded because of: " + Message(err))
-		return
-	}
+	refusal := c.accommodateAll(calls)
 	tx := &c.tx
 	tx.begin()
 	home := tx.space
@@ -173,30 +177,48 @@ func (c *Client) RunAll(calls []Call, out Reply) {
 		plan.command(call.Spec, call.Args)
 		flags |= call.Spec.Flags
 	}
-	tx.lock()
-	if p := tx.engine.placement.Load(); p != nil {
-		if err := tx.enter(p, flags&^OwnLocks); err != nil {
-			if tx.end(); !c.stray.set {
-				c.Unwatch()
-				out.Error(Message(err))
-			}
-			return
-		}
+	var w ticketed
+	if len(calls) > 0 && calls[0].Ticket != nil {
+		w = c.ticketed(&calls[0], calls[1:])
+		plan.slot(home.index, w.slot, nil)
 	}
-	if c.watch.end(tx) {
+	tx.lock()
+	if err := w.enter(tx, flags); err != nil {
+		if tx.end(); !c.stray.set {
+			c.Unwatch()
+			out.Error(Message(err))
+		}
+		return
+	}
+	if intact := c.watch.end(tx); w.Ticket == nil {
+		tx.invokeAll(calls, intact, refusal, out)
+	} else if reply := c.redeem(&w, out); reply != nil {
+		tx.invokeAll(calls, intact, refusal, reply)
+		c.stamp(&w, out)
+	}
+	tx.end()
+	c.serveReady()
+}
+
+const execAborted = "EXECABORT Transaction discarded because of: "
+
+// invokeAll answers a MULTI under its locks. It runs if its watches are intact, and it has no refusal.
+func (tx *Tx) invokeAll(calls []Call, intact bool, refusal error, out Reply) {
+	switch {
+	case refusal != nil:
+		out.Error(execAborted + Message(refusal))
+	case !intact:
+		out.NullArray()
+	default:
 		tx.multi = true
 		out.Array(len(calls))
-		for _, call := range calls {
-			if err := tx.invoke(call.Spec, call.Args, out); err != nil {
+		for i := range calls {
+			if err := tx.invoke(calls[i].Spec, calls[i].Args, out); err != nil {
 				out.Error(Message(err))
 			}
 		}
 		tx.multi = false
-	} else {
-		out.NullArray()
 	}
-	tx.end()
-	c.serveReady()
 }
 
 // spaceAfter returns the space in which a command of a MULTI will leave the client.

@@ -10,7 +10,7 @@ import (
 type Selection struct {
 	// Spaces are in ascending order. A space must not be swapped with one that is left out.
 	Spaces []int
-	// The slots are those from First up to End.
+	// The slots are those from First up to End. Their receipts come with them.
 	First, End Slot
 	// Annex, unless nil, is copied too.
 	Annex Annex
@@ -63,6 +63,7 @@ type Copy struct {
 	selection Selection
 	losses    *loss // as it was at the start
 	keys      int
+	ledgers   int     // how many shards' receipts are copied, across spaces
 	piece     Effects // being made
 	given     Effects // the caller's, until the next piece
 	refs      []uint32
@@ -128,7 +129,7 @@ func (c *Copy) Keys() int { return c.keys }
 func (c *Copy) Next() (piece Effects, complete bool, err error) {
 	c.piece = shrunk(c.piece, keptPiece)
 	for work := 0; !complete && work < copyWork && len(c.piece) == 0; work += shardWork {
-		complete = !c.advance()
+		complete = !c.advance() && !c.advanceReceipts()
 	}
 	piece, err = c.Cut(func(Position) {})
 	return piece, complete, err
@@ -175,6 +176,8 @@ func (c *Copy) follow(effect *Effect, size int) bool {
 		return false
 	case effect.Keyed:
 		return c.followKey(p, effect, size)
+	case effect.OnReceipts():
+		return c.followReceipts(effect)
 	case string(command) == effectFlush:
 		p.cursor, p.unfinished = uint64(c.selection.End)<<32, nil
 	case string(command) == EffectSwap:

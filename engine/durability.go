@@ -151,9 +151,13 @@ func (c *Client) Rewind(hold *Hold, spaces []int, read func(apply func(*Effect) 
 		lost := hold.lose()
 		for _, space := range spaces {
 			tx.Flush(space)
+			tx.forgetReceipts(space, slotRange{end: Slots})
 		}
 		tx.commit()
 		err := read(apply)
+		for _, space := range spaces {
+			tx.setHistory(space, slotRange{end: Slots}, nil) // What was lost may be on disk.
+		}
 		for shard := range tx.lockedShards {
 			if shard.lastWrite = 0; err != nil {
 				shard.lastWrite = lost

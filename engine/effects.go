@@ -30,8 +30,12 @@ func (e Effects) Append(space int, command string, key []byte, args ...[]byte) E
 
 // AppendKeyless adds an effect that names no key.
 func (e Effects) AppendKeyless(space int, command string, args ...[]byte) Effects {
-	e = binary.AppendUvarint(binary.AppendUvarint(e, uint64(space)), uint64(1+len(args))<<1)
-	return appendStrings(appendString(e, command), args)
+	return appendStrings(e.appendHeader(space, 1+len(args), command), args)
+}
+
+// appendHeader begins an effect that names no key, and has count strings in all.
+func (e Effects) appendHeader(space, count int, command string) Effects {
+	return appendString(binary.AppendUvarint(binary.AppendUvarint(e, uint64(space)), uint64(count)<<1), command)
 }
 
 // AppendKey adds the effects that make a key, in the given space and whatever

@@ -43,6 +43,7 @@ type Engine struct {
 	kinds    [typeCount]Kind
 	pins     []func(value []byte) bool
 	log      Log
+	receipts receipts
 	counters [counterCount]atomic.Int64
 	arrivals atomic.Int64 // numbers the waiters
 
@@ -69,7 +70,9 @@ func New(config Config) *Engine {
 	e.SetStreamBlockEntries(DefaultStreamBlockEntries)
 	e.log.moveReleasePoint()
 	e.makeBudgets(config.Apart)
+	e.receipts.start(config.Spaces)
 	e.Register(coreEffects)
+	e.Register(receiptEffects)
 	for _, family := range config.Families {
 		e.Register(family)
 	}

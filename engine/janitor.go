@@ -1,6 +1,10 @@
 package engine
 
-import "github.com/brinkcache/brink/engine/internal/slab"
+import (
+	"time"
+
+	"github.com/brinkcache/brink/engine/internal/slab"
+)
 
 const (
 	// stepWork bounds a Janitor's step to about a quarter of a millisecond. Its
@@ -19,6 +23,9 @@ type Janitor struct {
 	client *Client
 	next   int // counts shards, across spaces
 	due    []slab.Ref
+
+	ledger int // the next to sweep, counted like next
+	swept  time.Time
 }
 
 // NewJanitor returns the engine's janitor.
@@ -34,7 +41,7 @@ func (j *Janitor) Step() (more bool) {
 		more = b.evict(0, false) || more
 		b.ceiling.Store(max(b.limit.Load(), min(b.ceiling.Load(), b.charged.Load())))
 	}
-	if j.visitShards() || e.pool.Trim(trimPages) {
+	if j.visitShards() || j.sweepLedgers() || e.pool.Trim(trimPages) {
 		return true
 	}
 	j.next = 0

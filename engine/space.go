@@ -34,6 +34,7 @@ type shard struct {
 	lastWrite Position // a reply that read this shard waits for its release
 	observers map[string]map[Observer]struct{}
 	waiters   map[string][]*Waiter
+	ledger    ledger
 
 	// The store's figures as of the last commit, for readers without the lock.
 	keys, volatile, pinned, bytes atomic.Int64

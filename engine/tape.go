@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"encoding/binary"
 	"math"
 	"slices"
 )
@@ -23,7 +24,7 @@ type cell struct {
 type cellKind uint8
 
 const (
-	cellNull cellKind = iota
+	cellNull cellKind = iota // Receipts store these numbers.
 	cellNullArray
 	cellBool
 	cellInt
@@ -84,6 +85,38 @@ func (t *Tape) Equal(other *Tape) bool {
 
 // Reset empties the tape.
 func (t *Tape) Reset() { t.cells, t.text = shrunk(t.cells, keptBytes/16), shrunk(t.text, keptBytes) }
+
+// encode appends the values, each as its kind, its number as a varint, and any text.
+func (t *Tape) encode(encoded []byte) []byte {
+	rest := t.text
+	for _, c := range t.cells {
+		if encoded = binary.AppendVarint(append(encoded, byte(c.kind)), c.number); c.kind >= cellBigNumber {
+			encoded, rest = append(encoded, rest[:c.number]...), rest[c.number:]
+		}
+	}
+	return encoded
+}
+
+// decode adds what encode has written, and reports whether it was well formed.
+func (t *Tape) decode(encoded string) bool {
+	for rest := []byte(encoded); len(rest) > 0; {
+		kind := cellKind(rest[0])
+		number, size := binary.Varint(rest[1:])
+		if size <= 0 || kind > cellVerbatim {
+			return false
+		}
+		if rest = rest[1+size:]; kind < cellBigNumber {
+			t.add(kind, number)
+			continue
+		}
+		if number < 3*OneIf(kind == cellVerbatim) || number > int64(len(rest)) {
+			return false
+		}
+		addText(t, kind, rest[:number])
+		rest = rest[number:]
+	}
+	return true
+}
 
 // Play writes the values to out. Several goroutines may play one tape.
 func (t *Tape) Play(out Reply) {

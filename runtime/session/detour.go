@@ -29,7 +29,7 @@ func (s *Session) Detour(out engine.Reply, retry func(calls []engine.Call, out e
 	}
 	d := &detour{session: s, slot: slot, retry: retry}
 	for _, call := range calls {
-		d.calls = append(d.calls, engine.Call{Spec: call.Spec, Args: engine.CloneArgs(call.Args)})
+		d.calls = append(d.calls, engine.Call{Spec: call.Spec, Args: engine.CloneArgs(call.Args), Ticket: call.Ticket})
 	}
 	if s.hub.engine.Mode(slot) != engine.Paused { // The pause may have ended since.
 		s.Wake()

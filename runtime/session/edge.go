@@ -64,6 +64,7 @@ func (s *Session) followMulti(call *engine.Call) Pending {
 		s.out.Reply = s.options.Out
 		return reply
 	case s.in(queueing) && spec.Name == "exec" && !s.queue.spoiled && s.queueDenial() == nil:
+		s.queue.setTicket(call.Ticket)
 		pending := s.executor.FollowAll(s.queue.calls)
 		if pending != nil {
 			s.leaveMulti()

@@ -24,6 +24,13 @@ type queue struct {
 	spoiled bool // one was refused, so none may run
 }
 
+// setTicket puts EXEC's ticket where an executor looks for it.
+func (q *queue) setTicket(ticket *engine.Ticket) {
+	if len(q.calls) > 0 {
+		q.calls[0].Ticket = ticket
+	}
+}
+
 // argsSize returns about how many bytes a copy of args occupies.
 func argsSize(args [][]byte) (size int) {
 	const overhead = 32
@@ -76,6 +83,7 @@ func (s *Session) exec(call *engine.Call) (pending Pending) {
 		s.discard()
 		s.out.Error("EXECABORT Transaction discarded because of: " + denial.Error())
 	default:
+		s.queue.setTicket(call.Ticket)
 		s.leaveMulti()
 		pending = s.executor.RunAll(calls, &s.out)
 	}

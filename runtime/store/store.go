@@ -109,7 +109,7 @@ func (s *Store) Open(dir disk.Dir) error {
 	} else if err != nil {
 		return err
 	}
-	s.renewStreams(l)
+	s.noteLosses(l)
 	s.startUpkeep()
 	return nil
 }
@@ -121,6 +121,10 @@ func (s *Store) load() (l *loader, outdated bool, err error) {
 	defer client.Close()
 	err = client.Load(func(apply func(*engine.Effect) error) error {
 		l = newLoader(s.dir, func(effect *engine.Effect) error {
+			if effect.OnReceipts() && (effect.Space >= len(kept) || kept[effect.Space] == settings.InMemory) {
+				outdated = true
+				return nil
+			}
 			if err := apply(effect); errors.Is(err, engine.ErrMissingSpace) {
 				return fmt.Errorf("%w: %w", err, errFewSpaces)
 			} else if err != nil {

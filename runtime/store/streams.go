@@ -27,13 +27,16 @@ func (l *loader) mayLackWrites(current *settings.Settings, space int) bool {
 	return current.Durability(space) != settings.SyncAlways
 }
 
-// renewStreams starts a new history for the streams that may have been rolled
-// back. Their followers would otherwise skip entries that reuse the lost IDs.
-func (s *Store) renewStreams(l *loader) {
+// noteLosses starts a new history for the receipts and streams that may have been
+// rolled back. A stream's followers would otherwise skip entries that reuse the lost IDs.
+func (s *Store) noteLosses(l *loader) {
 	client := s.engine.NewClient(nil)
 	defer client.Close()
 	for _, space := range s.spaces {
-		if l.mayLackWrites(s.settings.Get(), space) && s.engine.Space(space).Usage().Keys > 0 {
+		if !l.mayLackWrites(s.settings.Get(), space) {
+			continue
+		}
+		if client.MayHaveLostWritesIn(space); s.engine.Space(space).Usage().Keys > 0 {
 			for name := range l.streams {
 				client.WithKey(space, []byte(name), stream.Renew)
 			}
