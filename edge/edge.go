@@ -19,12 +19,13 @@ import (
 // Config says how to build a Node.
 type Config struct {
 	// Engine has, at an edge, a partial space for each that is shared with the upstream.
-	Engine *engine.Engine
-	Broker *pubsub.Broker
-	Users  *acl.Users
-	Host   guest.Host
-	Clock  func() time.Time
-	Log    *slog.Logger
+	Engine  *engine.Engine
+	Broker  *pubsub.Broker
+	Users   *acl.Users
+	Host    guest.Host
+	Changes feed.Changes
+	Clock   func() time.Time
+	Log     *slog.Logger
 
 	// Upstream, unless empty, makes the node an edge of whichever of these URLs answers.
 	Upstream      []string
@@ -84,7 +85,7 @@ func New(config Config) *Node {
 	}
 	n.guests = &guest.Node{
 		Host: config.Host, Engine: config.Engine, Broker: config.Broker, Feeds: n.feeds, Downlinks: n.downlinks, Uplink: n.uplink,
-		Clock: config.Clock, Log: config.Log,
+		Changes: config.Changes, Clock: config.Clock, Log: config.Log,
 	}
 	return n
 }
@@ -134,6 +135,11 @@ func (n *Node) Subscribe(kind pubsub.Kind, names [][]byte, ready func(error)) (r
 	hold(true)
 	n.uplink.RoundTrip(ready)
 	return func() { hold(false) }
+}
+
+// UpstreamChanges is the feed.Changes of an edge's upstream.
+func (n *Node) UpstreamChanges(prefix string, hear engine.Follower) (stop func()) {
+	return feed.Remote{Uplink: n.uplink}.Changes(prefix, hear)
 }
 
 // AwaitEdges calls done, on any goroutine, once no edge below this node can

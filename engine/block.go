@@ -71,6 +71,7 @@ type Waiter struct {
 	wait    Wait
 	call    Call
 	client  *Client
+	onRead  func(*Key) // the client's, when it began to wait
 	space   *Space
 	arrival int64
 
@@ -90,6 +91,7 @@ func (w *Waiter) enlist(tx *Tx, call *Call, out Reply) {
 	}
 	w.call, w.wait.Keys = Call{Spec: call.Spec, Args: CloneArgs(args)}, CloneArgs(w.wait.Keys)
 	w.client, w.space, w.reply.Version = tx.client, tx.space, out.Protocol()
+	w.onRead = tx.client.OnRead
 	w.arrival, w.readsMirrors = tx.engine.arrivals.Add(1), tx.client.ReadsMirrors
 	for _, key := range w.wait.Keys {
 		shard := w.shardOf(key)

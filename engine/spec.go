@@ -27,6 +27,8 @@ type Spec struct {
 	Flags Flags
 	// Keys says which arguments are keys.
 	Keys KeyRange
+	// ShardChannels says which arguments are not keys, but choose a slot as keys do.
+	ShardChannels KeyRange
 	// Member, unless zero, is the argument that usually names a member of the
 	// only key. It is a hint for Prefetch.
 	Member int

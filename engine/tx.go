@@ -144,16 +144,20 @@ func (tx *Tx) invoke(spec *Spec, args [][]byte, out Reply) error {
 			tx.showWrite(*witness, spec, args)
 		}
 	}
-	if tx.client.OnRead != nil && spec.Flags&(ReadOnly|OwnLocks) == ReadOnly {
-		tx.reportReads(spec, args)
+	onRead := tx.client.OnRead
+	if tx.serving != nil {
+		onRead = tx.serving.onRead
+	}
+	if onRead != nil && spec.Flags&(ReadOnly|OwnLocks) == ReadOnly {
+		tx.reportReads(onRead, spec, args)
 	}
 	return err
 }
 
-func (tx *Tx) reportReads(spec *Spec, args [][]byte) {
+func (tx *Tx) reportReads(onRead func(*Key), spec *Spec, args [][]byte) {
 	tx.positions = spec.KeyPositions(tx.positions[:0], args)
 	for _, i := range tx.positions {
-		tx.client.OnRead(tx.handle(tx.space, args[i]))
+		onRead(tx.handle(tx.space, args[i]))
 	}
 }
 

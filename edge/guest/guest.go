@@ -53,6 +53,7 @@ type Node struct {
 	Engine    *engine.Engine
 	Broker    *pubsub.Broker
 	Feeds     *feed.Hub
+	Changes   feed.Changes
 	Downlinks *link.Downlinks
 	// Uplink is nil at an owner.
 	Uplink *link.Uplink

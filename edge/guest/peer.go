@@ -93,6 +93,11 @@ func (p *peer) handle(f *frame.Frame, args *arena) error {
 		p.ping(f.Int())
 	case "subscribe":
 		return p.subscribe(f.Int(), f.Int(), string(f.Text()))
+	case "changes":
+		id, prefix := f.Int(), string(f.Text())
+		return p.feeds.start(id, math.MaxInt, func(func()) func() {
+			return feed.RelayChanges(p.node.Changes, p.node.Uplink, prefix, p.box, id, p.End)
+		})
 	case "page", "tail", "watch":
 		id := f.Int()
 		if err := p.startFeed(string(name), id, f); err != nil {

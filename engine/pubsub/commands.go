@@ -13,7 +13,7 @@ func (b *Broker) Family() engine.Family {
 	const asks = engine.PubSub | engine.Local
 	return engine.Family{Name: "pubsub", Commands: []engine.Spec{
 		{Name: "publish", Usage: "channel message", Arity: 3, Flags: engine.PubSub | engine.Fast, Run: b.publish(Channel)},
-		{Name: "spublish", Usage: "shardchannel message", Arity: 3, Flags: engine.PubSub | engine.Fast, Run: b.publish(Shard)},
+		{Name: "spublish", Usage: "shardchannel message", Arity: 3, Flags: engine.PubSub | engine.Fast, ShardChannels: engine.OneKey, Run: b.publish(Shard)},
 		{Name: "pubsub|channels", Usage: "[pattern]", Arity: -2, Flags: asks, Run: b.channels(Channel)},
 		{Name: "pubsub|shardchannels", Usage: "[pattern]", Arity: -2, Flags: asks, Run: b.channels(Shard)},
 		{Name: "pubsub|numsub", Usage: "[channel ...]", Arity: -2, Flags: asks, Run: b.numSub(Channel)},

@@ -1,6 +1,8 @@
 package admin
 
 import (
+	"cmp"
+
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/acl"
 )
@@ -17,12 +19,13 @@ func describeAll(out engine.Reply, specs []*engine.Spec) {
 		out.BulkString(spec.Name)
 		out.Int(int64(spec.Arity))
 		statuses(out, flagNames(spec))
-		out.Int(int64(spec.Keys.First))
-		out.Int(int64(spec.Keys.Last))
-		out.Int(int64(spec.Keys.Step))
+		keys := cmp.Or(spec.Keys, spec.ShardChannels)
+		out.Int(int64(keys.First))
+		out.Int(int64(keys.Last))
+		out.Int(int64(keys.Step))
 		statuses(out, acl.Categories(spec))
 		out.Set(0) // tips
-		describeKeys(out, spec)
+		describeKeys(out, spec, keys)
 		describeAll(out, spec.Subcommands)
 	}
 }
@@ -55,6 +58,9 @@ func flagNames(spec *engine.Spec) []string {
 
 // keyFlags says the most that a command may do to any of its keys.
 func keyFlags(spec *engine.Spec) []string {
+	if spec.ShardChannels.Step > 0 {
+		return []string{"not_key"}
+	}
 	if spec.Flags&engine.ReadOnly != 0 {
 		return []string{"RO", "access"}
 	}
@@ -63,8 +69,7 @@ func keyFlags(spec *engine.Spec) []string {
 
 // describeKeys writes a command's key specifications. Keys that only FindKeys
 // can find are of the type unknown, which sends clients to COMMAND GETKEYS.
-func describeKeys(out engine.Reply, spec *engine.Spec) {
-	keys := spec.Keys
+func describeKeys(out engine.Reply, spec *engine.Spec, keys engine.KeyRange) {
 	out.Set(int(engine.OneIf(keys.Step > 0) + engine.OneIf(spec.FindKeys != nil)))
 	if keys.Step > 0 {
 		last := keys.Last

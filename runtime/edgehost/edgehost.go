@@ -62,8 +62,12 @@ func (h *Host) Build(clock func() time.Time, log *slog.Logger) (*edge.Node, erro
 		UpstreamToken:  func() string { return cmp.Or(live.Get().UpstreamToken, live.Get().Token) },
 		MaxRecordBytes: int64(machine / recordShare),
 		OnLapse:        h.hub.InvalidateAll,
+		Changes:        h.hub.Tracking().Listen,
 		OnReset:        func() { h.hub.DropSubscribers(func(space int) bool { return h.engine.Space(space).Partial() }) },
 	})
+	if h.hub.Edge {
+		h.hub.CatchUp, h.hub.Tracking().Upstream = h.node.CatchUp, h.node.UpstreamChanges
+	}
 	h.hub.Access.Clock = h.node.OwnerTime
 	return h.node, nil
 }

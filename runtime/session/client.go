@@ -115,7 +115,7 @@ func (s *Session) expireModes(spec *engine.Spec) {
 		s.mute(mutedOnce, false)
 	}
 	if !s.in(queueing) && !strings.HasPrefix(name, "client|") {
-		s.set(cachingChosen, false)
+		s.chooseCaching(false)
 	}
 }
 

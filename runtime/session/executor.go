@@ -70,7 +70,7 @@ func (s *Session) endReply(spec *engine.Spec) {
 
 func (s *Session) follow(call *engine.Call) (taken bool) {
 	last := s.unanswered[len(s.unanswered)-1]
-	if call.Spec == nil || len(s.unanswered) >= maxUnanswered || last.spec.Flags&engine.Blocking != 0 || s.subscribesUpstream(last.spec) {
+	if call.Spec == nil || len(s.unanswered) >= maxUnanswered || last.spec.Flags&engine.Blocking != 0 || s.subscribesUpstream(last.spec) || s.isConfirmed(last.spec) {
 		return false
 	}
 	if s.client.Permit(call) != nil { // Its refusal waits its turn.

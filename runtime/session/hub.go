@@ -27,6 +27,8 @@ type Hub struct {
 	// Edge, if set before the first Open, says that the node has an upstream.
 	// Otherwise a command that cannot wait may go straight to the engine, past the executor.
 	Edge bool
+	// CatchUp, at an edge, calls done once the owner has all that the edge has asked so far.
+	CatchUp func(done func(error))
 	// Signpost must be set, before the first Open, if the engine is ever given a Placement.
 	Signpost Signpost
 	// Access says who clients are.
@@ -87,6 +89,9 @@ func (h *Hub) apply(s *settings.Settings) {
 
 // Broker returns the node's pub/sub broker.
 func (h *Hub) Broker() *pubsub.Broker { return h.broker }
+
+// Tracking returns the table of what clients and edges track.
+func (h *Hub) Tracking() *tracking.Table { return h.tracking }
 
 // SlowLog returns the log of slow commands.
 func (h *Hub) SlowLog() *SlowLog { return &h.slow }

@@ -231,6 +231,8 @@ func (s *Session) runSpecial(call *engine.Call) Pending {
 		return s.exec(call)
 	case s.in(queueing) && !runsDuringMulti(spec):
 		s.enqueue(call)
+	case s.isConfirmed(spec):
+		return s.confirmTracking(call)
 	case spec.Flags&engine.Local != 0 && !s.subscribesUpstream(spec):
 		s.client.PublishFigures() // INFO counts the commands before it.
 		return owner{s}.Run(call, &s.out)

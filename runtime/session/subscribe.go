@@ -14,10 +14,10 @@ func subscriptionCommands() engine.Family {
 	return engine.Family{Name: "pubsub", Commands: []engine.Spec{
 		{Name: "subscribe", Usage: "channel [channel ...]", Arity: -2, Flags: flags, Run: subscribe(pubsub.Channel)},
 		{Name: "psubscribe", Usage: "pattern [pattern ...]", Arity: -2, Flags: flags, Run: subscribe(pubsub.Pattern)},
-		{Name: "ssubscribe", Usage: "shardchannel [shardchannel ...]", Arity: -2, Flags: flags, Run: subscribe(pubsub.Shard)},
+		{Name: "ssubscribe", Usage: "shardchannel [shardchannel ...]", Arity: -2, Flags: flags, ShardChannels: engine.AllKeys, Run: subscribe(pubsub.Shard)},
 		{Name: "unsubscribe", Usage: "[channel ...]", Arity: -1, Flags: flags, Run: unsubscribe(pubsub.Channel)},
 		{Name: "punsubscribe", Usage: "[pattern ...]", Arity: -1, Flags: flags, Run: unsubscribe(pubsub.Pattern)},
-		{Name: "sunsubscribe", Usage: "[shardchannel ...]", Arity: -1, Flags: flags, Run: unsubscribe(pubsub.Shard)},
+		{Name: "sunsubscribe", Usage: "[shardchannel ...]", Arity: -1, Flags: flags, ShardChannels: engine.AllKeys, Run: unsubscribe(pubsub.Shard)},
 	}}
 }
 

@@ -29,7 +29,9 @@ type nearCache struct {
 	owner, redirect                  *Session
 	broadcast, optIn, optOut, noLoop bool
 	prefixes                         [][]byte
-	broken                           atomic.Bool // redirect has gone
+	broken                           atomic.Bool       // redirect has gone
+	unconfirmed                      atomic.Bool       // the client has yet to hear that it tracks, so it has nothing to flush
+	onRead                           func(*engine.Key) // nil with BCAST
 }
 
 func (s *Session) clientTracking(_ *engine.Tx, args [][]byte, out engine.Reply) error {
@@ -42,8 +44,6 @@ func (s *Session) clientTracking(_ *engine.Tx, args [][]byte, out engine.Reply) 
 		return ok(out)
 	case !arg.Is(args[2], "on"):
 		return engine.ErrSyntax
-	case cache.broadcast && s.hub.Edge:
-		return engine.Error("ERR BCAST does not work at an edge, which hears only of the keys that its clients have read")
 	}
 	if err := cache.succeed(s.cache); err != nil {
 		return err
@@ -52,13 +52,60 @@ func (s *Session) clientTracking(_ *engine.Tx, args [][]byte, out engine.Reply) 
 	if cache.noLoop {
 		options.Ignore = s.client
 	}
+	if !cache.broadcast {
+		cache.onRead = func(k *engine.Key) { s.hub.tracking.Read(cache.tracker, k.Name()) }
+	}
+	_, held := out.(*confirmation)
+	cache.unconfirmed.Store(held && cache.broadcast && s.cache == nil)
 	s.hub.tracking.Start(cache.tracker, options)
 	s.cache = cache
-	if !cache.broadcast {
-		s.client.OnRead = s.noteRead
-	}
+	s.chooseCaching(s.in(cachingChosen))
 	return ok(out)
 }
+
+// A confirmation is the Pending of CLIENT TRACKING at an edge. BCAST is
+// confirmed once the owner has the prefixes, so that no later change is missed.
+type confirmation struct {
+	engine.Tape
+	session *Session
+	outcome atomic.Pointer[error]
+}
+
+// isConfirmed reports whether a command may have to wait for a confirmation.
+func (s *Session) isConfirmed(spec *engine.Spec) bool {
+	return s.hub.Edge && spec.Name == "client|tracking" && s.client.Space().Partial()
+}
+
+func (s *Session) confirmTracking(call *engine.Call) Pending {
+	c, before := &confirmation{session: s}, s.cache
+	s.client.Run(call, c)
+	cache := s.cache
+	if cache == nil || cache == before || !cache.broadcast {
+		c.Play(&s.out)
+		return nil
+	}
+	s.hub.CatchUp(func(err error) {
+		cache.unconfirmed.Store(false)
+		c.outcome.Store(&err)
+		s.Wake()
+	})
+	return c
+}
+
+func (c *confirmation) Answer(out engine.Reply) bool {
+	switch outcome := c.outcome.Load(); {
+	case outcome == nil:
+		return false
+	case *outcome != nil:
+		c.session.stopTracking()
+		out.Error(engine.Message(*outcome))
+	default:
+		c.Play(out)
+	}
+	return true
+}
+
+func (c *confirmation) Cancel(engine.Reply) bool { return false }
 
 func (s *Session) parseTracking(args [][]byte) (*nearCache, error) {
 	c := &nearCache{owner: s, tracker: new(tracking.Tracker)}
@@ -150,27 +197,26 @@ func checkOverlap(prefix []byte, others [][]byte, which string) error {
 func (s *Session) stopTracking() {
 	if s.cache != nil {
 		s.hub.tracking.Stop(s.cache.tracker)
-		s.cache, s.client.OnRead = nil, nil
-		s.set(cachingChosen, false)
+		s.cache = nil
+		s.chooseCaching(false)
 	}
 }
 
-func (s *Session) noteRead(k *engine.Key) {
-	if s.cachesReads() {
-		s.hub.tracking.Read(s.cache.tracker, k.Name())
+// chooseCaching says whether CLIENT CACHING applies. OnRead is then set just if the client keeps what it reads.
+func (s *Session) chooseCaching(chosen bool) {
+	s.set(cachingChosen, chosen)
+	s.client.OnRead = nil
+	if c := s.cache; c != nil && (chosen && !c.optOut || !chosen && !c.optIn) {
+		s.client.OnRead = c.onRead
 	}
 }
 
-// cachesReads reports whether a tracking client keeps what the running command reads.
-func (s *Session) cachesReads() bool {
-	if s.in(cachingChosen) {
-		return !s.cache.optOut
-	}
-	return !s.cache.optIn
-}
+// cachesReads reports whether the client keeps what the running command reads, and hears of changes only for that reason.
+func (s *Session) cachesReads() bool { return s.client.OnRead != nil }
 
 func (c *nearCache) invalidate(keys [][]byte, position engine.Position) {
 	switch {
+	case keys == nil && c.unconfirmed.Load():
 	case c.redirect == nil:
 		c.owner.Push(invalidation{keys: keys}, position)
 	case c.redirect.Ending():
@@ -234,7 +280,7 @@ func (s *Session) clientCaching(_ *engine.Tx, args [][]byte, out engine.Reply) e
 	case !yes && !no:
 		return engine.ErrSyntax
 	}
-	s.set(cachingChosen, true)
+	s.chooseCaching(true)
 	return ok(out)
 }
 

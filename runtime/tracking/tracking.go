@@ -3,9 +3,7 @@
 package tracking
 
 import (
-	"bytes"
 	"hash/maphash"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -28,12 +26,16 @@ type Options struct {
 // A Tracker stands for one client's cache.
 type Tracker struct {
 	options atomic.Pointer[Options] // nil once stopped
+	topics  map[string]func()       // leaves each of its prefixes; guarded by the table's lock
 }
 
 // A Table remembers which trackers have read which keys. It is safe for
 // concurrent use, also under the engine's locks. While it has no trackers,
 // writes cost nothing more.
 type Table struct {
+	// Upstream, at an edge, is the Listen of its upstream. Set it before the first Start or Listen.
+	Upstream func(prefix string, hear engine.Follower) (stop func())
+
 	engine *engine.Engine
 	seed   maphash.Seed
 
@@ -42,29 +44,42 @@ type Table struct {
 	maxKeys     atomic.Int64
 	nextVictim  atomic.Uint32
 
-	mu         sync.Mutex
-	trackers   map[*Tracker]struct{}
-	broadcasts atomic.Pointer[[]*Tracker] // those with prefixes; replaced, never changed
+	mu       sync.Mutex
+	trackers map[*Tracker]struct{}
+	byPrefix map[string]*topic
+	topics   atomic.Pointer[[]*topic] // the same, in order; replaced, never changed
 }
 
 // NewTable returns an empty table, which becomes the engine's follower when it needs to.
 func NewTable(e *engine.Engine) *Table {
-	t := &Table{engine: e, seed: maphash.MakeSeed(), trackers: map[*Tracker]struct{}{}}
-	t.broadcasts.Store(new([]*Tracker))
+	t := &Table{engine: e, seed: maphash.MakeSeed(), trackers: map[*Tracker]struct{}{}, byPrefix: map[string]*topic{}}
+	t.topics.Store(new([]*topic))
 	return t
 }
 
-// Start starts a tracker, or changes its options.
+// Start starts a tracker, or changes its options, which may add prefixes.
 func (t *Table) Start(tracker *Tracker, options Options) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.trackers[tracker] = struct{}{}
-	old := tracker.options.Swap(&options)
-	if len(options.Prefixes) > 0 && (old == nil || len(old.Prefixes) == 0) {
-		broadcasts := append(slices.Clip(*t.broadcasts.Load()), tracker)
-		t.broadcasts.Store(&broadcasts)
+	if tracker.options.Swap(&options) == nil {
+		tracker.topics = map[string]func(){}
 	}
-	t.engine.SetFollower(t.committed)
+	for _, prefix := range options.Prefixes {
+		if tracker.topics[string(prefix)] == nil {
+			tracker.topics[string(prefix)] = t.join(string(prefix), &listener{hear: tracker.hear})
+		}
+	}
+	t.follow()
+}
+
+// follow makes the table the engine's follower for as long as anyone needs that.
+func (t *Table) follow() {
+	if len(t.trackers)+len(t.byPrefix) > 0 {
+		t.engine.SetFollower(t.committed)
+	} else {
+		t.engine.SetFollower(nil)
+	}
 }
 
 // Stop ends a tracker for good. Its keys are forgotten as they change or are evicted.
@@ -72,12 +87,11 @@ func (t *Table) Stop(tracker *Tracker) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	delete(t.trackers, tracker)
-	if old := tracker.options.Swap(nil); old != nil && len(old.Prefixes) > 0 {
-		broadcasts := slices.DeleteFunc(slices.Clone(*t.broadcasts.Load()), func(other *Tracker) bool { return other == tracker })
-		t.broadcasts.Store(&broadcasts)
+	tracker.options.Store(nil)
+	for _, leave := range tracker.topics {
+		leave()
 	}
-	if len(t.trackers) == 0 {
-		t.engine.SetFollower(nil)
+	if t.follow(); len(t.trackers) == 0 {
 		t.forgetAll()
 	}
 }
@@ -89,13 +103,7 @@ type Figures struct{ Trackers, Keys, Items, Prefixes int }
 func (t *Table) Figures() Figures {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	prefixes := map[string]bool{}
-	for _, tracker := range *t.broadcasts.Load() {
-		for _, prefix := range tracker.options.Load().Prefixes {
-			prefixes[string(prefix)] = true
-		}
-	}
-	return Figures{len(t.trackers), int(t.keys.Load()), int(t.items.Load()), len(prefixes)}
+	return Figures{len(t.trackers), int(t.keys.Load()), int(t.items.Load()), len(t.byPrefix)}
 }
 
 func (t *Table) committed(commit engine.Commit) {
@@ -106,31 +114,14 @@ func (t *Table) committed(commit engine.Commit) {
 	for _, key := range commit.Keys {
 		t.invalidate(key, commit.By, commit.Position)
 	}
-	for _, tracker := range *t.broadcasts.Load() {
-		if options := tracker.options.Load(); options != nil && !options.ignores(commit.By) {
-			options.broadcast(commit)
-		}
+	for _, p := range *t.topics.Load() {
+		t.tell(p, commit, false)
 	}
 }
 
 func (o *Options) ignores(writer *engine.Client) bool { return writer != nil && o.Ignore == writer }
 
-// broadcast sends one invalidation for each prefix that a commit concerns.
-func (o *Options) broadcast(commit engine.Commit) {
-	for _, prefix := range o.Prefixes {
-		var matched [][]byte
-		for i, key := range commit.Keys {
-			if bytes.HasPrefix(key, prefix) && o.Client.Rights().Sees(commit.Spaces[i], key) {
-				matched = append(matched, key)
-			}
-		}
-		if matched != nil {
-			o.Invalidate(engine.CloneArgs(matched), commit.Position)
-		}
-	}
-}
-
-// InvalidateAll tells every tracker to drop all keys. It forgets before it tells,
+// InvalidateAll tells every tracker and edge to drop all keys. It forgets before it tells,
 // so that no read goes both unrecorded and untold.
 func (t *Table) InvalidateAll(position engine.Position) {
 	t.mu.Lock()
@@ -138,5 +129,12 @@ func (t *Table) InvalidateAll(position engine.Position) {
 	t.forgetAll()
 	for tracker := range t.trackers {
 		tracker.options.Load().Invalidate(nil, position)
+	}
+	for _, p := range t.byPrefix {
+		for _, l := range *p.listeners.Load() {
+			if l.isEdge {
+				l.hear(engine.Commit{Flushed: true, Position: position})
+			}
+		}
 	}
 }

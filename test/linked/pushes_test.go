@@ -60,6 +60,52 @@ func TestClientTracking(t *testing.T) {
 	c.expect("get k", `"2"`)
 	edge.link.BlackHole()
 	c.expectNext(`>["invalidate" nil]`)
+}
 
-	edge.connect().expect("client tracking on bcast", "-ERR BCAST does not work at an edge...")
+func TestBroadcastTracking(t *testing.T) {
+	t.Parallel()
+	owner := startOwner(t, patient)
+	middle := owner.startEdge(patient)
+	far := middle.startEdge(patient, "space 1 local")
+	writer := owner.connect("set user:held 1")
+	for _, n := range []*node{middle, far} {
+		c := n.connect("hello 3", "client tracking on bcast prefix user: prefix post:")
+		c.expect("exists user:held", "1")
+		writer.do("mset user:1 a other b user:held 2")
+		c.expectNext(`>["invalidate" ["user:1" "user:held"]]`)
+		c.expect("get user:held", `"2"`)
+		writer.do("set post:1 a px 1")
+		c.expectNext(`>["invalidate" ["post:1"]]`, `>["invalidate" ["post:1"]]`)
+		c.expect("client tracking off", "+OK")
+		owner.awaitFigure("tracking_total_prefixes", 0)
+	}
+
+	c := far.connect("hello 3", "client tracking on bcast")
+	owner.connect("select 1", "set theirs 1")
+	far.connect("dbsize", "select 1", "set ours 1")
+	c.expectNext(`>["invalidate" ["ours"]]`)
+	writer.do("flushall")
+	c.expectNext(`>["invalidate" nil]`)
+
+	successor := startOwner(t, patient)
+	middle.link.Retarget(successor.HTTPAddr())
+	middle.link.Mend()
+	c.expectNext(`>["invalidate" nil]`)
+	successor.awaitFigure("tracking_total_prefixes", 1)
+	successor.connect("set k v")
+	eventually(t, "the new owner's change arrives", func() bool { return c.read() == `>["invalidate" ["k"]]` })
+}
+
+func TestWokenReadIsTrackedForItsReader(t *testing.T) {
+	t.Parallel()
+	owner := startOwner(t)
+	reader, writer := owner.connect("hello 3", "client tracking on"), owner.connect("hello 3", "client tracking on")
+	reader.send("xread block 0 streams s $")
+	owner.awaitFigure("blocked_clients", 1)
+	writer.expect("xadd s 1-1 f v", `"1-1"`)
+	reader.read()
+	reader.read() // The reply and the invalidation of the empty stream, in either order.
+	owner.connect("xadd s 2-1 f v")
+	reader.expectNext(`>["invalidate" ["s"]]`)
+	writer.expect("ping", "+PONG")
 }
