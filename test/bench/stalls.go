@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"time"
 )
@@ -26,6 +27,7 @@ func stallTable() table {
 	const keys = 5 * million
 	hugeSet := filling("sadd huge member:N", 0, million)
 	return table{"| Another client's worst wait, ms | Brink | Valkey | Ratio | Target |\n|---|--:|--:|--:|--:|", []trial{
+		{"stalls with no work", stalls(stall{name: "No work, for two seconds", work: func(*client) { time.Sleep(2*time.Second - settling) }})},
 		{"stalls with 5 million keys", stalls(
 			stall{name: "Growing to 5 million keys", work: filling("set KEY 42", 1, keys)},
 			stall{name: "KEYS with few matches", work: command("keys *99999")},
@@ -64,7 +66,11 @@ func expiring(name, format string, perKey int) stall {
 }
 
 func stalls(steps ...stall) func(options, string) error {
-	return func(o options, _ string) error {
+	return func(o options, _ string) (err error) {
+		if err := runOn(loadCore); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, runOn(serverCore+","+loadCore)) }()
 		waits := make([][]float64, len(steps))
 		for _, name := range []string{"brink", "valkey"} {
 			err := withServer(o, name, func(s subject) error {
@@ -93,7 +99,7 @@ func (st stall) worstWait(s subject) (worst time.Duration, err error) {
 	if st.prepare != nil {
 		st.prepare(s.client)
 	}
-	other, err := s.dial()
+	other, err := s.dialProbe()
 	if err != nil {
 		return 0, err
 	}
@@ -107,12 +113,15 @@ func (st stall) worstWait(s subject) (worst time.Duration, err error) {
 	for n := 0; ; n++ {
 		select {
 		case <-done:
-			return worst, other.err
+			return worst, nil
 		default:
 		}
-		asked := time.Now()
-		other.do(fmt.Sprint("get other:", n%st.otherKeys()))
-		worst = max(worst, time.Since(asked))
+		wait, err := other.wait(fmt.Sprint("other:", n%st.otherKeys()))
+		if err != nil {
+			<-done
+			return 0, err
+		}
+		worst = max(worst, wait)
 		time.Sleep(100 * time.Microsecond)
 	}
 }
