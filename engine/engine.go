@@ -29,12 +29,15 @@ type Config struct {
 	Apart []int
 	// Families are the commands and data types to start with.
 	Families []Family
+	// StepAside, if set, lets other clients have the core between the pieces of long work.
+	StepAside func()
 }
 
 // An Engine holds a node's data. Its methods are safe for concurrent use,
 // except where they say otherwise.
 type Engine struct {
 	clock    func() time.Time
+	aside    func()
 	seed     maphash.Seed
 	pool     slab.Pool
 	spaces   []Space
@@ -62,7 +65,7 @@ type Engine struct {
 
 // New returns an empty engine. Keep its Janitor going, and Close at the end.
 func New(config Config) *Engine {
-	e := &Engine{clock: config.Clock, seed: maphash.MakeSeed(), spaces: make([]Space, config.Spaces)}
+	e := &Engine{clock: config.Clock, aside: config.StepAside, seed: maphash.MakeSeed(), spaces: make([]Space, config.Spaces)}
 	for i := range e.spaces {
 		e.spaces[i].index = i
 	}
@@ -104,6 +107,14 @@ func (e *Engine) Spaces() int { return len(e.spaces) }
 
 // Space returns the space with this number, which must be below Spaces.
 func (e *Engine) Space(index int) *Space { return &e.spaces[index] }
+
+// StepAside lets other clients have the core. Long work calls it about every
+// half millisecond. It is the one wait allowed under a lock.
+func (e *Engine) StepAside() {
+	if e.aside != nil {
+		e.aside()
+	}
+}
 
 // Close releases the engine's memory. No client may be running, or run again.
 func (e *Engine) Close() { e.pool.Close() }

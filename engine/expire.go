@@ -13,7 +13,7 @@ func (k *Key) expireIfDue() {
 	if orNever(k.entry.deadline()) >= tx.NowMilli() {
 		limit := math.MaxInt
 		if tx.piecemeal {
-			limit = stepWork
+			limit = stepWork / memberWork
 		}
 		k.Object().(Expirer).Expire(k, tx.NowMilli(), limit)
 		return
@@ -63,7 +63,7 @@ func (j *Janitor) sweepPage(s *store, page int, now int64) (expired int) {
 	members := &j.client.tally.counters[ExpiredMembers]
 	before := *members
 	for _, ref := range j.due {
-		if *members-before >= stepWork {
+		if (*members-before)*memberWork >= stepWork {
 			s.schedule(page, now-1)
 			break
 		}
@@ -71,5 +71,5 @@ func (j *Janitor) sweepPage(s *store, page int, now int64) (expired int) {
 		k.settle() // If it has members left, it needs its place in the schedule again.
 		tx.commit()
 	}
-	return len(j.due) + int(*members-before)
+	return len(j.due) + int(*members-before)*memberWork
 }

@@ -11,6 +11,8 @@ const (
 	// unit is a deleted or moved key; reading a page through costs pageWork.
 	stepWork = 1024
 	pageWork = 8
+	// memberWork is high because deleting a member may repack hundreds of others.
+	memberWork = 16
 
 	// trimPages is how many pages one step gives back to the system.
 	trimPages = 128

@@ -14,7 +14,7 @@ import (
 // waiting for 10 ms. A sleep does poll, but on an otherwise idle core the shortest one lasts 1 ms.
 // Waiting for a pipe that is already readable polls, and is over in a few microseconds.
 type Courtesy struct {
-	mu          sync.Mutex
+	mu          sync.RWMutex // held for a poll, which all who step aside meanwhile share
 	read, write *os.File
 	poller      syscall.RawConn
 	token       [1]byte
@@ -32,9 +32,20 @@ func NewCourtesy() (c *Courtesy, err error) {
 	return c, nil
 }
 
-// StepAside lets them run. It ignores errors, which would cost only the poll.
+// StepAside lets them run.
 func (c *Courtesy) StepAside() {
-	c.mu.Lock()
+	defer runtime.Gosched() // The poll may have woken this goroutine ahead of the others.
+	if c.mu.TryLock() {
+		defer c.mu.Unlock()
+		c.poll()
+		return
+	}
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+}
+
+// poll ignores errors, which would cost only the poll.
+func (c *Courtesy) poll() {
 	written := 0
 	_ = c.poller.Read(func(uintptr) (done bool) {
 		if written > 0 {
@@ -46,8 +57,6 @@ func (c *Courtesy) StepAside() {
 	if written > 0 {
 		_, _ = c.read.Read(c.token[:])
 	}
-	c.mu.Unlock()
-	runtime.Gosched() // The poll may have woken this goroutine ahead of the others.
 }
 
 // Close releases its pipe.

@@ -75,7 +75,7 @@ func tendHeap(ctx context.Context, node *host.Node) {
 		waste := heap.resident - heap.live + peakData - now
 		worthwhile := heap.allocated-allocatedAtReturn+peakData-now > idleWaste
 		if peakData-now > allowance || nearlyFull && waste > allowance*3/2 || idle && worthwhile && waste > max(idleWaste, heap.live/idleWasteShare) {
-			debug.FreeOSMemory()
+			freeMemory(waste)
 			node.ShareHeap(readHeap().holes) // Garbage that could not be returned has become holes.
 			peakData, allocatedAtReturn = now, heap.allocated
 		}

@@ -14,14 +14,18 @@ type Writer struct {
 	Buffer []byte
 	RESP3  bool
 
-	// Pause, if set, lets a long reply be written in pieces: each full Buffer
-	// joins Spilled, for the owner to send first, and then Pause is called.
+	// Pause, if set, lets a long reply be written in pieces, so that it is never
+	// moved: each full Buffer joins Spilled, for the owner to send first. Pause
+	// is called between the pieces of one huge string.
 	Pause   func()
 	Spilled [][]byte
 }
 
-// spillSize takes about half a millisecond to fill with short strings.
-const spillSize = 256 << 10
+const (
+	spillSize = 256 << 10
+	// hugeString takes a millisecond or two to copy into fresh memory.
+	hugeString = 4 << 20
+)
 
 var _ engine.Reply = (*Writer)(nil)
 
@@ -36,7 +40,16 @@ func (w *Writer) Len() int {
 
 func (w *Writer) spill() {
 	w.Spilled, w.Buffer = append(w.Spilled, w.Buffer), make([]byte, 0, spillSize)
-	w.Pause()
+}
+
+// spillString writes all but the end of a huge string, and returns that.
+func (w *Writer) spillString(value []byte) []byte {
+	for w.spill(); len(value) > spillSize-len("\r\n"); w.spill() {
+		piece := value[:min(len(value), spillSize)]
+		w.Buffer, value = append(w.Buffer, piece...), value[len(piece):]
+		w.Pause()
+	}
+	return value
 }
 
 func (w *Writer) header(kind byte, n int64) {
@@ -121,7 +134,9 @@ func (w *Writer) Bulk(value []byte) {
 	if w.Pause != nil && len(w.Buffer) > spillSize/2 && len(value)+2*framing > cap(w.Buffer)-len(w.Buffer) {
 		w.spill()
 	}
-	w.header('$', int64(len(value)))
+	if w.header('$', int64(len(value))); len(value) > hugeString && w.Pause != nil {
+		value = w.spillString(value)
+	}
 	w.Buffer = append(append(w.Buffer, value...), '\r', '\n')
 }
 

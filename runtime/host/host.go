@@ -97,7 +97,15 @@ func start(s settings.Settings, log *slog.Logger, shut map[string]bool) (*Node, 
 func (n *Node) onClose(cleanup func()) { n.cleanups = append(n.cleanups, cleanup) }
 
 func (n *Node) buildEngine() error {
-	n.engine = engine.New(engine.Config{Clock: timeOfDay, Spaces: n.settings.Get().Databases, Apart: n.settings.Get().SpacesApart(), Families: family.All()})
+	courtesy, err := wasm.NewCourtesy()
+	if err != nil {
+		return err
+	}
+	n.onClose(func() { _ = courtesy.Close() })
+	n.engine = engine.New(engine.Config{
+		Clock: timeOfDay, StepAside: courtesy.StepAside,
+		Spaces: n.settings.Get().Databases, Apart: n.settings.Get().SpacesApart(), Families: family.All(),
+	})
 	n.onClose(n.engine.Close)
 	n.settings.Follow(func(s *settings.Settings) { n.engine.SetLimits(s.Limits()) })
 	n.settings.Follow(func(s *settings.Settings) { n.engine.SetStreamBlockEntries(s.StreamBlockEntries) })
@@ -120,12 +128,7 @@ func (n *Node) buildHub() error {
 }
 
 func (n *Node) buildSessions() error {
-	courtesy, err := wasm.NewCourtesy()
-	if err != nil {
-		return err
-	}
-	n.onClose(func() { _ = courtesy.Close() })
-	n.resp = respdoor.NewServer(n.hub, n.log, courtesy.StepAside)
+	n.resp = respdoor.NewServer(n.hub, n.log, n.engine.StepAside)
 	n.resp.TLS = n.serverTLS
 	n.admin = admin.Register(admin.Node{
 		Engine: n.engine, Hub: n.hub, Version: Version(), Traffic: n.resp.Traffic,

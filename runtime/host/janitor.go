@@ -9,16 +9,20 @@ import (
 const (
 	// janitorRest is the time between rounds of the engine's background work.
 	janitorRest = 100 * time.Millisecond
-	// janitorBreath is the sleep between the steps of a round. Unlike a yield,
-	// it lets a single core poll the network.
-	janitorBreath = 50 * time.Microsecond
+	// Between these bounds, the janitor works for as long as others had the core
+	// when it last stepped aside. So it keeps up with them, and delays them little.
+	minStint = 250 * time.Microsecond
+	maxStint = 2 * time.Millisecond
 )
 
 func (n *Node) startJanitor() error {
 	janitor := n.engine.NewJanitor()
 	n.repeat(janitorRest, func() time.Duration {
-		if janitor.Step() {
-			return janitorBreath
+		for until := time.Now().Add(minStint); n.stopping.Err() == nil && janitor.Step(); {
+			if left := time.Now(); left.After(until) {
+				n.engine.StepAside()
+				until = time.Now().Add(min(max(time.Since(left), minStint), maxStint))
+			}
 		}
 		return janitorRest
 	})

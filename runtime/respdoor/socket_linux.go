@@ -7,6 +7,7 @@ import (
 	"net"
 	"runtime"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -32,12 +33,15 @@ func (s *socket) open(tcp *net.TCPConn) (err error) {
 	})
 }
 
+// readStint is how long a connection reads on before other sockets are polled.
+const readStint = 500 * time.Microsecond
+
 // receive feeds input to c until that returns false, or until an error.
 func (s *socket) receive(c *conn) error {
 	var failure error
 	// Readiness is forgotten on entering Read, but not between its calls of the function.
 	err := s.raw.Read(func(uintptr) (done bool) {
-		for {
+		for rested := (time.Time{}); ; {
 			n, more, errno := s.read(c.room())
 			switch {
 			case errno == unix.EINTR:
@@ -54,7 +58,14 @@ func (s *socket) receive(c *conn) error {
 			if open := c.consume(n); !open || !more {
 				return !open
 			}
-			runtime.Gosched() // Or an unbroken stream of PUBLISH would fill outboxes that no one gets to empty.
+			// An unbroken stream would starve other sockets, and fill outboxes that no one gets to empty.
+			if rested.IsZero() {
+				rested = time.Now()
+			} else if time.Since(rested) > readStint {
+				c.server.pause()
+				rested = time.Now()
+			}
+			runtime.Gosched()
 		}
 	})
 	if failure != nil {

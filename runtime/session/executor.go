@@ -61,7 +61,7 @@ func (s *Session) await(call *engine.Call, pending Pending) {
 
 func (s *Session) endReply(spec *engine.Spec) {
 	s.commands++
-	s.out.size, s.out.data = 0, 0
+	s.out.size, s.out.earlier = 0, 0
 	if s.in(mutedOnce | cachingChosen) {
 		s.expireModes(spec)
 	}

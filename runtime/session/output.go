@@ -10,14 +10,21 @@ import (
 // repetition gets there, as when a short MGET names a large key a thousand times.
 const maxReplyExcess = 512 << 20
 
+const (
+	// replyStint is the part of a long reply that is written before others get the core: about half a millisecond's worth.
+	replyStint = 128 << 10
+	// stringOverhead is about what any encoder adds to a string, so that empty ones count too.
+	stringOverhead = 8
+)
+
 var errHugeReply = errors.New("one reply was far larger than all the node's data")
 
-// output is where a session's replies go. It counts the errors among them, and bounds each.
+// output is where a session's replies go. It counts the errors among them, and bounds and paces each.
 type output struct {
 	engine.Reply
 	session *Session
-	size    int // of the strings in the present reply
-	data    int // the node's, when a reply last had to know
+	size    int // of the strings in the present reply, since it last stepped aside
+	earlier int // and before that
 }
 
 func (o *output) Error(message string) {
@@ -26,19 +33,22 @@ func (o *output) Error(message string) {
 }
 
 func (o *output) Bulk(value []byte) {
-	if o.size-o.data > maxReplyExcess {
-		o.checkSize()
+	if o.size > replyStint {
+		o.endStint()
 	}
-	o.size += len(value)
+	o.size += len(value) + stringOverhead
 	o.Reply.Bulk(value)
 }
 
-// checkSize disconnects the client, because a reply cannot be taken back half way.
-func (o *output) checkSize() {
-	if o.data = o.session.hub.engine.UsedMemory(); o.size-o.data > maxReplyExcess {
-		o.Reply, o.size = engine.Discard, 0
+// endStint disconnects a client whose reply is too large, because a reply cannot be taken back half way.
+func (o *output) endStint() {
+	e := o.session.hub.engine
+	o.size, o.earlier = 0, o.earlier+o.size
+	if o.earlier > maxReplyExcess && o.earlier-maxReplyExcess > e.UsedMemory() {
+		o.Reply, o.earlier = engine.Discard, 0
 		o.session.Kill(errHugeReply)
 	}
+	e.StepAside()
 }
 
 // DoubleDigits lets engine.ReplyDigits reach the door's encoder.

@@ -17,6 +17,7 @@ func limitTable() table {
 		{"limit: an idle node", idleNode},
 		{"limit: shifting value sizes", shiftingSizes},
 		{"hot key", hotKey},
+		{"hot key sampling", samplingCost},
 	}}
 }
 

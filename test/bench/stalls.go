@@ -38,6 +38,8 @@ func stallTable() table {
 			stall{name: "SMEMBERS of a million", prepare: hugeSet, work: command("smembers huge"), ownShard: true},
 			stall{name: "DEL of a million members", work: command("del huge")},
 			stall{name: "UNLINK of a million members", prepare: hugeSet, work: command("unlink huge")},
+			stall{name: "HGETALL of a million", prepare: filling("hset huge field:N 42", 0, million), work: command("hgetall huge"), ownShard: true},
+			stall{name: "GET of 64 MB", prepare: func(c *client) { c.do("del huge"); c.do("setrange huge 67108863 x") }, work: command("get huge"), ownShard: true},
 		)},
 		{"stalls with deadlines", stalls(
 			expiring("A million keys falling due at once", "set KEY 42 pxat %d", 1),

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
-	"time"
 
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/arg"
@@ -51,12 +50,14 @@ func search(tx *engine.Tx, cursor uint64, o arg.ScanOptions) (found, uint64) {
 			return names, cursor
 		}
 		names.full, names.last = append(names.full, bytes.Clone(names.last)), names.last[:0]
-		time.Sleep(time.Microsecond) // On one core, only a sleep lets other clients' sockets be read.
+		tx.Engine().StepAside()
 	}
 }
 
+// reply lets go of each piece that it has written, so that the names are not held twice.
 func (f found) reply(out engine.Reply) {
-	for _, piece := range f.full {
+	for i, piece := range f.full {
+		f.full[i] = nil
 		replyNames(piece, out)
 	}
 	replyNames(f.last, out)
