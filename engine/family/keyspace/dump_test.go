@@ -39,7 +39,7 @@ func samples(size int) []sample {
 func on(key, line string) string { return strings.Replace(line, "KEY", key, 1) }
 
 // dump makes the sample at the key "source", and returns its payload.
-func (s sample) dump(t *testing.T, h *enginetest.Harness) []byte {
+func (s sample) dump(t testing.TB, h *enginetest.Harness) []byte {
 	h.Do("flushall")
 	for _, line := range s.make {
 		h.Do(on("source", line))
