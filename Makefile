@@ -1,4 +1,4 @@
-.PHONY: build run test test-wasi test-interop lint bench dist bench-edges profile bench-doors
+.PHONY: build run test test-wasi test-interop lint bench dist bench-edges profile bench-doors bench-javascript
 
 # FLAGS goes to the demo or the benchmark: make run FLAGS='--port 7000'
 FLAGS ?=
@@ -36,7 +36,7 @@ node_modules: package-lock.json
 # Needs Linux, two cores, Valkey and Redis.
 bench: build
 	go run ./test/bench -brink bin/brink $(FLAGS)
-	$(if $(FLAGS),,$(MAKE) bench-edges bench-doors)
+	$(if $(FLAGS),,$(MAKE) bench-edges bench-javascript bench-doors)
 
 # Renews the profile that guides the compiler when it builds cmd/brink.
 profile:
@@ -48,14 +48,17 @@ bench-edges: build
 bench-doors: build
 	go run ./test/bench/doors -brink bin/brink
 
+bench-javascript: build node_modules
+	node test/bench/javascript/gets.js bin/brink
+
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-# Static binaries, the npm tarball of each package under edge/, and their checksums.
-dist:
+# Static binaries, the JavaScript client's npm tarball, and their checksums.
+dist: node_modules
 	rm -rf dist && mkdir dist
 	for platform in $(PLATFORMS); do \
 		export GOOS=$${platform%/*} GOARCH=$${platform#*/}; \
-		CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o dist/brink-$$GOOS-$$GOARCH$$(go env GOEXE) ./cmd/brink || exit 1; \
+		CGO_ENABLED=0 go build -trimpath -tags urfave_cli_no_template -ldflags='-s -w' -o dist/brink-$$GOOS-$$GOARCH$$(go env GOEXE) ./cmd/brink || exit 1; \
 	done
-	for package in $(dir $(wildcard edge/*/package.json)); do npm pack --silent --pack-destination dist ./$$package || exit 1; done
+	npm pack --silent --pack-destination dist ./edge/js
 	cd dist && shasum -a 256 * > SHA256SUMS

@@ -16,6 +16,7 @@ import { clock, span } from "./format.js";
  * @property {(sample: Sample) => number} [second] Another line.
  * @property {(sample: Sample) => number} [ceiling] The top of the scale, unless it is 0.
  * @property {boolean} [limited] The ceiling is a limit.
+ * @property {boolean} [logarithmic] So that one slow moment does not flatten the rest.
  */
 
 /** The time axis grows by these steps. */
@@ -75,7 +76,8 @@ export function chart(plan) {
     const ceiling = (latest && plan.ceiling?.(latest)) || 0;
     const scale = ceiling ? Math.max(ceiling, ...values) : roundUp(Math.max(0, ...values));
     const x = (/** @type {Sample} */ sample) => (SIZE * (sample.at - start)) / length;
-    const y = (/** @type {number} */ value) => SIZE * (1 - value / scale);
+    const height = plan.logarithmic ? Math.log1p : Number;
+    const y = (/** @type {number} */ value) => SIZE * (1 - height(value) / height(scale));
     const [main, second] = [plan.value, plan.second ?? (() => NaN)].map((value) => runsOf(samples, (sample) => [x(sample), y(value(sample))]));
     const limited = plan.limited && ceiling > 0;
     const paths = {
@@ -87,7 +89,7 @@ export function chart(plan) {
       cursor: chosen ? `M${x(chosen)} 0V${SIZE}` : "",
     };
     svg.replaceChildren(...Object.entries(paths).map(([kind, d]) => shape("path", { class: kind, d })));
-    update(top, limited ? `limit ${plan.format(ceiling)}` : plan.format(scale));
+    update(top, limited ? `limit ${plan.format(ceiling)}` : plan.format(scale) + (plan.logarithmic ? ", log scale" : ""));
     update(times, h("span", {}, `${span(length)} ago`), h("span", {}, chosen ? clock(chosen.at) : "now"));
   }
 

@@ -1,7 +1,7 @@
 // Reads INFO and LATENCY HISTOGRAM, and turns two readings into rates.
 
 /** The page's own polling is left out of what it shows. */
-const POLLING = /^(info$|(latency|hotkeys|slowlog|cluster)\||function\|list$)/;
+const POLLING = /^(info$|(latency|hotkeys|slowlog|cluster)\|)/;
 
 /** The fields of INFO, or of CLUSTER INFO. */
 export class Info {

@@ -21,7 +21,7 @@ export const bytes = (n) => scaled(n, 1024, [" B", " KiB", " MiB", " GiB", " TiB
 export const micros = (n) => scaled(n, 1000, [" µs", " ms", " s"]);
 
 /** @param {number} share */
-export const percent = (share) => scaled(Math.round(1000 * share) / 10, 1, ["%"]);
+export const percent = (share) => (Number.isFinite(share) ? `${(100 * share).toFixed(share === 1 ? 0 : 1)}%` : "–");
 
 /** Gives the two largest units of a span of time. @param {number} ms */
 export function span(ms) {

@@ -109,7 +109,7 @@ async function run(node) {
   const complain = (/** @type {unknown} */ error) => isOutage(error) || update(trouble, problem(error));
   const refresh = async () => {
     const { info } = node;
-    const about = info instanceof Info ? [info.role, info.text("brink_version"), `up ${span(1000 * info.number("uptime_in_seconds"))}`] : [];
+    const about = info instanceof Info ? [info.role, `up ${span(1000 * info.number("uptime_in_seconds"))}`] : [];
     update($("#identity"), [location.host, ...about].join(" · "));
     await Promise.resolve(views[current].refresh?.()).catch(complain);
   };

@@ -29,8 +29,9 @@ export function keysView(node) {
   function draw() {
     if (!current) return;
     const { found, space, cursor, unshown } = current;
-    const rows = [...found].map(([name, [key, kind, pttl]]) => {
+    const rows = [...found].map(([name, [key, kind, pttl]], i) => {
       const link = keyLink(key, space);
+      link.tabIndex = i === 0 ? 0 : -1;
       link.ariaCurrent = name === chosen ? "true" : null;
       return [badge(kind, kind), link, ttl(pttl)];
     });
@@ -71,6 +72,15 @@ export function keysView(node) {
       if (page === current) update(list, problem(error));
     }
   }
+
+  // The list is one stop for Tab, or the value would be a hundred presses away.
+  list.addEventListener("keydown", (event) => {
+    const step = Number(event.key === "ArrowDown") - Number(event.key === "ArrowUp");
+    if (step === 0) return;
+    event.preventDefault();
+    const links = [...list.querySelectorAll("a")];
+    links[links.findIndex((link) => link === event.target) + step]?.focus();
+  });
 
   const finder = form("row", search, filter, type, h("button", { class: "primary" }, "Find"));
   return {

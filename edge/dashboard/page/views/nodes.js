@@ -1,6 +1,6 @@
 // This node, its links and their lag, and its cluster.
 
-import { badge, card, facts, h, meter, problem, table, update } from "../dom.js";
+import { badge, card, facts, h, meter, note, problem, table, update } from "../dom.js";
 import { Info } from "../figures.js";
 import { bytes, exact, micros, percent, span } from "../format.js";
 import { SLOTS } from "../heatmap.js";
@@ -43,8 +43,7 @@ const state = (well, text) => badge(text, well ? "good" : "bad");
 function nodeCard(info) {
   const stored = info.number("aof_enabled") > 0 || info.number("aof_current_size") > 0;
   const diskWell = ["aof_last_write_status", "rdb_last_bgsave_status"].every((name) => info.text(name) !== "err");
-  return card(["This node", badge(info.role, "list")], facts({
-    Version: info.text("brink_version"),
+  return card(["This node", badge(info.role, "list"), note(info.text("brink_version"))], facts({
     "Up for": span(1000 * info.number("uptime_in_seconds")),
     Clients: `${exact(info.number("connected_clients"))} of ${exact(info.number("maxclients"))}`,
     Blocked: exact(info.number("blocked_clients")),
@@ -134,7 +133,7 @@ function clusterCard(shards, info) {
   });
   const served = `${exact(info.number("cluster_slots_ok"))} of ${exact(SLOTS)} slots served`;
   return card(
-    ["Cluster", h("span", { class: "note" }, served), state(info.text("cluster_state") === "ok", info.text("cluster_state"))],
+    ["Cluster", note(served), state(info.text("cluster_state") === "ok", info.text("cluster_state"))],
     h("div", { class: "slots", role: "img", "aria-label": served }, ...bar),
     table({ Slots: "", Node: "", Role: "", Health: "", "Offset behind": "number" }, rows, "The cluster has no nodes."),
   );

@@ -16,7 +16,7 @@ import { isOutage } from "../node.js";
 const CHARTS = [
   { title: "Throughput", tone: "var(--accent)", unit: "commands/s", format: count, value: (s) => s.throughput, remark: (s) => `${count(s.errors)} errors/s` },
   {
-    title: "Latency", tone: "var(--violet)", unit: "mean", format: micros, value: (s) => s.mean, second: (s) => s.p99,
+    title: "Latency", tone: "var(--violet)", unit: "mean", format: micros, value: (s) => s.mean, second: (s) => s.p99, logarithmic: true,
     remark: (s) => (s.p99 ? `99% within ${micros(s.p99)}` : "inside the node"),
   },
   { title: "Hit rate", tone: "var(--blue)", unit: "", format: percent, value: (s) => s.hitRate, ceiling: () => 1, remark: (s) => `of ${count(s.reads)} reads/s` },
