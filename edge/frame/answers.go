@@ -67,7 +67,12 @@ func (a *Answers) beginFrame() {
 	case a.ids[a.next] == Unheard:
 		a.target = engine.Discard
 	default:
-		Begin(a.Frames, "ok", a.ids[a.next], 1)
+		if e, isMsgpack := a.Frames.(*msgpackEncoder); isMsgpack {
+			e.data = append(e.data, okStart...)
+			e.Int(a.ids[a.next])
+		} else {
+			Begin(a.Frames, "ok", a.ids[a.next], 1)
+		}
 	}
 	a.begun = true
 }

@@ -37,9 +37,12 @@ var (
 // frames come from a node, and are limited only by the size of their message.
 type Decoder struct {
 	Format Format
+	// Shortcut, if set, sees the rest of a message before each frame, and returns how many bytes of whole frames it has dealt with.
+	Shortcut func(rest []byte) (used int)
 
 	frame   Frame
 	cells   []cell
+	used    bool  // cells may refer to the message
 	open    []int // for each unfinished aggregate: in msgpack the values it lacks, in JSON its cell
 	message []byte
 	source  bytes.Reader
@@ -54,6 +57,9 @@ func (d *Decoder) Each(message []byte, visit func(*Frame) error) error {
 	d.source.Reset(message)
 	d.values.Reset(&d.source)
 	for {
+		if d.Shortcut != nil {
+			_, _ = d.source.Seek(int64(d.Shortcut(message[len(message)-d.source.Len():])), io.SeekCurrent)
+		}
 		d.cells, d.open = d.cells[:0], d.open[:0]
 		var err error
 		if d.Format == JSON {
@@ -80,13 +86,16 @@ func (d *Decoder) letGo() {
 	if cap(d.cells) > keptCells {
 		d.cells = nil
 	}
-	clear(d.cells[:cap(d.cells)])
+	if d.used {
+		clear(d.cells[:cap(d.cells)])
+	}
+	d.used = false
 	d.frame, d.message = Frame{}, nil
 	d.source.Reset(nil)
 }
 
 func (d *Decoder) add(c cell) error {
-	d.cells = append(d.cells, c)
+	d.cells, d.used = append(d.cells, c), true
 	switch {
 	case d.Format == Exact:
 	case len(d.cells) > MaxValues:

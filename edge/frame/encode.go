@@ -1,10 +1,12 @@
 package frame
 
 import (
+	"math"
 	"unicode/utf8"
 	"unsafe"
 
 	"github.com/vmihailenco/msgpack/v5"
+	"github.com/vmihailenco/msgpack/v5/msgpcode"
 
 	"github.com/brinkcache/brink/engine"
 )
@@ -15,8 +17,8 @@ type Encoder interface {
 	engine.Reply
 	// Bytes returns the frames so far, as a view that lasts until Reset.
 	Bytes() []byte
-	// Reset empties the buffer, between frames.
-	Reset()
+	// Reset empties the buffer, between frames. If it has not kept it, the last view lasts for ever.
+	Reset() (kept bool)
 }
 
 // NewEncoder returns an encoder of the format.
@@ -61,10 +63,11 @@ type buffer struct{ data []byte }
 
 func (b *buffer) Bytes() []byte { return b.data }
 
-func (b *buffer) Reset() {
-	if b.data = b.data[:0]; cap(b.data) > keptBytes {
+func (b *buffer) Reset() (kept bool) {
+	if b.data, kept = b.data[:0], cap(b.data) <= keptBytes; !kept {
 		b.data = nil
 	}
+	return kept
 }
 
 func (b *buffer) Write(p []byte) (int, error) {
@@ -88,7 +91,6 @@ type msgpackEncoder struct {
 
 func (e *msgpackEncoder) Null()                { _ = e.values.EncodeNil() }
 func (e *msgpackEncoder) Bool(value bool)      { _ = e.values.EncodeBool(value) }
-func (e *msgpackEncoder) Int(value int64)      { _ = e.values.EncodeInt(value) }
 func (e *msgpackEncoder) Double(value float64) { _ = e.values.EncodeFloat64(value) }
 func (e *msgpackEncoder) Array(length int)     { _ = e.values.EncodeArrayLen(length) }
 func (e *msgpackEncoder) Map(pairs int)        { _ = e.values.EncodeMapLen(pairs) }
@@ -101,12 +103,26 @@ func (e *msgpackEncoder) Push(length int)      { e.typedArray(kindPush, length) 
 func (e *msgpackEncoder) Protocol() int        { return 3 }
 
 func (e *msgpackEncoder) BulkString(value string) {
-	if !e.exact && utf8.ValidString(value) {
-		_ = e.values.EncodeString(value)
-		return
+	switch length := uint32(len(value)); {
+	case e.exact || !utf8.ValidString(value):
+		e.data = appendSized(e.data, msgpcode.Bin8, length)
+	case length > uint32(msgpcode.FixedStrMask):
+		e.data = appendSized(e.data, msgpcode.Str8, length)
+	default:
+		e.data = append(e.data, msgpcode.FixedStrLow|byte(length))
 	}
-	_ = e.values.EncodeBytesLen(len(value))
 	e.data = append(e.data, value...)
+}
+
+func (e *msgpackEncoder) Int(value int64) {
+	switch {
+	case value < 0 || value > math.MaxUint32:
+		_ = e.values.EncodeInt(value)
+	case value <= int64(msgpcode.PosFixedNumHigh):
+		e.data = append(e.data, byte(value))
+	default:
+		e.data = appendSized(e.data, msgpcode.Uint8, uint32(value))
+	}
 }
 
 func (e *msgpackEncoder) NullArray() {

@@ -19,8 +19,6 @@ const (
 	maxQueued = 1024
 	// maxQueuedBytes is the same in bytes.
 	maxQueuedBytes = 1 << 20
-	// bytesPerWord of a message is usual, framing included.
-	bytesPerWord = 12
 	// MaxFeeds bounds what one client follows and watches at once.
 	MaxFeeds = 4096
 	// clientKeepBytes of sent messages are kept for a resumable client that has not acknowledged them.
@@ -30,22 +28,14 @@ const (
 type client struct {
 	lane
 	decoder    frame.Decoder
-	skipsHello bool // the first message to come starts with the hello
-	requests   queue[request]
-	bytes      int     // of the messages that the requests came in
-	cancelled  []int64 // calls that must not wait for a key
+	skipsHello bool      // the first message to come starts with the hello
+	requests   *requests // nil while there are none
+	cancelled  []int64   // calls that must not wait for a key
 	feeds      feeds
 	granted    granted
 	leasing    leasing
 	pushed     bool // since the last advance
 	unread     int  // bytes pushed since the outbox was last empty
-}
-
-// A request is a "call" or, with start, anything else that takes its turn.
-type request struct {
-	id    int64
-	call  engine.Call
-	start func() error
 }
 
 // ClientOptions describe a client.
@@ -62,6 +52,9 @@ type ClientOptions struct {
 func NewClient(node *Node, line Line, o ClientOptions) (Guest, error) {
 	box := outbox.New(o.Format, clientKeepBytes*int(engine.OneIf(o.Resumable)))
 	c := &client{lane: lane{visit: &visit{Line: line, node: node, box: box}}, decoder: frame.Decoder{Format: o.Format}, skipsHello: o.SkipsHello}
+	if o.Format == frame.Msgpack {
+		c.decoder.Shortcut = c.cutCalls
+	}
 	if err := c.open(o.Format.NewEncoder(), SessionOptions{Door: c, Identity: o.Identity, OnRights: c.reviewFeeds}); err != nil {
 		return nil, err
 	}
@@ -70,13 +63,22 @@ func NewClient(node *Node, line Line, o ClientOptions) (Guest, error) {
 
 func (c *client) Intercept([]byte, int64) bool { return false }
 
+func (c *client) Keeps() bool { return c.requests != nil }
+
 func (c *client) Hungry() bool {
-	return c.requests.len()+len(c.leasing.renewals) < maxQueued && c.bytes < maxQueuedBytes
+	return c.requests.len()+len(c.leasing.renewals) < maxQueued && (c.requests == nil || c.requests.bytes < maxQueuedBytes)
 }
 
 func (c *client) Receive(message []byte) error {
-	c.bytes += len(message)
-	args := make(arena, 0, min(len(message)/bytesPerWord, maxQueued))
+	if c.requests == nil {
+		if c.requests, _ = c.node.spareRequests.Get().(*requests); c.requests == nil {
+			c.requests = new(requests)
+		}
+	}
+	q := c.requests
+	q.compact()
+	q.bytes += len(message)
+	args := (*arena)(&q.words)
 	return c.decoder.Each(message, func(f *frame.Frame) error {
 		name, id := f.Text(), f.Int()
 		if f.Err() != nil || id < 0 {
@@ -90,12 +92,13 @@ func (c *client) Receive(message []byte) error {
 		switch string(name) {
 		case "call":
 			if command := args.command(f); f.Err() == nil {
-				r = c.call(id, command)
+				c.queueCall(id, command)
+				return nil
 			}
 		case "follow":
 			r.start = c.readFollow(id, f)
 		case "watch":
-			command := args.command(f)
+			command := engine.CloneArgs(args.command(f))
 			r.start = func() error { return c.watch(id, command) }
 		case "cancel":
 			c.cancel(id)
@@ -126,19 +129,32 @@ func (c *client) Receive(message []byte) error {
 		if f.Err() != nil {
 			r.start = refusal(fmt.Errorf("malformed %s frame: %w", name, f.Err()))
 		}
-		c.requests.push(r)
+		q.all, q.calls = append(q.all, r), append(q.calls, engine.Call{})
 		return nil
 	})
 }
 
 func refusal(err error) func() error { return func() error { return err } }
 
-func (c *client) call(id int64, args [][]byte) request {
-	r := request{id: id, call: c.session.Resolve(args)}
-	if r.call.Spec != nil && r.call.Spec.Name == "monitor" { // Its lines cannot be told from replies.
+// cutCalls queues the calls that a message starts with, and returns their size.
+func (c *client) cutCalls(message []byte) (used int) {
+	for q := c.requests; ; {
+		id, words, size := frame.CutCall(message[used:], q.words)
+		if size == 0 {
+			return used
+		}
+		c.queueCall(id, words[len(q.words):len(words):len(words)])
+		q.words, used = words, used+size
+	}
+}
+
+func (c *client) queueCall(id int64, args [][]byte) {
+	q, r := c.requests, request{id: id}
+	q.calls = c.session.AppendCall(q.calls, args)
+	if spec := q.calls[len(q.calls)-1].Spec; spec != nil && spec.Name == "monitor" { // Its lines cannot be told from replies.
 		r.start = refusal(errors.New("MONITOR works only over RESP"))
 	}
-	return r
+	q.all = append(q.all, r)
 }
 
 func (c *client) readFollow(id int64, f *frame.Frame) func() error {
@@ -177,7 +193,7 @@ func (c *client) cancel(id int64) {
 	if c.stopFeed(id) {
 		return
 	}
-	queued := c.requests.all()
+	queued := c.requests.waiting()
 	switch i := slices.IndexFunc(queued, func(r request) bool { return r.id == id }); {
 	case i >= 0 && queued[i].start != nil:
 		queued[i].start = refusal(nil)
@@ -198,10 +214,13 @@ func (c *client) Advance(last bool) bool {
 			c.explain(err)
 			return false
 		}
-		more = c.unblockCancelled() || more || c.requests.len() > 0 && c.requests.head().start != nil && c.mayStart()
+		more = c.unblockCancelled() || more || c.requests.len() > 0 && c.requests.waiting()[0].start != nil && c.mayStart()
 	}
-	if c.requests.len() == 0 {
-		c.bytes = 0
+	if c.requests != nil && c.requests.len() == 0 {
+		if c.requests.reset() {
+			c.node.spareRequests.Put(c.requests)
+		}
+		c.requests = nil
 	}
 	if c.overflows(backlog) {
 		c.warn("disconnected a client that does not read its pushes")
@@ -226,12 +245,16 @@ func (c *client) runSome() (more bool) {
 	if c.requests.len() == 0 || c.crowded() {
 		return false
 	}
-	for ; c.requests.len() > 0; c.requests.pop() {
-		switch r := c.requests.head(); {
+	for q := c.requests; q.next < len(q.all); q.next++ {
+		if q.next >= q.warm && q.len() > 1 {
+			c.session.Client().Prefetch(q.calls[q.next:])
+			q.warm = q.next + min(q.len(), engine.PrefetchWindow)
+		}
+		switch r := &q.all[q.next]; {
 		case c.full():
 			return true
 		case r.start == nil:
-			if !c.offer(r.id, &r.call) {
+			if !c.offer(r.id, &q.calls[q.next]) {
 				return false
 			}
 		case !c.mayStart() || len(c.answers.Frames.Bytes()) > 0: // Earlier answers go first.

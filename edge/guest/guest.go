@@ -5,6 +5,7 @@ package guest
 import (
 	"context"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -27,6 +28,8 @@ type Guest interface {
 	// Receive takes the requests of a message, which it keeps. After an error,
 	// give it no more: the requests before the fault still run.
 	Receive(message []byte) error
+	// Keeps reports whether it may still refer to a message.
+	Keeps() bool
 	// Advance does all that can be done without waiting. With last, no more
 	// requests will come. It reports whether the guest goes on.
 	Advance(last bool) (open bool)
@@ -59,6 +62,8 @@ type Node struct {
 	Uplink *link.Uplink
 	Clock  func() time.Time
 	Log    *slog.Logger
+
+	spareRequests sync.Pool
 }
 
 // A Host is the node behind the door.
@@ -102,6 +107,8 @@ type Door interface {
 // A Session runs one client's commands in order, and never waits for a key or another node.
 type Session interface {
 	Resolve(args [][]byte) engine.Call
+	// AppendCall appends what Resolve returns.
+	AppendCall(calls []engine.Call, args [][]byte) []engine.Call
 	// Run takes a command, or returns false until after the next Wake.
 	Run(call *engine.Call) (taken bool)
 	// Assume runs the next commands for another identity, in its first space.
@@ -133,6 +140,8 @@ type visit struct {
 }
 
 func (v *visit) Outbox() *outbox.Outbox { return v.box }
+
+func (v *visit) Keeps() bool { return true }
 
 // crowded reports whether the guest must read before more is run for it. If so, a Wake will follow.
 func (v *visit) crowded() bool {

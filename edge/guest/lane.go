@@ -41,7 +41,7 @@ func (l *lane) offer(id int64, call *engine.Call) (taken bool) {
 }
 
 // full reports whether it is time to flush.
-func (l *lane) full() bool { return len(l.answers.Frames.Bytes()) >= sendBytes }
+func (l *lane) full() bool { return l.answers.Len() >= sendBytes }
 
 // holdsBack keeps an edge's answers from piling up for a guest that does not read.
 func (l *lane) holdsBack() bool {
@@ -56,7 +56,7 @@ func (l *lane) holdsBack() bool {
 func (l *lane) flush() error {
 	err := l.session.Flush()
 	if err == nil {
-		l.box.Put(l.answers.Frames.Bytes(), 0)
+		l.box.Move(l.answers.Frames)
 	}
 	l.answers.Frames.Reset()
 	return err

@@ -42,6 +42,7 @@ type Outbox struct {
 	kept   int   // bytes in the sent messages
 	unsent int   // bytes in all others
 	closed bool
+	spares spares
 
 	wake   func()
 	awake  bool // the sender will call Take again unasked
@@ -61,6 +62,27 @@ func (o *Outbox) Put(frames []byte, needs engine.Position) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.put(frames, needs)
+}
+
+// Move queues an encoder's frames, which have passed the reply gate, and resets it.
+func (o *Outbox) Move(from frame.Encoder) {
+	if len(from.Bytes()) == 0 {
+		return
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.move(from, 0)
+}
+
+// move spares a large value its copy.
+func (o *Outbox) move(from frame.Encoder, needs engine.Position) {
+	frames := from.Bytes()
+	if kept := from.Reset(); kept || o.closed || len(o.tail.Frames) > 0 || len(frames) < cap(frames)/2 {
+		o.put(frames, needs)
+		return
+	}
+	o.tail, o.unsent = Message{frames, needs}, o.unsent+len(frames)
+	o.rouse()
 }
 
 // Write queues the frames that write encodes. It must not use the outbox.
@@ -84,13 +106,15 @@ func (o *Outbox) write(needs engine.Position, write func(out engine.Reply)) {
 		o.open = o.format.NewEncoder()
 	}
 	write(o.open)
-	o.put(o.open.Bytes(), needs)
-	o.open.Reset()
+	o.move(o.open, needs)
 }
 
 func (o *Outbox) put(frames []byte, needs engine.Position) {
 	if o.closed || len(frames) == 0 {
 		return
+	}
+	if o.tail.Frames == nil {
+		o.tail.Frames = o.spares.take(len(frames))
 	}
 	o.tail = Message{Frames: append(o.tail.Frames, frames...), Needs: max(o.tail.Needs, needs)}
 	o.unsent += len(frames)
@@ -119,9 +143,21 @@ func (o *Outbox) Attach(wake func()) {
 	o.rouse()
 }
 
+// Hold makes the caller the sender, and reports whether it did: not if there is one at work.
+// It must then call Take until that returns nothing.
+func (o *Outbox) Hold() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	held := !o.awake
+	o.awake = true
+	return held
+}
+
 // Take returns the next message, with all the frames that are pending, if there is one.
+// Its bytes last until the next Take.
 func (o *Outbox) Take() (message Message, found bool) {
 	o.mu.Lock()
+	o.spares.release()
 	if o.sent == len(o.sealed) {
 		o.seal()
 	}
@@ -141,6 +177,7 @@ func (o *Outbox) Take() (message Message, found bool) {
 
 func (o *Outbox) forgetOldest() {
 	o.kept -= len(o.sealed[0].Frames)
+	o.spares.add(o.sealed[0].Frames)
 	o.sealed[0] = Message{}
 	if len(o.sealed) == 1 {
 		o.sealed = o.sealed[:0] // Keeps the array.

@@ -56,3 +56,16 @@ func TestCrowdedOffersRoomOnce(t *testing.T) {
 		t.Errorf("%d offers, with %d bytes left", offers, o.Backlog())
 	}
 }
+
+func TestMessageBeingSentIsNotOverwritten(t *testing.T) {
+	o := New(frame.Msgpack, 100)
+	for range 3 {
+		o.Put([]byte("first"), 0)
+		sending, _ := o.Take()
+		o.Acknowledge(1 << 30) // A peer may claim more than it has.
+		if o.Put([]byte("other"), 0); string(sending.Frames) != "first" {
+			t.Fatalf("it became %q", sending.Frames)
+		}
+		o.Take()
+	}
+}

@@ -2,30 +2,28 @@ package socket
 
 import (
 	"bufio"
+	"bytes"
 	"net"
 	"net/http"
 	"time"
 )
 
-// Every socket keeps its buffers, and most are idle. A message that does not fit costs one more system call.
-const (
-	readBufferBytes  = 512
-	writeBufferBytes = 1024
-)
+// The library gets the smallest buffer for reading that bufio has, and one for
+// writing that holds a control frame, so that those reach the wire whole.
+const libraryReadBytes, libraryWriteBytes = 16, 128
 
-// A hijacker keeps the connection that the WebSocket library takes over, which
-// has no other way to be cut while it waits for a peer's close.
+// A hijacker puts a wire under the connection that the WebSocket library takes over.
 type hijacker struct {
 	http.ResponseWriter
-	conn net.Conn
+	wire *wire
 }
 
-func (h *hijacker) Hijack() (conn net.Conn, buffers *bufio.ReadWriter, err error) {
-	if h.conn, buffers, err = http.NewResponseController(h.ResponseWriter).Hijack(); err != nil {
+func (h *hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	conn, buffers, err := http.NewResponseController(h.ResponseWriter).Hijack()
+	if err != nil {
 		return nil, nil, err
 	}
-	if buffers.Reader.Buffered() == 0 {
-		buffers = bufio.NewReadWriter(bufio.NewReaderSize(h.conn, readBufferBytes), bufio.NewWriterSize(h.conn, writeBufferBytes))
-	}
-	return h.conn, buffers, h.conn.SetDeadline(time.Time{})
+	early, _ := buffers.Peek(buffers.Reader.Buffered())
+	h.wire = &wire{Conn: conn, bytes: direct(conn), buffer: make([]byte, minReadBytes), unread: bytes.Clone(early)}
+	return h.wire, bufio.NewReadWriter(bufio.NewReaderSize(h.wire, libraryReadBytes), bufio.NewWriterSize(h.wire, libraryWriteBytes)), conn.SetDeadline(time.Time{})
 }

@@ -4,6 +4,7 @@ package socket
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -41,13 +42,15 @@ type Socket struct {
 	MaxMessageBytes int
 	// SilenceLimit, unless zero, is how long Read waits for the next bytes.
 	SilenceLimit time.Duration
-	// OnBytes, if set, is called whenever bytes have arrived.
+	// OnBytes, if set on a socket that was dialled, is called whenever bytes have arrived.
 	OnBytes func()
 
 	ws      *websocket.Conn
 	conn    net.Conn
+	wire    *wire // nil if it was dialled
 	ctx     context.Context
 	cancel  context.CancelFunc
+	spare   []byte // for the next message
 	senders sync.WaitGroup
 	sending sync.Mutex
 	// uploadUntil is when the message being sent has taken too long, in Unix nanoseconds.
@@ -74,7 +77,9 @@ func Accept(w http.ResponseWriter, r *http.Request) (*Socket, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newSocket(ws, taken.conn), nil
+	s := newSocket(ws, taken.wire.Conn)
+	s.wire = taken.wire
+	return s, nil
 }
 
 // Dial opens a socket for msgpack. ctx bounds only the opening.
@@ -112,16 +117,24 @@ var ErrTooLarge = errors.New("the message is too large")
 // Read returns the next message, which the caller may keep.
 func (s *Socket) Read() ([]byte, error) {
 	s.expectBytes()
+	message := s.spare
+	if s.spare = nil; s.wire != nil {
+		var found bool
+		var err error
+		if message, found, err = s.wire.readWhole(message); found || err != nil {
+			return message, cmp.Or(err, s.checkSize(message))
+		}
+	}
 	_, reader, err := s.ws.Reader(context.Background())
-	var message []byte
 	for err == nil {
 		if len(message) == cap(message) {
-			message = slices.Grow(message, max(len(message), 256))
+			message = slices.Grow(message, max(len(message), minReadBytes))
 		}
 		var n int
 		n, err = reader.Read(message[len(message):min(cap(message), len(message)+chunkBytes)])
-		if message = message[:len(message)+n]; s.MaxMessageBytes > 0 && len(message) > s.MaxMessageBytes {
-			return nil, fmt.Errorf("%w: the limit is %d bytes", ErrTooLarge, s.MaxMessageBytes)
+		message = message[:len(message)+n]
+		if err := s.checkSize(message); err != nil {
+			return nil, err
 		}
 		// The library wraps the EOF of a connection that ends inside a message.
 		whole := err == io.EOF //nolint:errorlint // See above.
@@ -137,6 +150,23 @@ func (s *Socket) Read() ([]byte, error) {
 	}
 	return nil, err
 }
+
+func (s *Socket) checkSize(message []byte) error {
+	if s.MaxMessageBytes > 0 && len(message) > s.MaxMessageBytes {
+		return fmt.Errorf("%w: the limit is %d bytes", ErrTooLarge, s.MaxMessageBytes)
+	}
+	return nil
+}
+
+// Recycle takes back what Read has returned.
+func (s *Socket) Recycle(message []byte) {
+	if cap(message) <= maxReadBytes {
+		s.spare = message[:0]
+	}
+}
+
+// HasUnread reports whether bytes that follow the last message have been received.
+func (s *Socket) HasUnread() bool { return s.wire != nil && s.wire.hasUnread() }
 
 func (s *Socket) expectBytes() {
 	if s.SilenceLimit > 0 {
@@ -182,22 +212,30 @@ func (s *Socket) send(frames []byte) error {
 		s.uploadUntil.Store(time.Now().Add(time.Duration(len(frames)/chunkBytes) * chunkLimit).UnixNano())
 		defer s.uploadUntil.Store(0)
 	}
-	return s.ws.Write(context.Background(), kind, frames)
+	switch {
+	case s.wire == nil:
+		return s.ws.Write(context.Background(), kind, frames)
+	case kind == websocket.MessageText:
+		return s.wire.writeWhole(wholeText, frames)
+	}
+	return s.wire.writeWhole(wholeBinary, frames)
 }
 
 // SendFrom sends an outbox's messages, each once the log has released it, until
 // detach is called. It has a goroutine only while there is something to send.
 func (s *Socket) SendFrom(box *outbox.Outbox, log *engine.Log) (detach func()) {
-	drain := func() { s.drain(box, log) }
+	drain := func() { s.Drain(box, log) }
 	box.Attach(func() { s.senders.Go(drain) })
 	return func() {
 		box.Attach(nil)
 		s.Abort()
 		s.senders.Wait()
+		s.Drain(box, log) // It sends nothing, but waits for any other Drain.
 	}
 }
 
-func (s *Socket) drain(box *outbox.Outbox, log *engine.Log) {
+// Drain sends messages until the outbox has none.
+func (s *Socket) Drain(box *outbox.Outbox, log *engine.Log) {
 	s.sending.Lock()
 	defer s.sending.Unlock()
 	for s.ctx.Err() == nil {
@@ -221,11 +259,14 @@ func (s *Socket) Farewell(box *outbox.Outbox, log *engine.Log, fault bool) {
 	impatience := time.AfterFunc(farewellLimit, s.Abort)
 	defer impatience.Stop()
 	if box != nil {
-		s.drain(box, log)
+		s.Drain(box, log)
 	}
 	status := websocket.StatusNormalClosure
 	if fault {
 		status = websocket.StatusPolicyViolation
+	}
+	if s.wire != nil {
+		s.wire.closing.Store(true)
 	}
 	_ = s.ws.Close(status, "")
 }

@@ -1,7 +1,6 @@
 package wsdoor
 
 import (
-	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,19 +24,20 @@ const (
 // A line is a conversation with one guest. A resumable line outlives its
 // socket, and counts messages so that the next socket loses and repeats none.
 //
-// The socket's goroutine only queues messages. A worker runs them, and exists
+// A worker runs the messages that the socket's goroutine has queued. It exists
 // only while there is work, so that an idle line costs one goroutine.
 type line struct {
 	server        *Server
 	name          string          // if resumable
 	identity      engine.Identity // of its first hello; no other resumes it
 	remote, local string
+	isEdge        bool
 	box           *outbox.Outbox
 	guest         guest.Guest
 	ended         chan struct{} // closed once the guest is
 	detached      atomic.Bool
 
-	turn     sync.Mutex // held by the goroutine of the socket in use
+	turn     sync.Mutex // held for the reading of the socket in use
 	received int64      // guarded by turn
 
 	mu         sync.Mutex
@@ -64,8 +64,8 @@ func (l *line) serve(sock *socket.Socket, g *greeting) bool {
 		previous.Abort()
 	}
 	l.turn.Lock()
-	defer l.turn.Unlock()
 	if !l.attach(sock, g.Received) {
+		l.turn.Unlock()
 		return false
 	}
 	l.server.attached(sock, l)
@@ -73,24 +73,16 @@ func (l *line) serve(sock *socket.Socket, g *greeting) bool {
 		frame.Begin(out, "ok", g.id, 1)
 		frame.Hello{Session: l.name, Received: l.received}.WriteAnswer(out, l.server.version)
 	})
-	stopSending := sock.SendFrom(l.box, l.server.node.Engine.Log())
+	r := &reading{line: l, sock: sock, stopSending: sock.SendFrom(l.box, l.server.node.Engine.Log()), over: make(chan struct{})}
 	if g.message != nil {
 		l.queue(sock, g.message)
 	}
-	for err == nil {
-		var message []byte
-		if message, err = sock.Read(); err == nil {
-			if l.received++; !l.guest.Intercept(message, l.received) {
-				l.queue(sock, message)
-			}
-		}
+	if err != nil {
+		r.end(err)
+	} else {
+		r.read()
 	}
-	if errors.Is(err, socket.ErrTooLarge) {
-		l.hangUp(err)
-		<-sock.Done()
-	}
-	stopSending()
-	l.detach(socket.SaidGoodbye(err))
+	<-r.over
 	return true
 }
 
@@ -200,18 +192,25 @@ func (l *line) work() {
 			return
 		}
 		last := l.hungUp && (len(l.inbox) == 0 || !hungry && l.Gone())
-		l.woken = false
+		more := fed && len(l.inbox) > 0 && !l.isEdge
+		l.woken = more
 		l.mu.Unlock()
 
 		if fed && !closed {
-			if err := l.guest.Receive(message); err != nil {
-				l.refuseRest(malformed(err))
+			if l.receive(message); more && l.guest.Hungry() {
+				continue // Messages that have come together share a wait for the disk, and a write.
 			}
 		}
 		if closed || !l.guest.Advance(last) {
 			l.finish()
 			return
 		}
+	}
+}
+
+func (l *line) receive(message []byte) {
+	if err := l.guest.Receive(message); err != nil {
+		l.refuseRest(malformed(err))
 	}
 }
 

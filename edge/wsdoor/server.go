@@ -39,6 +39,8 @@ type Server struct {
 	version    string
 	goroutines sync.WaitGroup
 	strangers  atomic.Int64
+	pipelines  atomic.Int64 // that readers have answered
+	lookout    lookout
 
 	mu        sync.Mutex
 	sockets   map[*socket.Socket]*line // nil for a stranger
@@ -182,7 +184,7 @@ func (s *Server) admit(sock *socket.Socket, g *greeting) error {
 }
 
 func (s *Server) newLine(sock *socket.Socket, g *greeting) (l *line, err error) {
-	l = &line{server: s, identity: g.identity, ended: make(chan struct{}), busy: true}
+	l = &line{server: s, identity: g.identity, isEdge: g.Edge, ended: make(chan struct{}), busy: true}
 	l.remote, l.local = sock.Addresses()
 	if g.resumable() {
 		l.name = rand.Text()

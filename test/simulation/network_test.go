@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"bytes"
 	"errors"
 	"strconv"
 	"time"
@@ -146,7 +147,7 @@ func (c *cable) carry(wire []packet, from *outbox.Outbox, swallows bool, deliver
 	w := c.edge.world
 	for message, found := from.Take(); found; message, found = from.Take() {
 		if !swallows {
-			wire = append(wire, packet{message.Frames, w.now + w.upTo(c.delay+1)})
+			wire = append(wire, packet{bytes.Clone(message.Frames), w.now + w.upTo(c.delay+1)})
 		}
 	}
 	for len(wire) > 0 && wire[0].due <= w.now {
