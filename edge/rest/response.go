@@ -29,7 +29,7 @@ type response struct {
 func (r *response) begin(q *request) {
 	r.route, r.writes, r.Reply = q.route, false, &r.json
 	r.json = results{data: r.json.data[:0], left: r.json.left[:0], base64: q.base64}
-	r.resp.Buffer = r.resp.Buffer[:0]
+	r.resp = resp.Writer{Buffer: r.resp.Buffer[:0], Pause: func() {}}
 	switch {
 	case q.resp:
 		r.Reply = &r.resp
@@ -41,33 +41,38 @@ func (r *response) begin(q *request) {
 }
 
 func (r *response) release() {
-	if cap(r.json.data)+cap(r.resp.Buffer) > keptBytes {
+	if max(r.size(), cap(r.json.data)+cap(r.resp.Buffer)) > keptBytes {
 		*r = response{}
 	}
 }
 
+func (r *response) size() int { return r.json.earlierBytes + len(r.json.data) + r.resp.Len() }
+
 // Full stops a pipeline.
-func (r *response) Full() bool { return len(r.json.data)+len(r.resp.Buffer) > MaxRepliesBytes }
+func (r *response) Full() bool { return r.size() > MaxRepliesBytes }
 
 func (r *response) send(w http.ResponseWriter) {
-	body, kind, failure := r.json.data, "application/json", r.json.failure
-	switch {
-	case r.Reply == &r.resp:
-		if body, kind = r.resp.Buffer, "application/octet-stream"; body[0] == '-' {
+	if r.Reply == &r.json && r.route == pipeline {
+		r.json.data = append(r.json.data, ']')
+	}
+	earlier, body, kind, failure := r.json.earlier, r.json.data, "application/json", r.json.failure
+	if r.Reply == &r.resp {
+		if earlier, body, kind = r.resp.Spilled, r.resp.Buffer, "application/octet-stream"; earlier == nil && body[0] == '-' {
 			failure = string(body[1:])
 		}
-	case r.route == pipeline:
-		body = append(body, ']')
 	}
 	// GET can write, and read what is private, so nothing on the way may keep the answer.
 	values := []string{kind, "no-store"}
 	w.Header()["Content-Type"], w.Header()["Cache-Control"] = values[:1:1], values[1:]
-	if len(body) > unchunkedBytes {
-		w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	if r.size() > unchunkedBytes {
+		w.Header().Set("Content-Length", strconv.Itoa(r.size()))
 	}
 	_ = http.NewResponseController(w).SetWriteDeadline(sendDeadline()) // A command may have waited.
 	if failure != "" && r.route != pipeline {
 		w.WriteHeader(statusOf(engine.Error(failure)))
+	}
+	for _, piece := range earlier {
+		_, _ = w.Write(piece)
 	}
 	_, _ = w.Write(body)
 }

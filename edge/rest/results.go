@@ -15,7 +15,11 @@ import (
 // results is an engine.Reply that writes each reply as {"result": value} or
 // {"error": message}, with commas between them. Values have RESP2's shapes.
 type results struct {
-	data   []byte
+	data []byte
+	// earlier is the pieces of a long body that come before data, and earlierBytes their size.
+	earlier      [][]byte
+	earlierBytes int
+
 	base64 bool
 	// depth is how many arrays enclose a reply: one in a transaction.
 	depth int
@@ -38,9 +42,15 @@ func viewOf(text []byte) string { return unsafe.String(unsafe.SliceData(text), l
 
 func (r *results) atReply() bool { return len(r.left) == r.depth }
 
+// pieceBytes is the size from which a body goes on in a new buffer, so that it is not moved as it grows.
+const pieceBytes = 1 << 20
+
 // separated returns the buffer, ready for the next element.
 func (r *results) separated() []byte {
 	if last := len(r.data) - 1; last >= 0 && r.data[last] != '[' {
+		if last >= pieceBytes {
+			r.earlier, r.earlierBytes, r.data = append(r.earlier, r.data), r.earlierBytes+len(r.data), nil
+		}
 		return append(r.data, ',')
 	}
 	return r.data
