@@ -1,6 +1,8 @@
 package keyspace_test
 
 import (
+	"bytes"
+	"slices"
 	"testing"
 	"time"
 
@@ -20,16 +22,24 @@ var uses = []string{
 func FuzzRestore(f *testing.F) {
 	seeds := enginetest.New(f)
 	for _, s := range append(samples(3), sample{make: []string{"pfadd KEY a b c"}}) {
-		effects, err := engine.Unseal(s.dump(f, seeds))
-		if err != nil {
-			f.Fatal(err)
-		}
-		f.Add([]byte(effects))
+		effects, _ := engine.Unseal(s.dump(f, seeds))
+		var lines []byte
+		_ = effects.Each(func(effect *engine.Effect) error {
+			lines = append(append(lines, bytes.Join(slices.Delete(effect.Args, 1, 2), []byte(","))...), '\n')
+			return nil
+		})
+		f.Add(lines)
 	}
-	f.Fuzz(func(t *testing.T, effects []byte) {
+	f.Add([]byte("xadd,1-1,a,b\nxadd,2-1,a,b\n@xgroup,g,9-9,5\n@xrelease,g,1,1-1,7-7\n@xdedup,9,1,0,0\n@xreceipt,2-1,p,t\n@xtrim,0-0,1-1\n@xforget,1-1\n"))
+	f.Fuzz(func(t *testing.T, lines []byte) { // As text, a change seldom breaks the framing.
+		var effects engine.Effects
+		for line := range bytes.Lines(lines) {
+			words := bytes.Split(bytes.TrimSuffix(line, []byte("\n")), []byte(","))
+			effects = effects.Append(0, string(words[0]), nil, words[1:]...)
+		}
 		h := enginetest.New(t)
 		h.Do("set k old")
-		if got := restore(t, h, "k 0 replace", engine.Effects(effects).Seal()); got == "-ERR Bad data format" {
+		if got := restore(t, h, "k 0 replace", effects.Seal()); got == "-ERR Bad data format" {
 			return
 		} else if got != "+OK" {
 			t.Fatal(got)
