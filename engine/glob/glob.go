@@ -1,19 +1,28 @@
 // Package glob matches Redis's patterns: *, ?, [a-z], [^a] and \ to escape.
 package glob
 
-import "fmt"
+import (
+	"bytes"
+	"fmt"
+)
 
 // maxStretch bounds what follows a star up to the next one. Match may try
-// that at each byte of a name, and nothing can interrupt it.
+// that at each byte of a name, and nothing can interrupt it. It also bounds a
+// class and a row of stars, which Match reads whole however short the name is.
 const maxStretch = 1024
 
 // Check refuses a pattern that would make Match take far longer than reading the name.
 func Check(pattern []byte) error {
 	for p, star := 0, -1; p < len(pattern); {
+		start := p
 		if pattern[p] == '*' {
-			p, star = p+1, p+1
+			p = len(pattern) - len(bytes.TrimLeft(pattern[p:], "*"))
+			star = p
 		} else if p, _ = matchOne(pattern, p, 0); star >= 0 && p-star > maxStretch {
 			return fmt.Errorf("a pattern may have at most %d bytes between a * and the next * or its end", maxStretch)
+		}
+		if p-start > maxStretch {
+			return fmt.Errorf("a pattern may have at most %d bytes in a [class] or a row of stars", maxStretch)
 		}
 	}
 	return nil

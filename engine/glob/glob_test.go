@@ -39,12 +39,15 @@ func TestMatch(t *testing.T) {
 func TestCheck(t *testing.T) {
 	longest := strings.Repeat("a", maxStretch)
 	for pattern, allowed := range map[string]bool{
-		longest + longest + "*":       true,
-		"*" + longest + "*" + longest: true,
-		strings.Repeat("*?", 50_000):  true,
-		"*" + longest + "?":           false,
-		"*" + longest + `\**`:         false,
-		"*[*" + longest[2:] + "*]*":   false,
+		longest + longest + "*":           true,
+		"*" + longest + "*" + longest:     true,
+		strings.Repeat("*?", 50_000):      true,
+		strings.Repeat("*", maxStretch):   true,
+		strings.Repeat("*", maxStretch+1): false,
+		"[" + longest + "]":               false,
+		"*" + longest + "?":               false,
+		"*" + longest + `\**`:             false,
+		"*[*" + longest[2:] + "*]*":       false,
 	} {
 		if err := Check([]byte(pattern)); (err == nil) != allowed {
 			t.Errorf("%.8s...%s: %v", pattern, pattern[len(pattern)-8:], err)

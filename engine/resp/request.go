@@ -2,7 +2,6 @@ package resp
 
 import (
 	"bytes"
-	"math"
 
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/number"
@@ -11,6 +10,8 @@ import (
 const (
 	// MaxInline bounds an inline command, which has no declared length.
 	MaxInline = 64 << 10
+	// MaxArgs bounds a request's arguments, each of which takes 24 bytes of memory for as few as 6 sent.
+	MaxArgs = 1 << 24
 	// maxHeader is more than any line that declares a valid length needs.
 	maxHeader = 32
 
@@ -61,8 +62,8 @@ func (p *Parser) Parse(args [][]byte, input []byte) (_ [][]byte, size int, err e
 		}
 	}
 	switch {
-	case count > math.MaxInt32:
-		return args, 0, protocolError + "invalid multibulk length"
+	case count > MaxArgs:
+		return args, 0, engine.Errorf("%sinvalid multibulk length: a request may have at most %d arguments", protocolError, MaxArgs)
 	case p.Stranger && count > maxStrangerArgs:
 		return args, 0, protocolError + "unauthenticated multibulk length"
 	}

@@ -42,6 +42,14 @@ func (w *Writer) spill() {
 	w.Spilled, w.Buffer = append(w.Spilled, w.Buffer), make([]byte, 0, spillSize)
 }
 
+// makeRoom starts a new piece in place of moving a long Buffer for a string of this length.
+func (w *Writer) makeRoom(length int) {
+	const framing = len("$999999999\r\n\r\n")
+	if len(w.Buffer) > spillSize/2 && w.Pause != nil && length+framing > cap(w.Buffer)-len(w.Buffer) {
+		w.spill()
+	}
+}
+
 // spillString writes all but the end of a huge string, and returns that.
 func (w *Writer) spillString(value []byte) []byte {
 	for w.spill(); len(value) > spillSize-len("\r\n"); w.spill() {
@@ -131,9 +139,7 @@ func (w *Writer) Bulk(value []byte) {
 		copy(room[start:], value)
 		return
 	}
-	if w.Pause != nil && len(w.Buffer) > spillSize/2 && len(value)+2*framing > cap(w.Buffer)-len(w.Buffer) {
-		w.spill()
-	}
+	w.makeRoom(len(value))
 	if w.header('$', int64(len(value))); len(value) > hugeString && w.Pause != nil {
 		value = w.spillString(value)
 	}
@@ -141,6 +147,7 @@ func (w *Writer) Bulk(value []byte) {
 }
 
 func (w *Writer) BulkString(value string) {
+	w.makeRoom(len(value))
 	w.header('$', int64(len(value)))
 	w.Buffer = append(append(w.Buffer, value...), '\r', '\n')
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/runtime/settings"
 )
 
 // A scale is a Reply that only adds up the lengths of its strings.
@@ -19,6 +20,9 @@ func (s *scale) Bulk(value []byte) { s.bytes += len(value) }
 func TestAReplyFarLargerThanTheDataEndsItsSession(t *testing.T) {
 	r, sent := newRig(t, ""), &scale{Reply: engine.Discard}
 	r.hub.Edge, r.out.Reply = false, sent
+	if err := r.hub.settings.Change(func(s *settings.Settings) error { return s.Set("maxmemory-clients", "0") }); err != nil {
+		t.Fatal(err)
+	}
 	r.offer("setrange k 1048575 x", true)
 	for range 3 {
 		r.offer("mget"+strings.Repeat(" k", 500), true)

@@ -6,8 +6,8 @@ import (
 	"github.com/brinkcache/brink/engine"
 )
 
-// maxReplyExcess is how much larger than all the node's data one reply may be. Only
-// repetition gets there, as when a short MGET names a large key a thousand times.
+// maxReplyExcess is how much larger than all the node's data one reply may be, unless
+// maxmemory-clients is less. Only repetition gets there, as when a short MGET names a large key a thousand times.
 const maxReplyExcess = 512 << 20
 
 const (
@@ -33,18 +33,35 @@ func (o *output) Error(message string) {
 }
 
 func (o *output) Bulk(value []byte) {
+	o.count(len(value))
+	o.Reply.Bulk(value)
+}
+
+func (o *output) BulkString(value string) {
+	o.count(len(value))
+	o.Reply.BulkString(value)
+}
+
+func (o *output) Verbatim(format string, text []byte) {
+	o.count(len(text))
+	o.Reply.Verbatim(format, text)
+}
+
+func (o *output) count(length int) {
 	if o.size > replyStint {
 		o.endStint()
 	}
-	o.size += len(value) + stringOverhead
-	o.Reply.Bulk(value)
+	o.size += length + stringOverhead
 }
 
 // endStint disconnects a client whose reply is too large, because a reply cannot be taken back half way.
 func (o *output) endStint() {
-	e := o.session.hub.engine
+	e, excess := o.session.hub.engine, maxReplyExcess
+	if limit := int(o.session.hub.settings.Get().MaxClientMemory); limit > 0 {
+		excess = min(excess, limit)
+	}
 	o.size, o.earlier = 0, o.earlier+o.size
-	if o.earlier > maxReplyExcess && o.earlier-maxReplyExcess > e.UsedMemory() {
+	if o.earlier > excess && o.earlier-excess > e.UsedMemory() {
 		o.Reply, o.earlier = engine.Discard, 0
 		o.session.Kill(errHugeReply)
 	}

@@ -35,6 +35,8 @@ type query struct {
 
 	stores, storesDist bool
 	destination        []byte
+
+	edgeTests int64 // so far, in a polygon
 }
 
 type centerKind uint8

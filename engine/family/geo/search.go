@@ -99,6 +99,9 @@ func (o order) compare(a, b *hit) int {
 	return a.serial - b.serial
 }
 
+// maxEdgeTests bounds the search of a polygon, which tests each place around it against each edge, to about a second.
+const maxEdgeTests = 1 << 30
+
 // fewHits fit on the stack.
 const fewHits = 32
 
@@ -114,6 +117,9 @@ func (q *query) run(tx *engine.Tx, name []byte, options [][]byte, takes syntax, 
 		q.order = nearestFirst
 	}
 	hits := q.search(new([fewHits]hit)[:0])
+	if q.edgeTests > maxEdgeTests {
+		return engine.Errorf("ERR the polygon's vertices times the places around it pass %d; use fewer vertices", maxEdgeTests)
+	}
 	if !q.stores {
 		q.reply(tx, hits, out)
 		return nil
@@ -133,7 +139,7 @@ func (q *query) search(hits []hit) []hit {
 		return hits
 	}
 	found := 0
-	satisfied := func() bool { return q.any && int64(found) == q.count }
+	satisfied := func() bool { return q.any && int64(found) == q.count || q.edgeTests > maxEdgeTests }
 	for _, part := range q.shape.appendCover(new([len(neighbourhood)]patch)[:0]) {
 		low, high := part.scores()
 		q.places.WalkScores(low, high, func(member []byte, score float64) bool {
@@ -141,6 +147,7 @@ func (q *query) search(hits []hit) []hit {
 			if !part.holds(c) {
 				return true
 			}
+			q.edgeTests += int64(len(q.shape.vertices))
 			if distance, inside := q.shape.locate(c.point()); inside {
 				if len(hits) == cap(hits) && q.count > 0 && q.count <= int64(len(hits)/2) {
 					hits = q.best(hits) // Memory then depends on COUNT, not on how much the shape holds.

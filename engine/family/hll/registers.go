@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/arg"
 )
 
 const (
@@ -60,6 +61,9 @@ func (r *registers) merge(value []byte) {
 }
 
 func (r *registers) mergeKeys(tx *engine.Tx, names [][]byte) (anyDense bool, err error) {
+	if err := arg.CheckRepeats(tx, names); err != nil {
+		return false, err
+	}
 	for _, name := range names {
 		k := tx.Open(name)
 		if err := check(k); err != nil {

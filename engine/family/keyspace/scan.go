@@ -22,6 +22,8 @@ var scanCommands = []engine.Spec{
 const (
 	// pieceKeys is how many keys a search visits between pauses: at most about half a millisecond's worth.
 	pieceKeys = 4096
+	// shortPattern is the length of pattern that pieceKeys allows for. A longer one may take as much longer to match.
+	shortPattern = 32
 	// usualBytes is room for what a SCAN with COUNT 100 finds.
 	usualBytes = 4 << 10
 )
@@ -44,9 +46,9 @@ func search(tx *engine.Tx, cursor uint64, o arg.ScanOptions) (found, uint64) {
 			names.count++
 		}
 	}
-	for {
-		cursor = tx.Scan(cursor, o.Pattern, min(o.Count, pieceKeys), visit)
-		if o.Count -= pieceKeys; o.Count <= 0 || cursor == 0 {
+	for piece := 1 + pieceKeys/(1+len(o.Pattern)/shortPattern); ; {
+		cursor = tx.Scan(cursor, o.Pattern, min(o.Count, piece), visit)
+		if o.Count -= piece; o.Count <= 0 || cursor == 0 {
 			return names, cursor
 		}
 		names.full, names.last = append(names.full, bytes.Clone(names.last)), names.last[:0]

@@ -70,7 +70,7 @@ func (q *query) arrange(k *engine.Key) ([]item, error) {
 func (q *query) weigh(tx *engine.Tx, items []item) (err error) {
 	for i := 0; i < len(items) && err == nil; i++ {
 		it := &items[i]
-		if weight := q.by.lookup(tx, it.element); q.alpha {
+		if weight := q.lookup(tx, &q.by, it.element); q.alpha {
 			it.text = weight
 		} else if weight != nil {
 			it.score, err = arg.FloatOr(weight, errWeight)

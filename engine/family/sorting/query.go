@@ -16,6 +16,8 @@ type query struct {
 	destination   int   // its position among the arguments, or zero
 
 	unsorted, descending, alpha bool
+
+	name []byte // of the key that was last looked up
 }
 
 // readQuery returns what it has read even with an error.
@@ -37,11 +39,11 @@ func readQuery(args [][]byte, mayStore bool) (q query, err error) {
 			q.destination = i
 		case arg.Is(name, "by") && left >= 1:
 			i++
-			q.by = readPattern(args[i])
+			q.by, err = readPattern(args[i]), checkPattern(args[i])
 			q.unsorted = q.unsorted || !q.by.starred
 		case arg.Is(name, "get") && left >= 1:
 			i++
-			q.gets = append(q.gets, readPattern(args[i]))
+			q.gets, err = append(q.gets, readPattern(args[i])), checkPattern(args[i])
 		default:
 			err = engine.ErrSyntax
 		}
@@ -56,8 +58,16 @@ type pattern struct {
 	text                  []byte
 	prefix, suffix, field []byte
 	starred, itself       bool
+}
 
-	name []byte // a buffer for the key's
+// maxPatternBytes bounds what is copied and hashed again for each element.
+const maxPatternBytes = 1024
+
+func checkPattern(text []byte) error {
+	if len(text) > maxPatternBytes {
+		return engine.Errorf("ERR a pattern of SORT may have at most %d bytes", maxPatternBytes)
+	}
+	return nil
 }
 
 func readPattern(text []byte) pattern {
@@ -75,16 +85,17 @@ func (p *pattern) lock(plan *engine.Plan) {
 	}
 }
 
-// lookup returns a view of the value, or nil if there is none.
-func (p *pattern) lookup(tx *engine.Tx, element []byte) (value []byte) {
+// lookup returns a view of the value that a pattern names, or nil if there is none.
+func (q *query) lookup(tx *engine.Tx, p *pattern, element []byte) (value []byte) {
+	q.name = q.name[:0]
 	if p.itself {
 		return element
 	}
 	if !p.starred {
 		return nil
 	}
-	p.name = append(append(append(p.name[:0], p.prefix...), element...), p.suffix...)
-	tx.ReadDerived(p.name, func(k *engine.Key) { value = p.valueOf(k) })
+	q.name = append(append(append(q.name, p.prefix...), element...), p.suffix...)
+	tx.ReadDerived(q.name, func(k *engine.Key) { value = p.valueOf(k) })
 	return value
 }
 

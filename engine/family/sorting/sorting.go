@@ -25,7 +25,7 @@ func Family() engine.Family {
 }
 
 // GET multiplies a collection by the number of patterns and the size of what
-// they name, so a short command could otherwise ask for any amount of memory.
+// they name, or of the name if that is more, so a short command could otherwise ask for any amount of memory.
 const (
 	maxGetValues = 1 << 24
 	maxGetBytes  = 2 * str.MaxLength
@@ -94,8 +94,8 @@ func (q *query) project(tx *engine.Tx, items []item) ([][]byte, error) {
 	values, size := make([][]byte, 0, len(items)*len(q.gets)), 0
 	for _, it := range items {
 		for i := range q.gets {
-			value := q.gets[i].lookup(tx, it.element)
-			if values, size = append(values, value), size+len(value); size > maxGetBytes {
+			value := q.lookup(tx, &q.gets[i], it.element)
+			if values, size = append(values, value), size+max(len(value), len(q.name)); size > maxGetBytes {
 				return nil, errTooMuch()
 			}
 		}

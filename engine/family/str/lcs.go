@@ -1,6 +1,7 @@
 package str
 
 import (
+	"encoding/binary"
 	"math"
 	"math/bits"
 	"slices"
@@ -24,17 +25,17 @@ const maxLCSCells = MaxLength / 4
 // before by an addition (Crochemore, Iliopoulos, Pinzon and Reid, 2001).
 type lcsTable struct {
 	a, b  []byte
-	words int // in a row
-	rows  []uint64
+	width int // of a row, in bytes
+	rows  []byte
 }
 
 func newLCSTable(a, b []byte) *lcsTable {
-	t := &lcsTable{a: a, b: b, words: (len(b) + 63) / 64}
-	t.rows = make([]uint64, len(a)*t.words)
-	var places [256][]uint64 // where in b each byte of a occurs
+	t, words := &lcsTable{a: a, b: b, width: (len(b) + 7) / 8}, (len(b)+63)/64
+	t.rows = make([]byte, len(a)*t.width+8) // A row's last word spills into the next row.
+	var places [256][]uint64                // where in b each byte of a occurs
 	for _, c := range a {
 		if places[c] == nil {
-			places[c] = make([]uint64, t.words)
+			places[c] = make([]uint64, words)
 		}
 	}
 	for j, c := range b {
@@ -42,18 +43,18 @@ func newLCSTable(a, b []byte) *lcsTable {
 			places[c][j/64] |= 1 << (j % 64)
 		}
 	}
-	above := make([]uint64, t.words)
+	above := make([]uint64, words)
 	for w := range above {
 		above[w] = math.MaxUint64
 	}
 	for i, c := range a {
-		row := t.rows[i*t.words:][:t.words]
+		row := t.rows[i*t.width:]
 		var sum, carry uint64
 		for w, matches := range places[c] {
 			sum, carry = bits.Add64(above[w], above[w]&matches, carry)
-			row[w] = sum | above[w]&^matches
+			above[w] = sum | above[w]&^matches
+			binary.LittleEndian.PutUint64(row[8*w:], above[w])
 		}
-		above = row
 	}
 	return t
 }
@@ -71,7 +72,7 @@ func (t *lcsTable) matches() (found []match, length int) {
 		switch {
 		case run > 0:
 			found, length = append(found, match{i + 1, j + 1, run}), length+run
-		case t.rows[i*t.words+j/64]>>(j%64)&1 == 0:
+		case t.rows[i*t.width+j/8]>>(j%8)&1 == 0:
 			i--
 		default:
 			j--

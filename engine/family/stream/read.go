@@ -154,7 +154,7 @@ func (r *reading) parseStreams(tx *engine.Tx, args [][]byte) error {
 		r.count = unlimited
 	}
 	r.keys, r.ids = args[:len(args)/2], args[len(args)/2:]
-	return nil
+	return arg.CheckRepeats(tx, r.keys)
 }
 
 // A cursor is where XREAD starts in one stream, which may be missing.

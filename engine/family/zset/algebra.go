@@ -54,6 +54,9 @@ func readOperands(tx *engine.Tx, args [][]byte, takes syntax) (o operands, err e
 	case count >= int64(len(args)):
 		return o, engine.ErrSyntax
 	}
+	if err := arg.CheckRepeats(tx, args[1:1+count]); err != nil {
+		return o, err
+	}
 	o = operands{sources: make([]source, count), aggregate: sum}
 	for i := range o.sources {
 		if o.sources[i], err = openSource(tx, args[1+i]); err != nil {
