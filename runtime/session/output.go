@@ -2,6 +2,7 @@ package session
 
 import (
 	"errors"
+	"time"
 
 	"github.com/brinkcache/brink/engine"
 )
@@ -11,8 +12,10 @@ import (
 const maxReplyExcess = 512 << 20
 
 const (
-	// replyStint is the part of a long reply that is written before others get the core: about half a millisecond's worth.
-	replyStint = 128 << 10
+	// lookBytes of a long reply are written between looks at its size and at the clock.
+	lookBytes = 64 << 10
+	// replyStint is how long it is written before others get the core.
+	replyStint = 400 * time.Microsecond
 	// stringOverhead is about what any encoder adds to a string, so that empty ones count too.
 	stringOverhead = 8
 )
@@ -23,8 +26,9 @@ var errHugeReply = errors.New("one reply was far larger than all the node's data
 type output struct {
 	engine.Reply
 	session *Session
-	size    int // of the strings in the present reply, since it last stepped aside
-	earlier int // and before that
+	size    int           // of the strings in the present reply, since the last look
+	earlier int           // and before that
+	rested  time.Duration // the uptime at which its stint began
 }
 
 func (o *output) Error(message string) {
@@ -48,24 +52,29 @@ func (o *output) Verbatim(format string, text []byte) {
 }
 
 func (o *output) count(length int) {
-	if o.size > replyStint {
-		o.endStint()
+	if o.size > lookBytes {
+		o.look()
 	}
 	o.size += length + stringOverhead
 }
 
-// endStint disconnects a client whose reply is too large, because a reply cannot be taken back half way.
-func (o *output) endStint() {
+// look disconnects a client whose reply is too large, because a reply cannot be taken back half way.
+func (o *output) look() {
 	e, excess := o.session.hub.engine, maxReplyExcess
 	if limit := int(o.session.hub.settings.Get().MaxClientMemory); limit > 0 {
 		excess = min(excess, limit)
+	}
+	if now := o.session.hub.Uptime(); o.earlier == 0 {
+		o.rested = now
+	} else if now-o.rested > replyStint {
+		e.StepAside()
+		o.rested = o.session.hub.Uptime()
 	}
 	o.size, o.earlier = 0, o.earlier+o.size
 	if o.earlier > excess && o.earlier-excess > e.UsedMemory() {
 		o.Reply, o.earlier = engine.Discard, 0
 		o.session.Kill(errHugeReply)
 	}
-	e.StepAside()
 }
 
 // DoubleDigits lets engine.ReplyDigits reach the door's encoder.
