@@ -26,6 +26,8 @@ type Wait struct {
 	Retry [][]byte
 	// Otherwise, if not nil, writes the reply at the timeout, in place of NullArray.
 	Otherwise func(out Reply)
+	// Until, if not nil, is started by whoever waits. It may bring the timeout forward by calling done, on any goroutine, until stop.
+	Until func(done func()) (stop func())
 }
 
 func (w *Wait) timeOut(out Reply) {
@@ -159,6 +161,9 @@ func searchQueue(queue []*Waiter, arrival int64) (int, bool) {
 
 // Timeout returns how long the command may wait, or zero for ever.
 func (w *Waiter) Timeout() time.Duration { return w.wait.Timeout }
+
+// Until returns that of its Wait.
+func (w *Waiter) Until() func(done func()) (stop func()) { return w.wait.Until }
 
 // TimeOut writes the reply of a command that has not been served.
 func (w *Waiter) TimeOut(out Reply) { w.wait.timeOut(out) }

@@ -35,6 +35,7 @@ type Client struct {
 	ReadsMirrors bool
 
 	stray   stray
+	replay  *replay // nil until its first
 	fences  []Fence // that its unsent replies must pass
 	rights  atomic.Pointer[Rights]
 	tx      Tx

@@ -110,31 +110,6 @@ func (e Effects) cutNumber(limit int) (int, Effects) {
 	return int(value), e[size:]
 }
 
-// Replay applies effects as one transaction. Nothing expires meanwhile. If one
-// fails, the data was not what they were recorded on, and those before it stay.
-func (c *Client) Replay(effects Effects) error {
-	var planErr error
-	return c.Do(func(plan *Plan) { planErr = plan.Effects(effects) }, func(tx *Tx) error {
-		if planErr != nil {
-			return planErr
-		}
-		return effects.Each(tx.Apply)
-	})
-}
-
-// Effects asks for all that applying the effects needs.
-func (p *Plan) Effects(effects Effects) error {
-	defer func(current int) { p.current = current }(p.current)
-	return effects.Each(func(effect *Effect) error {
-		spec, err := p.tx.engine.resolveEffect(effect)
-		if err == nil {
-			p.current = effect.Space
-			p.command(spec, effect.Args)
-		}
-		return err
-	})
-}
-
 // ErrMissingSpace is in the error for an effect that was recorded by an engine with more spaces.
 var ErrMissingSpace = errors.New("a change record is for a space that does not exist")
 
@@ -160,9 +135,13 @@ func (tx *Tx) Apply(effect *Effect) error {
 	if err != nil {
 		return err
 	}
+	return tx.repeat(effect.Space, spec, effect.Args)
+}
+
+func (tx *Tx) repeat(in int, spec *Spec, args [][]byte) error {
 	space, replaying := tx.space, tx.replaying
-	tx.space, tx.replaying = &tx.engine.spaces[effect.Space], true
-	err = tx.invoke(spec, effect.Args, Discard)
+	tx.space, tx.replaying = &tx.engine.spaces[in], true
+	err := tx.invoke(spec, args, Discard)
 	tx.space, tx.replaying = space, replaying
 	return err
 }

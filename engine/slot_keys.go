@@ -22,8 +22,10 @@ func (tx *Tx) EachInSlot(slot Slot, visit func(name []byte) (more bool)) {
 	})
 }
 
-// A SlotWalk goes through the keys of some slots in all spaces, a piece at a time, while they are in use.
+// A SlotWalk goes through the keys of some slots, a piece at a time, while they are in use.
 type SlotWalk struct {
+	// Spaces are those still to go through.
+	Spaces []int
 	// The slots are those from First up to End that are in this Mode.
 	First, End Slot
 	Mode       SlotMode
@@ -32,18 +34,17 @@ type SlotWalk struct {
 	// Visit may write the key. It raises no event.
 	Visit func(*Key)
 
-	space  int
 	cursor uint64 // as in Scan
 	names  [][]byte
 }
 
 // Walk takes one lock for a fraction of a millisecond, as a transaction, and reports whether there is more to do.
 func (c *Client) Walk(w *SlotWalk) (more bool) {
-	e := c.tx.engine
-	for w.cursor = max(w.cursor, uint64(w.First)<<32); w.space < len(e.spaces); w.space, w.cursor = w.space+1, uint64(w.First)<<32 {
-		if slot := Slot(w.cursor >> 32); slot < w.End && e.spaces[w.space].Usage().Keys > 0 {
-			c.Select(w.space)
-			_ = c.Do(func(plan *Plan) { plan.slot(w.space, slot, nil) }, func(tx *Tx) error {
+	for ; len(w.Spaces) > 0; w.Spaces, w.cursor = w.Spaces[1:], 0 {
+		w.cursor = max(w.cursor, uint64(w.First)<<32)
+		if space, slot := w.Spaces[0], Slot(w.cursor>>32); slot < w.End && c.tx.engine.spaces[space].Usage().Keys > 0 {
+			c.Select(space)
+			_ = c.Do(func(plan *Plan) { plan.slot(space, slot, nil) }, func(tx *Tx) error {
 				w.step(tx, slot.shard())
 				return nil
 			})

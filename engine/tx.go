@@ -177,7 +177,7 @@ func (tx *Tx) commit() {
 		position = tx.engine.log.append(tx.effects, tx.client)
 		tx.effects = shrunk(tx.effects, keptBytes)
 	}
-	if tx.recording {
+	if tx.recording && !tx.client.stray.set { // A redirect shows nothing of the shard.
 		tx.gate(position)
 	}
 	for _, k := range tx.handles.all[:tx.handles.open] {

@@ -104,6 +104,7 @@ func serve(ctx context.Context, cmd *cli.Command) error {
 	case <-ctx.Done():
 	case <-node.Stopping():
 	}
+	node.Retire()
 	node.Close()
 	log.Info("stopped")
 	return node.Err()

@@ -1,7 +1,10 @@
-// Package cluster makes a node play its part in a cluster.
 package cluster
 
 import (
+	"context"
+	"errors"
+	"time"
+
 	"github.com/brinkcache/brink/edge/cluster/topology"
 	"github.com/brinkcache/brink/edge/mesh"
 )
@@ -21,3 +24,57 @@ const (
 	// HandOver asks a primary to make way for the in-sync replica with this ID. No write is lost, and none fails.
 	HandOver mesh.Method[string, *topology.Map] = "handover"
 )
+
+func (n *Node) serveCalls() {
+	server := n.config.Server
+	AskStatus.Serve(server, func(context.Context, struct{}) (topology.Status, error) { return n.Status(), nil })
+	AskMap.Serve(server, func(context.Context, struct{}) (*topology.Map, error) { return n.Map(), nil })
+	Enlist.Serve(server, func(_ context.Context, cluster string) (struct{}, error) { return struct{}{}, n.enlist(cluster) })
+	Found.Serve(server, n.found)
+	HandOver.Serve(server, n.HandOver)
+	adopt.Serve(server, n.serveAdopt)
+	Propose.Serve(server, func(ctx context.Context, change topology.Change) (*topology.Map, error) {
+		ctx, cancel := context.WithTimeout(ctx, callLimit)
+		defer cancel()
+		outcome, err := n.Propose(ctx, change)
+		return outcome.Map, err
+	})
+}
+
+// callLimit is how long a call tries to reach Raft's leader.
+const callLimit = 5 * time.Second
+
+func (n *Node) enlist(cluster string) error {
+	n.enlisting.Lock()
+	defer n.enlisting.Unlock()
+	switch status := n.Status(); {
+	case cluster == "":
+		return errors.New("a cluster needs an ID")
+	case status.Cluster == cluster:
+		return nil
+	case status.Cluster != "":
+		return errors.New("it has been in another cluster: to use it in this one, stop it and empty its dir and cluster-dir")
+	case status.Keys > 0:
+		return errors.New("it holds keys, which a cluster would delete: give it an empty dir, and copy them in with `brink import`")
+	}
+	if err := n.config.OnEnlist(cluster); err != nil {
+		return err
+	}
+	return n.join(cluster)
+}
+
+func (n *Node) found(ctx context.Context, first *topology.Map) (*topology.Map, error) {
+	raft := n.raft.Load()
+	if raft == nil || first == nil || first.Cluster != n.Status().Cluster || first.Node(n.ID()) == nil {
+		return nil, errors.New("a cluster must be founded by one of its nodes, once that is enlisted")
+	}
+	if err := raft.Bootstrap(); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, callLimit)
+	defer cancel()
+	if _, err := raft.Propose(ctx, topology.Change{Create: first}); err != nil {
+		return nil, err
+	}
+	return n.Map(), n.reconcile(raft.Map(), n.survey(ctx, raft.Map()))
+}

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brinkcache/brink/edge/frame"
 	"github.com/brinkcache/brink/edge/socket"
 )
 
@@ -80,6 +81,7 @@ func (c *Client) Dial(ctx context.Context, to Peer, service string) (*socket.Soc
 	defer cancel()
 	sock, err := socket.DialWith(opening, address, c.tls, c.header(to))
 	if err == nil {
+		sock.Format = frame.Exact
 		sock.AbortWith(ctx)
 	}
 	return sock, err
@@ -116,6 +118,7 @@ func (s *Server) Accept(service string, serve func(ctx context.Context, sock *so
 			return
 		}
 		defer sock.Close()
+		sock.Format = frame.Exact
 		sock.SetDeadline(time.Time{})
 		sock.AbortWith(s.ctx)
 		serve(s.ctx, sock)

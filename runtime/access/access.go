@@ -67,6 +67,9 @@ func (a *Authority) DeclareUsers() error {
 // Token returns the node's own token: that of the settings or, without one, a token made at start.
 func (a *Authority) Token() string { return cmp.Or(a.settings.Get().Token, a.madeToken) }
 
+// IsToken reports whether a token is the node's own.
+func (a *Authority) IsToken(token string) bool { return sameToken(token, a.Token()) }
+
 // sameToken compares tokens in a time that tells nothing of either, not even its length.
 func sameToken(presented, expected string) bool {
 	a, b := sha256.Sum256([]byte(presented)), sha256.Sum256([]byte(expected))
@@ -77,7 +80,7 @@ func sameToken(presented, expected string) bool {
 func (a *Authority) Admit(token string) (identity engine.Identity, err error) {
 	name, password, named := strings.Cut(token, ":")
 	switch {
-	case sameToken(token, a.Token()):
+	case a.IsToken(token):
 	case IsMinted(token):
 		identity, err = a.verify(token)
 	case named:

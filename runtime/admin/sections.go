@@ -25,7 +25,7 @@ func (a *Admin) addStandardInfo() {
 	a.AddInfo("Memory", a.memory)
 	a.AddInfo("Persistence", a.node.Persistence)
 	a.AddInfo("Stats", a.stats)
-	a.AddInfo("Replication", replication)
+	a.AddInfo("Replication", func(*Report) {}) // It keeps its place for whoever writes it.
 	a.AddInfo("CPU", reportCPU)
 	a.AddInfo(commandsTitle, a.commands)
 	a.AddInfo("Errorstats", a.errors)
@@ -96,12 +96,6 @@ func (a *Admin) stats(r *Report) {
 	r.Add("tracking_total_prefixes", f.Tracking.Prefixes)
 	r.Add("total_error_replies", f.Errors)
 	r.Add("client_output_buffer_limit_disconnections", f.Overflowed)
-}
-
-func replication(r *Report) {
-	r.Add("role", "master")
-	r.Add("connected_slaves", 0)
-	r.Add("master_repl_offset", 0)
 }
 
 func (a *Admin) commands(r *Report) {

@@ -14,6 +14,7 @@ import (
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/family"
 	"github.com/brinkcache/brink/runtime/admin"
+	"github.com/brinkcache/brink/runtime/clusterhost"
 	"github.com/brinkcache/brink/runtime/edgehost"
 	"github.com/brinkcache/brink/runtime/respdoor"
 	"github.com/brinkcache/brink/runtime/session"
@@ -36,6 +37,9 @@ type Node struct {
 	hub      *session.Hub
 	admin    *admin.Admin
 	links    *edgehost.Host
+	owners   *clusterhost.Host
+
+	closeOwners func()
 
 	serverTLS, upstreamTLS *tls.Config // nil without their settings
 
@@ -78,9 +82,13 @@ func start(s settings.Settings, log *slog.Logger, shut map[string]bool) (*Node, 
 		n.buildHub,
 		n.buildStore,
 		n.buildSessions,
+		n.buildCluster,
 		n.openStore,
+		n.openPorts,
+		n.openCluster,
 		n.startJanitor,
 		n.startLinks,
+		n.startCluster,
 		n.openCommands,
 		n.serveRESP,
 		n.serveHTTP,
@@ -139,23 +147,16 @@ func (n *Node) buildSessions() error {
 	return nil
 }
 
-func (n *Node) serveRESP() (err error) {
-	if n.respPorts, err = n.listen("port", n.settings.Get().Port); err != nil {
-		return err
-	}
+func (n *Node) serveRESP() error {
 	n.onClose(func() {
 		n.respPorts.close()
 		n.hub.Close()
 		n.resp.Wait()
 	})
-	err = n.settings.Change(func(s *settings.Settings) error {
-		s.Port = n.respPorts.port() // for INFO and CONFIG GET, if it was 0
-		return nil
-	})
 	for _, listener := range n.respPorts {
 		n.resp.Serve(listener)
 	}
-	return err
+	return nil
 }
 
 // Addr returns the host:port at which Redis clients reach the node, or "" if that port is closed.

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/brinkcache/brink/edge/dashboard"
+	"github.com/brinkcache/brink/edge/mesh"
 	"github.com/brinkcache/brink/edge/rest"
-	"github.com/brinkcache/brink/runtime/settings"
 )
 
 const (
@@ -39,13 +39,11 @@ func (n *Node) startLinks() error {
 }
 
 // serveHTTP must follow serveRESP, so that it stops accepting before the sessions end.
-func (n *Node) serveHTTP() (err error) {
-	if n.httpPorts, err = n.listen("http-port", n.settings.Get().HTTPPort); err != nil {
-		return err
-	}
+func (n *Node) serveHTTP() error {
 	commands := n.links.NewREST()
 	routes := http.NewServeMux()
 	routes.Handle("GET /ws", n.webSockets)
+	routes.Handle(mesh.Prefix, n.owners.Handler())
 	routes.Handle("GET /metrics", commands.Guard(n.admin.Metrics()))
 	routes.Handle("GET /healthz", probe(func() error { return nil }))
 	routes.Handle("GET /healthz/ready", probe(n.Ready))
@@ -71,10 +69,7 @@ func (n *Node) serveHTTP() (err error) {
 		_ = server.Close()
 		serving.Wait()
 	})
-	return n.settings.Change(func(s *settings.Settings) error {
-		s.HTTPPort = n.httpPorts.port() // for CONFIG GET, if it was 0
-		return nil
-	})
+	return nil
 }
 
 // limitConnections closes the HTTP connections beyond maxclients. One that has become a WebSocket is counted as a session instead.
@@ -120,7 +115,10 @@ func (n *Node) Ready() error {
 	if n.stopping.Err() != nil {
 		return errors.New("the node is shutting down")
 	}
-	return n.links.Ready()
+	if len(n.settings.Get().Upstream) > 0 {
+		return n.links.Ready()
+	}
+	return n.owners.Ready()
 }
 
 // HTTPAddr returns the host:port of the node's HTTP listener, or "" if that port is closed.

@@ -6,6 +6,8 @@ import (
 	"net"
 	"net/netip"
 	"syscall"
+
+	"github.com/brinkcache/brink/runtime/settings"
 )
 
 // A PortInUseError says that something else listens where a node was to.
@@ -21,6 +23,24 @@ func (e *PortInUseError) Error() string {
 
 // listeners share one port, on each address that the node binds.
 type listeners []*net.TCPListener
+
+// openPorts listens, and accepts no one yet.
+func (n *Node) openPorts() (err error) {
+	n.onClose(func() {
+		n.respPorts.close()
+		n.httpPorts.close()
+	})
+	if n.respPorts, err = n.listen("port", n.settings.Get().Port); err != nil {
+		return err
+	}
+	if n.httpPorts, err = n.listen("http-port", n.settings.Get().HTTPPort); err != nil {
+		return err
+	}
+	return n.settings.Change(func(s *settings.Settings) error {
+		s.Port, s.HTTPPort = n.respPorts.port(), n.httpPorts.port() // in case they were 0
+		return nil
+	})
+}
 
 // listen opens the port that a setting names. Port 0 is any free one.
 func (n *Node) listen(setting string, port int) (opened listeners, err error) {

@@ -6,9 +6,11 @@ import (
 	"github.com/brinkcache/brink/runtime/store"
 )
 
+// annex is what the spaces hold besides keys.
+func (n *Node) annex() engine.Annex { return engine.Annexes{n.scripts.Libraries(), n.hub.Access.Users} }
+
 func (n *Node) buildStore() error {
-	annex := engine.Annexes{n.scripts.Libraries(), n.hub.Access.Users}
-	n.store = store.New(store.Config{Engine: n.engine, Libraries: annex, Settings: n.settings, Log: n.log, Stop: n.stop})
+	n.store = store.New(store.Config{Engine: n.engine, Libraries: n.annex(), Settings: n.settings, Log: n.log, Stop: n.stop})
 	return nil
 }
 

@@ -46,16 +46,21 @@ type keyWait struct {
 	session  *Session
 	waiter   *engine.Waiter
 	timer    *time.Timer // nil without a timeout
+	stop     func()      // nil without an Until
 	timedOut atomic.Bool
 }
 
 func (s *Session) waitFor(waiter *engine.Waiter) Pending {
 	w := &keyWait{session: s, waiter: waiter}
+	timeOut := func() {
+		w.timedOut.Store(true)
+		s.Wake()
+	}
 	if timeout := waiter.Timeout(); timeout > 0 {
-		w.timer = time.AfterFunc(timeout, func() {
-			w.timedOut.Store(true)
-			s.Wake()
-		})
+		w.timer = time.AfterFunc(timeout, timeOut)
+	}
+	if until := waiter.Until(); until != nil {
+		w.stop = until(timeOut)
 	}
 	return w
 }
@@ -80,6 +85,9 @@ func (w *keyWait) Answer(out engine.Reply) bool {
 func (w *keyWait) Cancel(out engine.Reply) bool {
 	if w.timer != nil {
 		w.timer.Stop()
+	}
+	if w.stop != nil {
+		w.stop()
 	}
 	return w.waiter.Finish(out)
 }

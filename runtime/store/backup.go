@@ -78,7 +78,7 @@ func (s *Store) continueBackup(tx *engine.Tx, _ [][]byte, out engine.Reply) erro
 		position engine.Position
 		pieces   int
 	)
-	complete, err := drain(b.session.Context(), b.copying, breath, func(piece engine.Effects) (bool, error) {
+	complete, err := b.copying.Drain(b.session.Context(), true, func(piece engine.Effects) (bool, error) {
 		effects, pieces = append(effects, piece...), pieces+1
 		return pieces < backupPieces, nil
 	})

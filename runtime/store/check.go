@@ -100,7 +100,7 @@ func storedBytes(dir disk.Dir) (total int64, err error) {
 func replaceFiles(dir disk.Dir, old listing, copying *engine.Copy) (originals []string, err error) {
 	for _, name := range old.current() {
 		err := withFile(dir, name, func(from disk.File, size int64) error {
-			return create(dir, name+original, func(to disk.File) error {
+			return disk.Publish(dir, name+original, func(to disk.File) error {
 				_, err := io.Copy(io.NewOffsetWriter(to, 0), io.NewSectionReader(from, 0, size))
 				return err
 			})
@@ -111,8 +111,8 @@ func replaceFiles(dir disk.Dir, old listing, copying *engine.Copy) (originals []
 		originals = append(originals, name+original)
 	}
 	number := slices.Max(append(old.segments, old.snapshot)) + 1
-	err = create(dir, fileName(snapshotPrefix, number), func(file disk.File) error {
-		_, err := writeSnapshot(context.Background(), file, copying, 0, func() (engine.Effects, uint64, error) { return nil, 0, nil })
+	err = disk.Publish(dir, fileName(snapshotPrefix, number), func(file disk.File) error {
+		_, err := writeSnapshot(context.Background(), file, copying, false, func() (engine.Effects, uint64, error) { return nil, 0, nil })
 		return err
 	})
 	if err != nil {

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -16,8 +15,6 @@ import (
 const (
 	segmentPrefix  = "log-"
 	snapshotPrefix = "snapshot-"
-	// unfinished marks a file that is not yet part of the store.
-	unfinished = ".tmp"
 )
 
 func fileName(prefix string, number uint64) string { return fmt.Sprintf("%s%010d", prefix, number) }
@@ -43,7 +40,7 @@ func list(dir disk.Dir) (l listing, err error) {
 		}
 	}
 	for _, name := range names {
-		finished, isUnfinished := strings.CutSuffix(name, unfinished)
+		finished, isUnfinished := strings.CutSuffix(name, disk.Unfinished)
 		segment, isSegment := numberOf(segmentPrefix, finished)
 		snapshot, isSnapshot := numberOf(snapshotPrefix, finished)
 		switch {
@@ -93,25 +90,6 @@ func withFile(dir disk.Dir, name string, use func(file disk.File, size int64) er
 	return use(file, size)
 }
 
-// create makes a file of what fill writes. It gets its name only once it is whole and durable.
-func create(dir disk.Dir, name string, fill func(disk.File) error) error {
-	file, err := dir.Create(name + unfinished)
-	if err != nil {
-		return err
-	}
-	if err = fill(file); err == nil {
-		err = file.Sync()
-	}
-	if err = errors.Join(err, file.Close()); err == nil {
-		err = dir.Rename(name+unfinished, name)
-	}
-	if err != nil {
-		_ = dir.Remove(name + unfinished)
-		return err
-	}
-	return dir.Sync()
-}
-
 // A segment is a file of the log that is being written.
 type segment struct {
 	*frame.Writer
@@ -121,7 +99,7 @@ type segment struct {
 
 func newSegment(dir disk.Dir, number uint64) (*segment, error) {
 	s, name := new(segment), fileName(segmentPrefix, number)
-	err := create(dir, name, func(file disk.File) (err error) {
+	err := disk.Publish(dir, name, func(file disk.File) (err error) {
 		s.File = file
 		s.Writer, err = frame.NewWriter(s, frame.Log)
 		return err

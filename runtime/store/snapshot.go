@@ -60,44 +60,15 @@ func (w *snapshotWriter) end(after uint64) error {
 	return w.flush(frame.End)
 }
 
-const (
-	// stint is how long a copy works before it rests.
-	stint = 400 * time.Microsecond
-	// breath is its rest. A goroutine that wakes runs ahead of all that are ready,
-	// so after a much shorter one the copy would come between every two clients.
-	breath = 400 * time.Microsecond
-)
-
-// drain gives add the pieces of a copy until it is complete, or add has had enough. rest is breath, or zero if no one is being served.
-func drain(ctx context.Context, copying *engine.Copy, rest time.Duration, add func(engine.Effects) (more bool, err error)) (complete bool, err error) {
-	for more, rested := true, time.Now(); more && !complete; {
-		var piece engine.Effects
-		if piece, complete, err = copying.Next(); err == nil {
-			more, err = add(piece)
-		}
-		if err == nil {
-			err = context.Cause(ctx)
-		}
-		if err != nil {
-			return false, err
-		}
-		if time.Since(rested) > stint {
-			time.Sleep(rest)
-			rested = time.Now()
-		}
-	}
-	return complete, nil
-}
-
 // writeSnapshot writes all of a copy. Once it is complete, finish cuts it, and says what the log goes on from.
-func writeSnapshot(ctx context.Context, file disk.File, copying *engine.Copy, rest time.Duration,
+func writeSnapshot(ctx context.Context, file disk.File, copying *engine.Copy, rests bool,
 	finish func() (engine.Effects, uint64, error),
 ) (size int64, err error) {
 	w, err := newSnapshotWriter(file)
 	if err != nil {
 		return 0, err
 	}
-	if _, err := drain(ctx, copying, rest, func(piece engine.Effects) (bool, error) { return true, w.add(piece) }); err != nil {
+	if _, err := copying.Drain(ctx, rests, func(piece engine.Effects) (bool, error) { return true, w.add(piece) }); err != nil {
 		return 0, err
 	}
 	piece, after, err := finish()
@@ -121,7 +92,7 @@ type checkpoint struct {
 }
 
 // snapshot makes all earlier files obsolete. If the log is wanted but is not on, it starts there.
-func (s *Store) snapshot(ctx context.Context, rest time.Duration) error {
+func (s *Store) snapshot(ctx context.Context, rests bool) error {
 	c := &checkpoint{Store: s, number: s.takeNumber(), copying: s.newCopy(s.spaces), logging: s.journal.Load()}
 	if c.logging != nil {
 		var cancel context.CancelCauseFunc
@@ -130,8 +101,8 @@ func (s *Store) snapshot(ctx context.Context, rest time.Duration) error {
 		defer context.AfterFunc(c.logging.failed, func() { cancel(context.Cause(c.logging.failed)) })()
 	}
 	var size, changes int64
-	err := create(s.dir, fileName(snapshotPrefix, c.number), func(file disk.File) (err error) {
-		size, err = writeSnapshot(ctx, file, c.copying, rest, func() (engine.Effects, uint64, error) {
+	err := disk.Publish(s.dir, fileName(snapshotPrefix, c.number), func(file disk.File) (err error) {
+		size, err = writeSnapshot(ctx, file, c.copying, rests, func() (engine.Effects, uint64, error) {
 			if err := file.Sync(); err != nil { // Replies may wait for the next sync, so keep it short.
 				return nil, 0, err
 			}

@@ -52,6 +52,9 @@ type Store struct {
 	stopUpkeep   func()
 	attention    chan struct{}
 
+	naming sync.Mutex
+	origin string // empty until it is asked for
+
 	mu sync.Mutex
 	status
 }
@@ -91,6 +94,9 @@ func (s *Store) Open(dir disk.Dir) error {
 	} else if err != nil {
 		return err
 	}
+	if err := s.forgetOrigin(l); err != nil {
+		return err
+	}
 	next, err := l.settle()
 	if err != nil {
 		return err
@@ -98,7 +104,7 @@ func (s *Store) Open(dir disk.Dir) error {
 	s.lastNumber = next
 	s.noteSnapshot(l.snapshotSize, s.engine.Counter(engine.Changes), -l.logSize)
 	if outdated {
-		err = s.snapshot(context.Background(), 0)
+		err = s.snapshot(context.Background(), false)
 	} else if s.settings.Get().Logs() {
 		j := newJournal(s.engine.Log(), &s.policy)
 		s.engine.Log().Between(j.begin)
@@ -221,7 +227,7 @@ func (s *Store) Close() error {
 	if now := s.read(); !opened || now.refusal != nil || !s.savesAtClose(now) {
 		return now.fatal
 	}
-	return s.snapshot(context.Background(), 0)
+	return s.snapshot(context.Background(), false)
 }
 
 func (s *Store) savesAtClose(now status) bool {

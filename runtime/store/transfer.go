@@ -31,7 +31,7 @@ func Backup(ctx context.Context, node *redis.Client, path string, progress Progr
 	} else if err != nil {
 		return 0, err
 	}
-	err = create(disk.OS(filepath.Dir(path)), filepath.Base(path), func(file disk.File) error {
+	err = disk.Publish(disk.OS(filepath.Dir(path)), filepath.Base(path), func(file disk.File) error {
 		w, err := newSnapshotWriter(file)
 		for complete := false; err == nil && !complete; progress(keys, total) {
 			var effects engine.Effects
@@ -79,7 +79,7 @@ func Restore(path string, dir disk.Dir, progress Progress) error {
 	if err != nil {
 		return err
 	}
-	return create(dir, fileName(snapshotPrefix, 1), func(to disk.File) error {
+	return disk.Publish(dir, fileName(snapshotPrefix, 1), func(to disk.File) error {
 		copied := &countingWriter{to: io.NewOffsetWriter(to, 0), total: size, progress: progress}
 		if _, err := io.Copy(copied, io.NewSectionReader(from, 0, size)); err != nil {
 			return err

@@ -178,7 +178,7 @@ func (s *Store) tendSnapshots(ctx context.Context) {
 		defer close(next.done)
 		started := time.Now()
 		if next.err = refusal; refusal == nil {
-			next.err = s.snapshot(ctx, breath)
+			next.err = s.snapshot(ctx, true)
 		}
 		s.finish(next, started)
 	}

@@ -187,7 +187,7 @@ func (n *Node) apply(change topology.Change) (Outcome, error) {
 
 // Reconcile has the leader take one step to make Raft's servers the nodes of
 // the map, and reports whether more are needed. A node that is down gets no vote that it lacks.
-func (n *Node) Reconcile(m *topology.Map) (more bool, err error) {
+func (n *Node) Reconcile(m *topology.Map, up func(id string) bool) (more bool, err error) {
 	servers := n.raft.GetConfiguration().Configuration().Servers
 	voters := 0
 	for _, server := range servers {
@@ -202,7 +202,7 @@ func (n *Node) Reconcile(m *topology.Map) (more bool, err error) {
 		switch i := slices.IndexFunc(servers, func(s raft.Server) bool { return s.ID == id }); {
 		case i < 0 || servers[i].Address != address: // A voter stays one.
 			return true, n.raft.AddNonvoter(id, address, 0, attemptLimit).Error()
-		case servers[i].Suffrage != raft.Voter && voters < maxVoters && !node.Down:
+		case servers[i].Suffrage != raft.Voter && voters < maxVoters && up(node.ID):
 			return true, n.raft.AddVoter(id, address, 0, attemptLimit).Error()
 		}
 	}

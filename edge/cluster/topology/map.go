@@ -28,7 +28,7 @@ type Node struct {
 	// URL is where nodes reach it, and Addr the host:port at which Redis clients do.
 	URL, Addr string
 	Group     string
-	// Down says that Raft's leader cannot reach it. It is for people: no decision rests on it.
+	// Down says that Raft's leader cannot reach it. No failover rests on it.
 	Down bool `json:",omitzero"`
 }
 

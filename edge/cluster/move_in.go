@@ -1,0 +1,183 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/brinkcache/brink/edge/cluster/topology"
+	"github.com/brinkcache/brink/edge/frame"
+	"github.com/brinkcache/brink/edge/mesh"
+	"github.com/brinkcache/brink/edge/replica"
+	"github.com/brinkcache/brink/edge/socket"
+	"github.com/brinkcache/brink/engine"
+)
+
+// overshoot is the share of its limit by which arriving keys may overfill a space that evicts.
+const overshoot = 8
+
+// refuseFlush ends a move during which either side has emptied a whole space: the other has keys that must stay.
+func refuseFlush(effect *engine.Effect) error {
+	if effect.Keyed || effect.OnReceipts() {
+		return nil
+	}
+	return errors.New("a space was flushed during the move")
+}
+
+// An arrival is the target's end of a move.
+type arrival struct {
+	*Node
+	term    *term
+	move    topology.Move
+	ctx     context.Context
+	sock    *socket.Socket
+	intake  *replica.Intake
+	landed  bool         // the source has paused, and may have proposed the flip
+	flushes *engine.Copy // of no slots, so all that it hears of is a whole space being emptied
+}
+
+func (n *Node) receiveMove(ctx context.Context, sock *socket.Socket) {
+	sock.SilenceLimit = moveSilence
+	a := &arrival{Node: n, sock: sock}
+	if err := mesh.Receive(sock, mesh.Handlers{"move": func(id int64, _ *frame.Frame) error { return a.expect(ctx, uint64(id)) }}); err != nil {
+		mesh.Refuse(sock, err)
+		return
+	}
+	var cancel context.CancelFunc
+	a.ctx, cancel = n.during(a.term, a.move)
+	defer cancel()
+	defer context.AfterFunc(ctx, cancel)()
+	sock.AbortWith(a.ctx)
+	err := a.receive()
+	mesh.Refuse(sock, err)
+	if a.landed { // The socket also ends after a flip that this node has yet to hear of.
+		select {
+		case <-a.ctx.Done():
+		case <-time.After(catchUpLimit):
+		}
+	}
+	n.cancelMove(a.ctx, a.move, err)
+}
+
+// expect waits until the node knows of a move to it.
+func (a *arrival) expect(ctx context.Context, id uint64) error {
+	ctx, cancel := context.WithTimeout(ctx, callLimit)
+	defer cancel()
+	a.await(ctx, func(m *topology.Map) bool { return m != nil && m.Version >= id })
+	a.change(func() {})
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	move := a.placed.m.MoveOf(a.placed.group)
+	if a.term = a.Node.term; a.term == nil || move == nil || move.ID != id || move.To != a.placed.group {
+		return errors.New("the target is not a primary that expects these slots")
+	}
+	a.move = *move
+	return nil
+}
+
+// receive returns why the socket has ended.
+func (a *arrival) receive() error {
+	e := a.config.Engine
+	client := e.NewClient(nil)
+	defer client.Close()
+	a.failure.Store(new(string))
+	a.clear(a.ctx, client, a.move.Slots, engine.Arriving) // An earlier move may have left keys.
+	a.intake, a.flushes = a.config.Replicas.NewIntake(client), e.NewCopy(engine.Selection{Spaces: e.AllSpaces()})
+	defer a.flushes.Close()
+	handlers := mesh.Handlers{"piece": a.piece, "sync": a.sync}
+	for {
+		if err := mesh.Receive(a.sock, handlers); err != nil {
+			return err
+		}
+	}
+}
+
+func (a *arrival) piece(_ int64, f *frame.Frame) error {
+	e := a.config.Engine
+	var err error
+	if !a.write(a.ctx, func() bool {
+		err = a.intake.Piece(a.ctx, f.Text(), refuseFlush)
+		return true
+	}) {
+		return context.Cause(a.ctx)
+	}
+	for _, index := range e.AllSpaces() {
+		space := e.Space(index)
+		if fill := space.Fill(); err == nil && (space.Refusal() != nil || fill.Used-fill.Limit > fill.Limit/overshoot) {
+			return fmt.Errorf("the target has no room for the slots in space %d: raise its maxmemory, or move fewer", index)
+		}
+	}
+	return err
+}
+
+func (a *arrival) sync(last int64, _ *frame.Frame) error {
+	if a.landed = last != 0; a.landed {
+		a.change(func() { a.term.landing = a.move })
+		a.config.Engine.Settle(a.move.First, a.move.End)
+	}
+	flushes, err := a.flushes.Cut(func(engine.Position) {})
+	if err == nil {
+		err = flushes.Each(refuseFlush)
+	}
+	if err == nil {
+		err = a.config.Replicas.Secure(a.ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return a.sock.Write(func(out engine.Reply) { frame.Begin(out, "synced", 0, 0) })
+}
+
+// purgeRest after each piece leaves most of a core to clients.
+const purgeRest = 400 * time.Microsecond
+
+// purgeDelay lets the map reach the replicas first, which would otherwise show the moved keys as missing.
+const purgeDelay = 250 * time.Millisecond
+
+// tendPurge deletes, in the background, what the node has of slots that are not its own or on their way to it.
+func (n *Node) tendPurge() {
+	t := n.term
+	if t == nil || t.purgedFor == n.placed.m || t.heir != "" {
+		return
+	}
+	foreign := runs(func(slot engine.Slot) bool { return n.config.Engine.Mode(slot) == engine.Elsewhere })
+	if t.purgedFor = n.placed.m; slices.Equal(foreign, t.foreign) {
+		return
+	}
+	t.foreign = foreign
+	n.running.Go(func() {
+		select {
+		case <-time.After(purgeDelay):
+		case <-t.ctx.Done():
+		}
+		client := n.config.Engine.NewClient(nil)
+		defer client.Close()
+		for _, slots := range foreign {
+			n.clear(t.ctx, client, slots, engine.Elsewhere)
+		}
+	})
+}
+
+// clear deletes the keys and receipts of those of some slots that are in a mode, for as long as the node's term lasts.
+func (n *Node) clear(ctx context.Context, client *engine.Client, slots topology.Slots, mode engine.SlotMode) {
+	e := n.config.Engine
+	walk := &engine.SlotWalk{Spaces: e.AllSpaces(), First: slots.First, End: slots.End, Mode: mode, Visit: func(k *engine.Key) { k.Delete() }}
+	for n.write(ctx, func() bool { return client.Walk(walk) }) {
+		time.Sleep(purgeRest)
+	}
+	n.write(ctx, func() bool {
+		for _, run := range runs(func(slot engine.Slot) bool { return slots.Has(slot) && e.Mode(slot) == mode }) {
+			client.ForgetReceipts(run.First, run.End)
+		}
+		return false
+	})
+}
+
+// write runs a short write of the node's own, unless ctx is done. None overlaps another, or the end of a term.
+func (n *Node) write(ctx context.Context, do func() (more bool)) (more bool) {
+	n.writing.Lock()
+	defer n.writing.Unlock()
+	return ctx.Err() == nil && do()
+}

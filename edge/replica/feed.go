@@ -1,0 +1,321 @@
+package replica
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/brinkcache/brink/edge/cluster/topology"
+	"github.com/brinkcache/brink/edge/frame"
+	"github.com/brinkcache/brink/edge/mesh"
+	"github.com/brinkcache/brink/edge/socket"
+	"github.com/brinkcache/brink/engine"
+)
+
+const (
+	// gatherTime is the least between two small messages for which no one waits. A write to a socket costs as much as thirty commands.
+	gatherTime = time.Millisecond
+	// deadLimit is the silence after which either end gives a socket up.
+	deadLimit = 5 * Lease
+)
+
+var errNotPrimary = errors.New("this node is not a primary")
+
+// A feed is a primary's end of one socket to a replica.
+type feed struct {
+	*primary
+	replica *replica
+	sock    *socket.Socket
+	place   cursor
+
+	wake     chan struct{}
+	prompted atomic.Bool
+	beats    []time.Time // when each unanswered one was sent; guarded by the primary's lock
+	answered int64
+}
+
+// A greeting is a replica's first frame.
+type greeting struct {
+	topology.Member
+	offset               uint64
+	term, group, address string
+}
+
+func (g *greeting) write(out engine.Reply) {
+	frame.Begin(out, "follow", int64(g.offset), 6)
+	for _, text := range []string{g.term, g.group, g.ID, g.Boot, g.Origin, g.address} {
+		out.BulkString(text)
+	}
+}
+
+func (g *greeting) read(offset int64, f *frame.Frame) error {
+	g.offset = uint64(offset)
+	for _, text := range []*string{&g.term, &g.group, &g.ID, &g.Boot, &g.Origin, &g.address} {
+		*text = string(f.Text())
+	}
+	return nil
+}
+
+func (n *Node) serve(ctx context.Context, sock *socket.Socket) {
+	sock.SilenceLimit = deadLimit
+	var hello greeting
+	if mesh.Receive(sock, mesh.Handlers{"follow": hello.read}) != nil {
+		return
+	}
+	p := n.primary.Load()
+	f, err := p.admit(&hello, sock)
+	if err != nil {
+		mesh.Refuse(sock, err)
+		return
+	}
+	defer p.serving.Done()
+	defer f.leave()
+	err = f.run(&hello)
+	if ctx.Err() == nil && p.ctx.Err() == nil {
+		n.config.Log.Warn("lost a replica", "replica", hello.address, "cause", err)
+	}
+}
+
+func (p *primary) admit(hello *greeting, sock *socket.Socket) (*feed, error) {
+	switch {
+	case p == nil:
+		return nil, errNotPrimary
+	case hello.group != p.group:
+		return nil, errors.New("a replica must be in the primary's cluster and group, or both in none")
+	case p.config.Fault() != nil:
+		return nil, fmt.Errorf("the primary's disk has failed: %w", p.config.Fault())
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.ctx.Err() != nil {
+		return nil, errNotPrimary
+	}
+	r := p.replicas[hello.ID]
+	if r != nil && r.feed != nil {
+		r.feed.sock.Abort()
+	}
+	if r == nil || r.Boot != hello.Boot {
+		r = &replica{owesSince: time.Now()}
+		p.replicas[hello.ID] = r
+	}
+	r.feed = &feed{primary: p, replica: r, sock: sock, wake: make(chan struct{}, 1)}
+	r.Member, r.Address, r.Loading = hello.Member, hello.address, true
+	p.serving.Add(1)
+	return r.feed, nil
+}
+
+// update changes what is known of the replica, unless it has a newer socket.
+func (f *feed) update(change func(*replica)) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.replica.feed == f {
+		change(f.replica)
+	}
+}
+
+func (f *feed) leave() {
+	f.update(func(r *replica) {
+		if r.feed = nil; r.owesSince.IsZero() {
+			r.owesSince = time.Now()
+		}
+	})
+	f.config.OnChange()
+}
+
+func (f *feed) run(hello *greeting) error {
+	f.record()
+	tasks, ctx := errgroup.WithContext(f.ctx)
+	f.sock.AbortWith(ctx)
+	place, resumes := f.history.find(hello.term, hello.offset)
+	if !resumes {
+		if err := f.awaitExclusion(); err != nil {
+			return err
+		}
+	}
+	self, _, err := f.config.Self()
+	if err != nil {
+		return err
+	}
+	term, _ := f.history.position()
+	err = f.sock.Write(func(out engine.Reply) {
+		frame.Begin(out, map[bool]string{true: "resume", false: "load"}[resumes], int64(hello.offset), 4)
+		out.BulkString(term)
+		out.Bool(f.gated())
+		out.BulkString(self.Origin)
+		out.BulkString(self.Boot)
+	})
+	if err == nil {
+		err = mesh.Receive(f.sock, mesh.Handlers{"ready": func(int64, *frame.Frame) error { return nil }})
+	}
+	if err != nil {
+		return err
+	}
+	f.config.Log.Info("a replica has linked", "replica", hello.address, "resumed", resumes)
+	if resumes {
+		f.history.locked(func() { f.place = place })
+	}
+	tasks.Go(f.listen)
+	tasks.Go(func() error { return f.beat(ctx) })
+	tasks.Go(func() error {
+		if !resumes {
+			if err := f.load(ctx); err != nil {
+				return err
+			}
+		}
+		return f.stream(ctx)
+	})
+	return tasks.Wait()
+}
+
+func (f *feed) gated() bool { return f.config.Synchronous || f.config.Stores }
+
+// awaitExclusion keeps a replica's data as it is for as long as it counts as in sync.
+func (f *feed) awaitExclusion() error {
+	f.update(func(r *replica) { r.diverged = true })
+	f.config.OnChange()
+	for patience := time.After(stallLimit); ; {
+		f.mu.Lock()
+		required, progress := f.requires(f.replica.ID), f.nextProgress()
+		f.mu.Unlock()
+		if !required {
+			f.update(func(r *replica) { r.diverged, r.acknowledged, r.Offset, r.stuckAt = false, false, 0, time.Time{} })
+			return nil
+		}
+		select {
+		case <-progress:
+		case <-f.sock.Done():
+			return errNotPrimary
+		case <-patience:
+			err := errors.New("the replica needs a new copy, but has yet to be taken out of the in-sync set")
+			mesh.Refuse(f.sock, err)
+			return err
+		}
+	}
+}
+
+func (f *feed) load(ctx context.Context) error {
+	e := f.config.Engine
+	copying := e.NewCopy(engine.Selection{Spaces: e.AllSpaces(), End: engine.Slots, Annex: f.config.Annex})
+	defer copying.Close()
+	if err := SendCopy(ctx, f.sock, copying); err != nil {
+		return err
+	}
+	var offset uint64
+	piece, err := copying.Cut(func(engine.Position) { f.place, offset = f.history.end(), f.history.last.end })
+	if err != nil {
+		return err
+	}
+	return f.sock.Write(func(out engine.Reply) {
+		WritePiece(out, piece)
+		frame.Begin(out, "loaded", int64(offset), 0)
+	})
+}
+
+// prompt asks for an acknowledgement of all batches so far.
+func (f *feed) prompt() {
+	f.prompted.Store(true)
+	nudge(f.wake)
+}
+
+func (f *feed) stream(ctx context.Context) error {
+	var announced uint64 // as released
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for pause := gatherTime; ctx.Err() == nil; {
+		prompted := f.prompted.Swap(false)
+		batches, offset, more := f.history.take(&f.place, f.wake)
+		released := announced
+		if f.gated() {
+			released = f.released()
+		}
+		if len(batches) > 0 || prompted || released > announced {
+			err := f.sock.Write(func(out engine.Reply) {
+				frame.Begin(out, "log", int64(released), 2)
+				out.Bool(prompted || f.config.Synchronous)
+				out.Bulk(batches)
+			})
+			if err != nil {
+				return err
+			}
+			announced, pause = released, gatherTime
+		}
+		var due <-chan time.Time
+		switch {
+		case more:
+			f.prompted.CompareAndSwap(false, prompted)
+			continue
+		case len(batches) > 0 && f.config.Synchronous:
+			continue
+		case len(batches) > 0, f.gated() && announced < offset: // A reader of the replica may wait for the release.
+			timer.Reset(pause)
+			due, pause = timer.C, min(2*pause, BeatInterval)
+		}
+		select {
+		case <-f.wake:
+			runtime.Gosched() // Clients that are ready to run join the message.
+		case <-due:
+		case <-ctx.Done():
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func (f *feed) beat(ctx context.Context) error {
+	ticker := time.NewTicker(BeatInterval)
+	defer ticker.Stop()
+	for number := int64(1); ; number++ {
+		f.update(func(r *replica) {
+			if f.beats = append(f.beats, time.Now()); r.owesSince.IsZero() {
+				r.owesSince = f.beats[0]
+			}
+		})
+		if err := f.sock.Write(func(out engine.Reply) { frame.Begin(out, "beat", number, 0) }); err != nil {
+			return err
+		}
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func (f *feed) listen() error {
+	handlers := mesh.Handlers{"grant": f.granted, "ack": f.acknowledged}
+	for {
+		if err := mesh.Receive(f.sock, handlers); err != nil {
+			return err
+		}
+	}
+}
+
+func (f *feed) granted(number int64, _ *frame.Frame) (err error) {
+	f.update(func(r *replica) {
+		if f.answered++; number != f.answered || len(f.beats) == 0 {
+			err = errors.New("a lease that was not asked for")
+			return
+		}
+		r.lease, r.owesSince, f.beats = f.beats[0], time.Time{}, f.beats[1:]
+		if r.HeardAt = time.Now(); len(f.beats) > 0 {
+			r.owesSince = f.beats[0]
+		}
+		f.renewFence()
+	})
+	return err
+}
+
+func (f *feed) acknowledged(offset int64, _ *frame.Frame) error {
+	f.update(func(r *replica) {
+		if r.Loading || !f.requires(r.ID) {
+			f.config.OnChange()
+		}
+		r.Offset, r.acknowledged, r.Loading, r.stuckAt = uint64(offset), true, false, time.Time{}
+		f.advance()
+	})
+	return nil
+}

@@ -1,0 +1,5 @@
+//go:build !unfenced
+
+package replica
+
+const fenced = true

@@ -1,0 +1,45 @@
+package engine
+
+import (
+	"context"
+	"time"
+)
+
+const (
+	// stint is how long a copy works before it rests.
+	stint = 400 * time.Microsecond
+	// breath is its rest. A goroutine that wakes runs ahead of all that are ready,
+	// so after a much shorter one the copy would come between every two clients.
+	breath = 400 * time.Microsecond
+)
+
+// Drain gives add the pieces of the copy until it is complete, or add has had enough.
+// With rests, it leaves half the time to those whom the node serves.
+func (c *Copy) Drain(ctx context.Context, rests bool, add func(Effects) (more bool, err error)) (complete bool, err error) {
+	for more, rested := true, time.Now(); more && !complete; {
+		var piece Effects
+		if piece, complete, err = c.Next(); err == nil {
+			more, err = add(piece)
+		}
+		if err == nil {
+			err = context.Cause(ctx)
+		}
+		if err != nil {
+			return false, err
+		}
+		if rests && time.Since(rested) > stint {
+			time.Sleep(breath)
+			rested = time.Now()
+		}
+	}
+	return complete, nil
+}
+
+// AllSpaces returns the number of each space, for a Selection.
+func (e *Engine) AllSpaces() []int {
+	spaces := make([]int, len(e.spaces))
+	for i := range spaces {
+		spaces[i] = i
+	}
+	return spaces
+}
