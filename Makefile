@@ -1,4 +1,4 @@
-.PHONY: build run test test-wasi test-interop lint bench dist bench-edges profile bench-doors bench-javascript
+.PHONY: build run test test-wasi test-interop fuzz lint bench dist bench-edges profile bench-doors bench-javascript
 
 # FLAGS goes to the demo or the benchmark: make run FLAGS='--port 7000'
 FLAGS ?=
@@ -23,6 +23,13 @@ test-wasi:
 # Needs the programs that .ci/run installs.
 test-interop: node_modules
 	go test -pgo=off -tags interop $$(grep -rl --include='*_test.go' --exclude-dir=node_modules '^//go:build interop' . | xargs -n1 dirname | sort -u)
+
+# Each target in turn. `make test` runs their seeds, and any failing input that this leaves in testdata.
+FUZZTIME ?= 20s
+fuzz:
+	grep -ro --include='*_test.go' --exclude-dir=node_modules '^func Fuzz[A-Za-z]*' . | while IFS=': ' read -r file _ name; do \
+		go test -pgo=off -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 100x "$$(dirname "$$file")" || exit 1; \
+	done
 
 lint: node_modules
 	golangci-lint run
