@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brinkcache/brink/edge/link"
 	"github.com/brinkcache/brink/edge/redial"
 	"github.com/brinkcache/brink/edge/wsdoor"
 )
@@ -14,6 +15,7 @@ import (
 // A Driver runs a Node on real sockets.
 type Driver struct {
 	door       *wsdoor.Server
+	upstream   *link.Upstream
 	stop       context.CancelFunc
 	goroutines sync.WaitGroup
 }
@@ -22,6 +24,7 @@ type Driver struct {
 // upstreamTLS is nil to trust the system's authorities.
 func (n *Node) Start(version string, upstreamTLS *tls.Config) *Driver {
 	ctx, stop := context.WithCancel(context.Background())
+	n.guests.Go = func(run func()) { go run() } // Each guest waits for its own.
 	d := &Driver{door: wsdoor.NewServer(n.guests, version), stop: stop}
 	d.goroutines.Go(func() {
 		timer := time.NewTimer(0)
@@ -35,14 +38,27 @@ func (n *Node) Start(version string, upstreamTLS *tls.Config) *Driver {
 			n.Step()
 		}
 	})
-	if n.uplink != nil {
-		dialer := redial.Dialer{
-			End: n.uplink, URLs: n.config.Upstream, Token: n.config.UpstreamToken, TLS: upstreamTLS,
-			Edge: true, Gate: n.config.Engine.Log(), Log: n.config.Log,
-		}
-		d.goroutines.Go(func() { dialer.Run(ctx) })
+	if n.upstream != nil {
+		d.upstream = n.upstream
+		n.upstream.Connect(d.dialer(ctx, redial.Dialer{
+			Token: n.config.UpstreamToken, TLS: upstreamTLS, Edge: true, Gate: n.config.Engine.Log(), Log: n.config.Log,
+		}))
 	}
 	return d
+}
+
+func (d *Driver) dialer(ctx context.Context, template redial.Dialer) link.Dial {
+	return func(l *link.Uplink, urls []string) (stop func()) {
+		linking, stop := context.WithCancel(ctx)
+		dialer := template
+		dialer.End, dialer.URLs = l, urls
+		d.goroutines.Go(func() {
+			l.Turn.Lock()
+			defer l.Turn.Unlock()
+			dialer.Run(linking)
+		})
+		return stop
+	}
 }
 
 // receives waits for a value, and returns false if ctx is done first.
@@ -61,6 +77,9 @@ func (d *Driver) Handler() http.Handler { return d.door }
 // Close ends all sockets and waits for the driver's goroutines. End the host's sessions first.
 func (d *Driver) Close() {
 	d.door.Close()
+	if d.upstream != nil {
+		d.upstream.Connect(nil)
+	}
 	d.stop()
 	d.goroutines.Wait()
 }

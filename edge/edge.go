@@ -4,9 +4,11 @@
 package edge
 
 import (
+	"cmp"
 	"log/slog"
 	"time"
 
+	"github.com/brinkcache/brink/edge/cluster/topology"
 	"github.com/brinkcache/brink/edge/feed"
 	"github.com/brinkcache/brink/edge/guest"
 	"github.com/brinkcache/brink/edge/link"
@@ -30,22 +32,29 @@ type Config struct {
 	// Upstream, unless empty, makes the node an edge of whichever of these URLs answers.
 	Upstream      []string
 	UpstreamToken func() string
-	MaxStaleness  time.Duration
-	ServeStale    bool
+	// Cluster is nil unless the node was started for one. The Node must then be given to its Listen.
+	Cluster      Cluster
+	MaxStaleness time.Duration
+	ServeStale   bool
 	// MaxRecordBytes bounds the record of which edge holds which key.
 	MaxRecordBytes int64
 	// OnLapse is called when an edge's lease runs out, and OnReset when its link could not resume.
 	OnLapse, OnReset func()
 }
 
+// A Cluster is a node's part in one. cluster.Node describes its methods.
+type Cluster interface {
+	ID() string
+	Vouch() bool
+}
+
 // A Node is one node's side of all its WebSockets.
 type Node struct {
 	config    Config
 	downlinks *link.Downlinks
-	uplink    *link.Uplink // nil at an owner
+	upstream  *link.Upstream // nil at an owner that is in no cluster
 	routers   *router.Shared
 	channels  *feed.Channels
-	feeds     *feed.Hub
 	local     *feed.Local
 	guests    *guest.Node
 	// work has a value when Step has something to do.
@@ -55,40 +64,66 @@ type Node struct {
 // New returns a node for an engine whose commands have all been registered.
 func New(config Config) *Node {
 	n := &Node{config: config, work: make(chan struct{}, 1)}
-	now := config.Clock()
-	n.local = feed.NewLocal(config.Engine, func() {
+	downlinks := link.DownlinksConfig{Engine: config.Engine, Users: config.Users, MaxStaleness: config.MaxStaleness, MaxRecordBytes: config.MaxRecordBytes}
+	clustered := config.Cluster != nil
+	if clustered {
+		downlinks.Vouch = config.Cluster.Vouch
+	}
+	n.downlinks = link.NewDownlinks(downlinks, config.Clock())
+	if clustered || len(config.Upstream) > 0 {
+		n.linkUp()
+	}
+	n.local = feed.NewLocal(config.Engine, func(slot engine.Slot) bool { return !clustered || n.downlinks.Serves(slot) }, func() {
 		select {
 		case n.work <- struct{}{}:
 		default:
 		}
 	})
-	n.feeds = feed.NewHub(func(space int) feed.Source {
+	n.guests = &guest.Node{
+		Host: config.Host, Engine: config.Engine, Broker: config.Broker, Changes: config.Changes,
+		Downlinks: n.downlinks, Upstream: n.upstream, Clustered: clustered,
+		Go: func(run func()) { run() }, Clock: config.Clock, Log: config.Log,
+	}
+	n.guests.Served = feed.NewHub(func(space int) feed.Source {
 		if n.shared(space) {
-			return feed.Remote{Uplink: n.uplink}
+			return feed.Remote{Upstream: n.upstream}
 		}
 		return n.local
 	})
-	n.downlinks = link.NewDownlinks(link.DownlinksConfig{
-		Engine: config.Engine, Users: config.Users, MaxStaleness: config.MaxStaleness, MaxRecordBytes: config.MaxRecordBytes,
-	}, now)
-	if len(config.Upstream) > 0 {
-		n.uplink = link.NewUplink(link.UplinkConfig{
-			Engine: config.Engine, MaxStaleness: config.MaxStaleness, ServeStale: config.ServeStale,
-			Downlinks: n.downlinks, OnReset: config.OnReset,
-			OnLapse: func(err error) {
-				n.feeds.EndWatches(n.shared, err)
-				config.OnLapse()
-			},
-		}, now)
-		n.channels = feed.NewChannels(n.uplink, config.Broker)
-		n.routers = router.NewShared(config.Engine, n.uplink, config.Clock)
-	}
-	n.guests = &guest.Node{
-		Host: config.Host, Engine: config.Engine, Broker: config.Broker, Feeds: n.feeds, Downlinks: n.downlinks, Uplink: n.uplink,
-		Changes: config.Changes, Clock: config.Clock, Log: config.Log,
+	if n.guests.Feeds = n.guests.Served; clustered { // Even its own slots, which may leave.
+		n.guests.Feeds = feed.NewHub(func(int) feed.Source { return feed.Remote{Upstream: n.upstream} })
 	}
 	return n
 }
+
+func (n *Node) linkUp() {
+	c := &n.config
+	n.upstream = link.NewUpstream(link.UpstreamConfig{
+		Engine: c.Engine, Seeds: c.Upstream, MaxStaleness: c.MaxStaleness, ServeStale: c.ServeStale,
+		Downlinks: n.downlinks, Clock: c.Clock, OnReset: c.OnReset,
+		OnLapse: func(covers func(engine.Slot) bool, err error) {
+			n.guests.Feeds.EndWatches(func(space int, slot engine.Slot) bool { return (c.Cluster != nil || n.shared(space)) && covers(slot) }, err)
+			if c.Cluster == nil {
+				c.OnLapse()
+			}
+		},
+	})
+	n.channels = feed.NewChannels(n.upstream, c.Broker)
+	n.routers = router.NewShared(c.Engine, n.upstream, c.Clock)
+}
+
+// Mapped implements cluster.Listener.
+func (n *Node) Mapped(m *topology.Map) {
+	chart, self := link.ChartOf(m), cmp.Or(m.Node(n.config.Cluster.ID()), &topology.Node{})
+	n.downlinks.Mapped(chart)
+	n.upstream.Follow(chart, self.URL, n.config.Clock())
+}
+
+// Leaving implements cluster.Listener.
+func (n *Node) Leaving(slots topology.Slots) { n.downlinks.Leaving(slots) }
+
+// Arriving implements cluster.Listener.
+func (n *Node) Arriving(topology.Slots) { n.downlinks.Arriving(n.config.Clock()) }
 
 func (n *Node) shared(space int) bool { return n.config.Engine.Space(space).Partial() }
 
@@ -101,31 +136,30 @@ func (n *Node) Step() { n.local.Step() }
 // Tick does what is due, and returns how soon to call it again.
 func (n *Node) Tick() time.Duration {
 	now := n.config.Clock()
-	if n.downlinks.Tick(now); n.uplink == nil {
+	if n.downlinks.Tick(now); n.upstream == nil {
 		return link.TickInterval
 	}
-	n.uplink.Tick(now)
-	n.routers.Tick()
-	return n.uplink.TickInterval(now)
+	defer n.routers.Tick()
+	return n.upstream.Tick(now)
 }
 
 // OwnerTime returns the time at the owner of the node's data, as far as it knows.
 func (n *Node) OwnerTime() time.Time {
 	now := n.config.Clock()
-	if n.uplink != nil {
-		now, _ = n.uplink.Lease(now)
+	if len(n.config.Upstream) > 0 {
+		now, _ = n.upstream.Home().Lease(now)
 	}
 	return now
 }
 
-// NewRouter returns the router for one client of an edge. See router.New.
+// NewRouter returns the router for one client of an edge, or of a cluster's node. See router.New.
 func (n *Node) NewRouter(client *engine.Client, wake func()) *router.Router {
 	return router.New(n.routers, client, wake)
 }
 
-// Subscribe has an edge's upstream send it the messages of some channels or
+// Subscribe has the other nodes send this one the messages of some channels or
 // patterns, until release is called and its broker has no subscriber for them.
-// It calls ready, on any goroutine, once the owner does so.
+// It calls ready, on any goroutine, once those that it can reach do so.
 func (n *Node) Subscribe(kind pubsub.Kind, names [][]byte, ready func(error)) (release func()) {
 	hold := func(held bool) {
 		for _, name := range names {
@@ -133,13 +167,13 @@ func (n *Node) Subscribe(kind pubsub.Kind, names [][]byte, ready func(error)) (r
 		}
 	}
 	hold(true)
-	n.uplink.RoundTrip(ready)
+	n.upstream.RoundTrip(ready)
 	return func() { hold(false) }
 }
 
 // UpstreamChanges is the feed.Changes of an edge's upstream.
 func (n *Node) UpstreamChanges(prefix string, hear engine.Follower) (stop func()) {
-	return feed.Remote{Uplink: n.uplink}.Changes(prefix, hear)
+	return feed.Remote{Upstream: n.upstream}.Changes(prefix, hear)
 }
 
 // AwaitEdges calls done, on any goroutine, once no edge below this node can
@@ -148,10 +182,8 @@ func (n *Node) AwaitEdges(done func()) { n.downlinks.Sync(n.config.Clock(), done
 
 // Figures describe a node's links and feeds.
 type Figures struct {
-	// Uplink is zero at an owner.
-	Uplink link.UplinkFigures
-	// Age is how far an edge's copies can be behind the owner. At Bound it stops serving them.
-	Age, Bound       time.Duration
+	// Upstream is zero at an owner that is in no cluster.
+	Upstream         link.Figures
 	Roster           []link.EdgeState
 	Edges            int
 	RecordBytes      int64
@@ -160,12 +192,11 @@ type Figures struct {
 
 // Figures returns the present figures.
 func (n *Node) Figures() (f Figures) {
-	if n.uplink != nil {
-		f.Uplink = n.uplink.Figures()
-		f.Age, f.Bound = n.uplink.Staleness(n.config.Clock())
+	if n.upstream != nil {
+		f.Upstream = n.upstream.Figures(n.config.Clock())
 	}
 	f.Roster = n.downlinks.Roster(n.config.Clock())
 	f.Edges, f.RecordBytes = n.downlinks.Figures(n.config.Clock())
-	f.Streams, f.Queries = n.feeds.Figures()
+	f.Streams, f.Queries = n.guests.Served.Figures()
 	return f
 }

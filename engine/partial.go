@@ -166,12 +166,33 @@ func (k *Key) Withhold(until int64) {
 // Drop makes a key of a partial space not held.
 func (k *Key) Drop() { k.tx.unlogged(func() { k.Delete() }) }
 
-// DropAll makes all keys of a partial space not held.
-func (c *Client) DropAll(space int) {
-	_ = c.Do(func(plan *Plan) { plan.Space(space) }, func(tx *Tx) error {
-		tx.unlogged(func() { tx.Flush(space) })
-		return nil
-	})
+// DropSlots makes the keys of the slots from first up to end not held, in all partial spaces.
+func (c *Client) DropSlots(first, end Slot) {
+	for space := range c.tx.engine.spaces {
+		switch {
+		case !c.tx.engine.spaces[space].partial:
+		case end-first == Slots:
+			_ = c.Do(func(plan *Plan) { plan.Space(space) }, func(tx *Tx) error {
+				tx.unlogged(func() { tx.Flush(space) })
+				return nil
+			})
+		default:
+			walk := &SlotWalk{Spaces: []int{space}, First: first, End: end, Visit: (*Key).Drop}
+			for c.Walk(walk) {
+			}
+		}
+	}
+}
+
+// Slot returns the key's.
+func (k *Key) Slot() Slot { return k.slot }
+
+// Locate returns the slot of a command that NeedsOneKey, and keeps it for the command's run.
+func (c *Client) Locate(call *Call) Slot {
+	if !call.located {
+		c.tx.engine.locate(call)
+	}
+	return call.slot
 }
 
 // OnEvict makes a partial space tell forget of each copy that it evicts. That

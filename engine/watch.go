@@ -38,6 +38,9 @@ func (c *Client) Unwatch() {
 	w.broken.Store(false)
 }
 
+// WatchBroken reports whether the client's next RunAll would fail.
+func (c *Client) WatchBroken() bool { return c.watch.broken.Load() }
+
 // Watched returns how many keys the client watches.
 func (c *Client) Watched() int { return len(c.watch.keys) }
 

@@ -151,6 +151,17 @@ func (t *Table) Leave(name link.Name, waiter Waiter) {
 	}
 }
 
+// Void stops the rights to the keys of some slots from filling, and wakes those who wait for them.
+func (t *Table) Void(match func(engine.Slot) bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, r := range t.byToken {
+		if match(r.name.Slot()) {
+			t.end(r) // Its FILL will go to another node.
+		}
+	}
+}
+
 func (t *Table) expire(now time.Time) {
 	if now.Before(t.soonest) {
 		return

@@ -11,11 +11,11 @@ import (
 	"github.com/brinkcache/brink/engine/pubsub"
 )
 
-// Channels keeps an edge subscribed at its upstream, once, to each channel and
+// Channels keeps a node subscribed at each node of its upstream, once, to each channel and
 // pattern that its own broker has subscribers for. It is safe for concurrent use.
 type Channels struct {
-	remote Remote
-	broker *pubsub.Broker
+	upstream *link.Upstream
+	broker   *pubsub.Broker
 
 	mu        sync.Mutex
 	interests map[channel]*interest
@@ -32,8 +32,8 @@ type interest struct {
 }
 
 // NewChannels starts relaying to a broker that has no subscribers yet.
-func NewChannels(uplink *link.Uplink, broker *pubsub.Broker) *Channels {
-	c := &Channels{remote: Remote{uplink}, broker: broker, interests: map[channel]*interest{}}
+func NewChannels(upstream *link.Upstream, broker *pubsub.Broker) *Channels {
+	c := &Channels{upstream: upstream, broker: broker, interests: map[channel]*interest{}}
 	broker.OnTopic(c.Hold)
 	return c
 }
@@ -56,7 +56,7 @@ func (c *Channels) Hold(kind pubsub.Kind, name string, held bool) {
 }
 
 func (c *Channels) subscribe(ch channel) (cancel func()) {
-	return c.remote.stand(&question{
+	return c.upstream.Everywhere(&question{
 		ask: func(out engine.Reply, id int64) {
 			frame.Begin(out, "subscribe", id, 2)
 			out.Int(int64(ch.kind))
@@ -73,22 +73,43 @@ func (c *Channels) subscribe(ch channel) (cancel func()) {
 	})
 }
 
+// An Audience says which of a broker's messages go over a link.
+type Audience uint8
+
+// The audiences. Whoever links to a node of a cluster subscribes at each of the others too.
+const (
+	// AllMessages is for an edge of a node that is in no cluster.
+	AllMessages Audience = iota
+	// OwnMessages are those that were published on this node.
+	OwnMessages
+	// OwnButEvents leaves out keyspace events, which cluster clients expect to hear from each node alone.
+	OwnButEvents
+)
+
 // A subscriber is an edge, as its upstream's broker sees it.
 type subscriber struct {
 	box      *outbox.Outbox
 	id       int64
 	overflow func()
+	audience Audience
 }
 
 // Subscribe answers an edge's "subscribe". If the edge falls too far behind to
 // be sent a message, overflow is called, under locks, and must end the link for good.
-func Subscribe(broker *pubsub.Broker, kind pubsub.Kind, name string, box *outbox.Outbox, id int64, overflow func()) (stop func()) {
-	s := &subscriber{box, id, overflow}
-	broker.Subscribe(kind, name, s)
+func Subscribe(broker *pubsub.Broker, audience Audience, kind pubsub.Kind, name string, box *outbox.Outbox, id int64, overflow func()) (stop func()) {
+	s := &subscriber{box, id, overflow, audience}
+	if audience == AllMessages {
+		broker.Subscribe(kind, name, s)
+	} else {
+		broker.SubscribeHere(kind, name, s)
+	}
 	return func() { broker.Unsubscribe(kind, name, s) }
 }
 
 func (s *subscriber) Deliver(message *pubsub.Message, needs engine.Position) {
+	if s.audience == OwnButEvents && (bytes.HasPrefix(message.Channel, []byte("__keyspace@")) || bytes.HasPrefix(message.Channel, []byte("__keyevent@"))) {
+		return
+	}
 	if s.box.Backlog() > outbox.MaxBacklogBytes {
 		s.overflow()
 		return

@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"errors"
 	"math/bits"
 	"slices"
 
@@ -268,6 +269,10 @@ func (h *Hub) ReadFor(name link.Name, from Cursor, box *outbox.Outbox, id int64)
 
 func writeAnswer(box *outbox.Outbox, name string, id int64, p *Page) {
 	box.Write(p.Needs, func(out engine.Reply) {
+		if errors.Is(p.Err, link.ErrElsewhere) {
+			frame.Refuse(out, id, p.Err.Error())
+			return
+		}
 		frame.Begin(out, name, id, 1)
 		p.Write(out)
 	})

@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"errors"
 	"sync"
 	"sync/atomic"
 
@@ -13,6 +14,7 @@ import (
 type Local struct {
 	engine *engine.Engine
 	client *engine.Client
+	serves func(engine.Slot) bool
 	wake   func()
 
 	mu    sync.Mutex
@@ -29,8 +31,9 @@ type job struct {
 }
 
 // NewLocal returns a source that calls wake, which must not wait, when Step has work.
-func NewLocal(e *engine.Engine, wake func()) *Local {
-	return &Local{engine: e, client: e.NewClient(nil), wake: wake}
+// For a slot that serves denies, under its lock, it delivers link.ErrElsewhere.
+func NewLocal(e *engine.Engine, serves func(engine.Slot) bool, wake func()) *Local {
+	return &Local{engine: e, client: e.NewClient(nil), serves: serves, wake: wake}
 }
 
 // Step does the work that is waiting.
@@ -85,7 +88,10 @@ func (j *job) observe(k *engine.Key) {
 // page reads a page, and has the job, if any, observe the stream.
 func (l *Local) page(name link.Name, from Cursor, observer *job) (p *Page) {
 	l.client.WithKey(name.Space, []byte(name.Key), func(k *engine.Key) {
-		if p = readPage(k, from); observer != nil {
+		if p = (&Page{Err: link.ErrElsewhere}); l.serves(k.Slot()) {
+			p = readPage(k, from)
+		}
+		if observer != nil {
 			observer.observe(k)
 		}
 	})
@@ -104,7 +110,10 @@ func (l *Local) Tail(name link.Name, deliver func(*Page)) (cancel func()) {
 	cursor := Cursor{Latest: true}
 	return l.start(func(j *job) {
 		p := l.page(name, cursor, j)
-		if cursor = p.past(p.After); cursor.ID.Less(p.Last) {
+		if !errors.Is(p.Err, link.ErrElsewhere) {
+			cursor = p.past(p.After)
+		}
+		if cursor.ID.Less(p.Last) {
 			j.enqueue()
 		}
 		deliver(p)
@@ -113,11 +122,17 @@ func (l *Local) Tail(name link.Name, deliver func(*Page)) (cancel func()) {
 
 // Watch implements Source.
 func (l *Local) Watch(space int, call engine.Call, deliver func(*Result)) (cancel func()) {
+	slot := SlotOf(call)
 	return l.start(func(j *job) {
 		r := &Result{Reply: engine.Tape{Version: 3}}
 		l.client.Select(space)
 		l.client.OnRead = j.observe
-		r.Err = l.client.Do(func(plan *engine.Plan) { plan.Command(&call) }, func(tx *engine.Tx) error { return tx.Invoke(&call, &r.Reply) })
+		r.Err = l.client.Do(func(plan *engine.Plan) { plan.Command(&call) }, func(tx *engine.Tx) error {
+			if !l.serves(slot) {
+				return link.ErrElsewhere
+			}
+			return tx.Invoke(&call, &r.Reply)
+		})
 		l.client.OnRead, r.Needs = nil, l.client.Needs()
 		l.client.ForgetLoss()
 		deliver(r)

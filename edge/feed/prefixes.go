@@ -12,7 +12,7 @@ type Changes func(prefix string, hear engine.Follower) (stop func())
 
 // Changes is the Changes of the upstream. Each time that it has been asked for anew, it tells of a flush.
 func (r Remote) Changes(prefix string, hear engine.Follower) (stop func()) {
-	return r.stand(&question{
+	return r.Upstream.Everywhere(&question{
 		ask: func(out engine.Reply, id int64) {
 			frame.Begin(out, "changes", id, 1)
 			out.BulkString(prefix)
@@ -28,8 +28,8 @@ func (r Remote) Changes(prefix string, hear engine.Follower) (stop func()) {
 	})
 }
 
-// RelayChanges answers an edge's "changes", and calls overflow as Subscribe does. uplink is nil at an owner.
-func RelayChanges(changes Changes, uplink *link.Uplink, prefix string, box *outbox.Outbox, id int64, overflow func()) (stop func()) {
+// RelayChanges answers an edge's "changes", and calls overflow as Subscribe does. upstream is nil at an owner.
+func RelayChanges(changes Changes, upstream *link.Upstream, prefix string, box *outbox.Outbox, id int64, overflow func()) (stop func()) {
 	relay := func(commit engine.Commit) {
 		if box.Backlog() > outbox.MaxBacklogBytes {
 			overflow()
@@ -45,10 +45,10 @@ func RelayChanges(changes Changes, uplink *link.Uplink, prefix string, box *outb
 	}
 	stop = changes(prefix, relay)
 	// The edge may have missed any change until the owner has the request.
-	if started := func(error) { relay(engine.Commit{Flushed: true}) }; uplink == nil {
+	if started := func(error) { relay(engine.Commit{Flushed: true}) }; upstream == nil {
 		started(nil)
 	} else {
-		uplink.RoundTrip(started)
+		upstream.RoundTrip(started)
 	}
 	return stop
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/brinkcache/brink/engine"
 )
 
-// Remote is the Source for the spaces that an edge shares with its upstream.
-type Remote struct{ Uplink *link.Uplink }
+// Remote is the Source for keys that other nodes own.
+type Remote struct{ Upstream *link.Upstream }
 
 // A question is a standing request.
 type question struct {
@@ -21,13 +21,13 @@ func (q *question) Answer(f *frame.Frame)          { q.answer(f) }
 func (q *question) Refuse(err error)               { q.fail(err) }
 func (q *question) Fail(err error)                 { q.fail(err) }
 
-func (r Remote) stand(q *question) (cancel func()) {
-	id := r.Uplink.Ask(link.Standing, q)
-	return func() { r.Uplink.Cancel(id) }
+func (r Remote) stand(kind link.Kind, slot engine.Slot, q *question) (cancel func()) {
+	asked := r.Upstream.Ask(kind, slot, q)
+	return func() { r.Upstream.Cancel(asked) }
 }
 
-func (r Remote) pages(deliver func(*Page), ask func(engine.Reply, int64)) (cancel func()) {
-	return r.stand(&question{
+func (r Remote) pages(name link.Name, deliver func(*Page), ask func(engine.Reply, int64)) (cancel func()) {
+	return r.stand(link.Standing, name.Slot(), &question{
 		ask: ask,
 		answer: func(f *frame.Frame) {
 			if p := decodePage(f); f.Err() == nil {
@@ -40,7 +40,7 @@ func (r Remote) pages(deliver func(*Page), ask func(engine.Reply, int64)) (cance
 
 // Read implements Source.
 func (r Remote) Read(name link.Name, from Cursor, deliver func(*Page)) (cancel func()) {
-	return r.pages(deliver, func(out engine.Reply, id int64) {
+	return r.pages(name, deliver, func(out engine.Reply, id int64) {
 		frame.Begin(out, "page", id, 3)
 		name.Write(out)
 		from.Write(out)
@@ -49,7 +49,7 @@ func (r Remote) Read(name link.Name, from Cursor, deliver func(*Page)) (cancel f
 
 // Tail implements Source.
 func (r Remote) Tail(name link.Name, deliver func(*Page)) (cancel func()) {
-	return r.pages(deliver, func(out engine.Reply, id int64) {
+	return r.pages(name, deliver, func(out engine.Reply, id int64) {
 		frame.Begin(out, "tail", id, 2)
 		name.Write(out)
 	})
@@ -57,7 +57,7 @@ func (r Remote) Tail(name link.Name, deliver func(*Page)) (cancel func()) {
 
 // Watch implements Source. The owner runs the command, so keys of any size can be watched.
 func (r Remote) Watch(space int, call engine.Call, deliver func(*Result)) (cancel func()) {
-	return r.stand(&question{
+	return r.stand(link.Live, SlotOf(call), &question{
 		ask: func(out engine.Reply, id int64) {
 			frame.Begin(out, "watch", id, 2)
 			out.Int(int64(space))

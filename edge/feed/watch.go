@@ -11,6 +11,7 @@ type query struct {
 	hub      *Hub
 	identity string
 	space    int
+	slot     engine.Slot
 	cancel   func()
 	latest   *Result
 	watchers map[*watcher]struct{}
@@ -33,6 +34,11 @@ func Watchable(call engine.Call) bool {
 		spec.Locks == nil && len(spec.KeyPositions(nil, call.Args)) > 0
 }
 
+// SlotOf returns the slot of the first key of a Watchable command.
+func SlotOf(call engine.Call) engine.Slot {
+	return engine.SlotOf(call.Args[call.Spec.KeyPositions(nil, call.Args)[0]])
+}
+
 // Watch answers a "watch" of a Watchable command, and goes on writing its
 // results to the outbox until stop is called, or an error ends it and calls
 // onEnd. A watcher whose outbox is crowded gets only the latest.
@@ -42,7 +48,7 @@ func (h *Hub) Watch(space int, call engine.Call, box *outbox.Outbox, id int64, o
 	defer h.mu.Unlock()
 	q := h.queries[identity]
 	if q == nil {
-		q = &query{hub: h, identity: identity, space: space, watchers: map[*watcher]struct{}{}}
+		q = &query{hub: h, identity: identity, space: space, slot: SlotOf(call), watchers: map[*watcher]struct{}{}}
 		h.queries[identity] = q
 		call = engine.Call{Spec: call.Spec, Args: engine.CloneArgs(call.Args)}
 		q.cancel = h.sourceOf(space).Watch(space, call, func(r *Result) { h.locked(func() { q.publish(r) })() })
@@ -53,12 +59,12 @@ func (h *Hub) Watch(space int, call engine.Call, box *outbox.Outbox, id int64, o
 	return h.locked(w.stop)
 }
 
-// EndWatches ends the watches in the spaces that match, with an error.
-func (h *Hub) EndWatches(match func(space int) bool, err error) {
+// EndWatches ends the watches in the spaces and slots that match, with an error.
+func (h *Hub) EndWatches(match func(space int, slot engine.Slot) bool, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, q := range h.queries {
-		if match(q.space) {
+		if match(q.space, q.slot) {
 			q.publish(&Result{Err: err})
 		}
 	}

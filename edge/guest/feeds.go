@@ -71,8 +71,21 @@ func (n *Node) watchable(space int, args [][]byte) (engine.Call, error) {
 	case err != nil:
 	case !feed.Watchable(call):
 		err = errors.New("only a command that reads the keys it names, and never waits, can be watched")
-	case n.Engine.Space(space).Partial():
-		err = n.Uplink.Lapsed()
+	case n.Clustered || n.Engine.Space(space).Partial():
+		err = n.watchableUpstream(call)
 	}
 	return call, err
+}
+
+func (n *Node) watchableUpstream(call engine.Call) error {
+	t, slot := n.Upstream.Table(), feed.SlotOf(call)
+	for _, at := range call.Spec.KeyPositions(nil, call.Args) {
+		if t.Cluster() && engine.SlotOf(call.Args[at]) != slot {
+			return engine.ErrCrossSlot
+		}
+	}
+	if owner := t.Owner(slot); owner != nil && !n.Clustered {
+		return owner.Lapsed()
+	}
+	return nil
 }

@@ -52,16 +52,21 @@ type Line interface {
 
 // A Node is what guests act on.
 type Node struct {
-	Host      Host
-	Engine    *engine.Engine
-	Broker    *pubsub.Broker
-	Feeds     *feed.Hub
-	Changes   feed.Changes
-	Downlinks *link.Downlinks
-	// Uplink is nil at an owner.
-	Uplink *link.Uplink
-	Clock  func() time.Time
-	Log    *slog.Logger
+	Host   Host
+	Engine *engine.Engine
+	Broker *pubsub.Broker
+	// Feeds are for clients, and Served for edges. They differ only in a cluster, where clients follow the keys of any node.
+	Feeds, Served *feed.Hub
+	Changes       feed.Changes
+	Downlinks     *link.Downlinks
+	// Upstream is nil at an owner that is in no cluster.
+	Upstream *link.Upstream
+	// Clustered says that the node is one of a cluster.
+	Clustered bool
+	// Go runs a function, on another goroutine if it likes.
+	Go    func(func())
+	Clock func() time.Time
+	Log   *slog.Logger
 
 	spareRequests sync.Pool
 }
@@ -89,6 +94,8 @@ type SessionOptions struct {
 	InProcess bool
 	// ForEdge says that it runs what an edge forwards, and is not a client of this node.
 	ForEdge bool
+	// OnRedirect, if not nil, gets the error of a command that did not run because its slot is not served, in place of Out.
+	OnRedirect func(error)
 }
 
 // A Door is told of a session's progress. Wake and Gone may be called from any goroutine.

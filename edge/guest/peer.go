@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"sync"
 
 	"github.com/brinkcache/brink/edge/feed"
 	"github.com/brinkcache/brink/edge/frame"
@@ -21,20 +22,23 @@ type peer struct {
 	downlink *link.Downlink
 	decoder  frame.Decoder
 	renewals frame.Decoder // Intercept's
-	frames   frame.Encoder // shared by the lanes, each of which flushes before the next runs
+	orders   link.OrderReader
+	commands [][][]byte // those of the order that is being read
+	voidID   int64      // orders up to this one have been given up
 	feeds    feeds
+	crew     crew
 	lanes    map[int64]*edgeLane
-	stirred  stirred
-	fetches  queue[link.Name]
+	closing  sync.Map // the lanes that have yet to get to their "close"
+	fetchers [fetchers]*fetcher
 	wasGone  bool
 }
 
-// NewPeer returns a guest that is an edge.
+// NewPeer returns a guest that is an edge, or another node of the cluster. The node's Downlinks must have no Refusal.
 func NewPeer(node *Node, line Line) Guest {
 	downlink := node.Downlinks.Open(node.Clock())
 	p := &peer{
 		visit: &visit{Line: line, node: node, box: downlink.Outbox()}, downlink: downlink, lanes: map[int64]*edgeLane{},
-		frames: frame.Exact.NewEncoder(), decoder: frame.Decoder{Format: frame.Exact}, renewals: frame.Decoder{Format: frame.Exact},
+		decoder: frame.Decoder{Format: frame.Exact}, renewals: frame.Decoder{Format: frame.Exact},
 	}
 	remote, _ := line.Addresses()
 	downlink.SetAddress(remote)
@@ -57,14 +61,20 @@ func (p *peer) Intercept(message []byte, received int64) (renewed bool) {
 	}
 	_ = p.renewals.Each(message, func(f *frame.Frame) error {
 		if renewed = string(f.Text()) == "renew"; renewed {
-			p.downlink.Renew(f.Int(), received, p.node.Clock())
+			p.renew(f.Int(), received)
 		}
 		return errFirstOnly
 	})
 	return renewed
 }
 
-func (p *peer) Hungry() bool { return p.fetches.len() == 0 && !p.crowded() }
+func (p *peer) renew(acknowledged, received int64) {
+	if p.downlink.Renew(acknowledged, received, p.node.Clock()); p.node.Downlinks.Refusal() != nil {
+		p.End() // The node has become a replica, so the edge should try another.
+	}
+}
+
+func (p *peer) Hungry() bool { return !p.crowded() }
 
 func (p *peer) Receive(message []byte) error {
 	var args arena
@@ -73,18 +83,22 @@ func (p *peer) Receive(message []byte) error {
 
 func (p *peer) handle(f *frame.Frame, args *arena) error {
 	switch name := f.Text(); string(name) {
-	case "run":
-		p.run(f, args)
+	case "run", "multi":
+		return p.run(f, string(name) == "multi", args)
 	case "unblock":
-		p.order(f.Int(), task{order: (*edgeLane).unblock})
+		p.order(f.Int(), task{unblock: true})
+	case "unwatch":
+		p.order(f.Int(), task{Order: link.Order{ID: frame.Unheard}, args: [][]byte{name}})
 	case "close":
-		p.order(f.Int(), task{order: (*edgeLane).leave})
-	case "fetch":
-		p.fetches.push(link.ReadName(f))
-	case "forget":
-		p.downlink.Forget(link.ReadName(f))
+		p.closeLane(f.Int())
+	case "void":
+		p.voidID = f.Int()
+	case "fetch", "forget":
+		p.fetch(fetch{name: link.ReadName(f), forget: string(name) == "forget"})
+	case "member":
+		p.downlink.SetMember()
 	case "renew":
-		p.downlink.Renew(f.Int(), 0, p.node.Clock())
+		p.renew(f.Int(), 0)
 	case "synced":
 		p.downlink.Synced(f.Int(), p.node.Clock())
 	case "cancel":
@@ -96,7 +110,7 @@ func (p *peer) handle(f *frame.Frame, args *arena) error {
 	case "changes":
 		id, prefix := f.Int(), string(f.Text())
 		return p.feeds.start(id, math.MaxInt, func(func()) func() {
-			return feed.RelayChanges(p.node.Changes, p.node.Uplink, prefix, p.box, id, p.End)
+			return feed.RelayChanges(p.node.Changes, p.upstream(), prefix, p.box, id, p.End)
 		})
 	case "page", "tail", "watch":
 		id := f.Int()
@@ -115,19 +129,31 @@ func (p *peer) refuse(id int64, err error) {
 	}
 }
 
-// ping answers once the owner has all that came before.
+// upstream returns that of a middle edge, or nil at an owner.
+func (p *peer) upstream() *link.Upstream {
+	if p.node.Clustered {
+		return nil
+	}
+	return p.node.Upstream
+}
+
+// ping answers once the owner has all that came before, with whether no other can have taken writes in its place.
 func (p *peer) ping(id int64) {
 	answer := func(err error) {
 		if err != nil {
 			p.refuse(id, err)
 		} else {
-			p.box.Write(0, func(out engine.Reply) { frame.Begin(out, "ok", id, 0) })
+			vouches := p.node.Downlinks.Vouches()
+			p.box.Write(0, func(out engine.Reply) {
+				frame.Begin(out, "ok", id, 1)
+				out.Bool(vouches)
+			})
 		}
 	}
-	if p.node.Uplink == nil {
+	if p.upstream() == nil {
 		answer(nil)
 	} else {
-		p.node.Uplink.RoundTrip(answer)
+		p.upstream().RoundTrip(answer)
 	}
 }
 
@@ -135,15 +161,21 @@ func (p *peer) subscribe(id, kind int64, name string) error {
 	if kind < 0 || kind >= int64(pubsub.Kinds) {
 		return errors.New("unknown kind of subscription")
 	}
+	audience := feed.AllMessages
+	if p.downlink.Member() {
+		audience = feed.OwnButEvents
+	} else if p.node.Clustered {
+		audience = feed.OwnMessages
+	}
 	return p.feeds.start(id, math.MaxInt, func(func()) func() {
-		return feed.Subscribe(p.node.Broker, pubsub.Kind(kind), name, p.box, id, p.End)
+		return feed.Subscribe(p.node.Broker, audience, pubsub.Kind(kind), name, p.box, id, p.End)
 	})
 }
 
 func (p *peer) hasSpace(space int) bool { return space >= 0 && space < p.node.Engine.Spaces() }
 
 func (p *peer) startFeed(kind string, id int64, f *frame.Frame) error {
-	hub, space := p.node.Feeds, int(f.Int())
+	hub, space := p.node.Served, int(f.Int())
 	if !p.hasSpace(space) {
 		return engine.ErrBadSpace
 	}
@@ -170,21 +202,23 @@ func (p *peer) Advance(last bool) bool {
 	if gone := p.Gone(); gone != p.wasGone {
 		p.wasGone = gone
 		for _, l := range p.lanes {
-			p.stirred.add(l)
+			l.stir()
 		}
 	}
-	p.advanceLanes()
-	// Few bytes can ask for many large keys, so fetches wait for room.
-	for ; p.fetches.len() > 0 && !p.crowded(); p.fetches.pop() {
-		p.downlink.Fetch(*p.fetches.head())
+	if p.crew.start(p.node.Go); last {
+		p.crew.running.Wait()
 	}
 	return !last
 }
 
 func (p *peer) Close() {
 	p.feeds.stopAll()
+	p.crew.close()
 	for _, l := range p.lanes {
-		l.session.Close()
+		l.end()
+	}
+	for l := range p.closing.Range {
+		l.(*edgeLane).end()
 	}
 }
 

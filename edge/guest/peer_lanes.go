@@ -1,148 +1,143 @@
 package guest
 
 import (
-	"sync"
+	"slices"
 
 	"github.com/brinkcache/brink/edge/frame"
 	"github.com/brinkcache/brink/edge/link"
 	"github.com/brinkcache/brink/engine"
 )
 
-// An edgeLane runs, in order, what one client of an edge forwards.
+// An edgeLane runs, in order, what one client of an edge forwards. If it cannot
+// run a command, it stops, gives back all that are unanswered, and ignores more
+// until the edge has closed it. So none overtakes one that is sent again elsewhere.
 type edgeLane struct {
 	lane
-	peer      *peer
+	worker[task]
 	number    int64
-	tasks     queue[task]
-	leaving   bool
 	unflushed []int64 // requests whose answers have yet to pass the reply gate
-	// watchLost says that the edge's client watches keys through a session that no longer exists.
-	watchLost bool
-	isStirred bool // guarded by the lock of the peer's stirred
+	redirect  error   // what the last command got in place of a reply
+	stopped   bool
 }
 
-// A task is a command or, with order, something to do behind the commands before it.
+// A task is a command of an order or, with no args, a "close" or an "unblock".
 type task struct {
-	id             int64
-	space, version int
-	watching       bool
-	identity       engine.Identity
-	call           engine.Call
-	order          func(*edgeLane)
-}
-
-// stirred are the lanes that may have something to do.
-type stirred struct {
-	mu    sync.Mutex
-	lanes []*edgeLane
-}
-
-func (s *stirred) add(l *edgeLane) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !l.isStirred {
-		l.isStirred, s.lanes = true, append(s.lanes, l)
-	}
-}
-
-func (s *stirred) take() (lanes []*edgeLane) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	lanes, s.lanes = s.lanes, nil
-	for _, l := range lanes {
-		l.isStirred = false
-	}
-	return lanes
+	link.Order
+	args    [][]byte
+	unblock bool
 }
 
 // Wake implements Door.
 func (l *edgeLane) Wake() {
-	l.peer.stirred.add(l)
+	l.stir()
 	l.Line.Wake()
 }
 
 // EndReply implements Door.
 func (l *edgeLane) EndReply() {
-	l.unflushed = append(l.unflushed, l.answers.Owed()[0])
-	l.answers.End()
+	if l.redirect == nil {
+		l.unflushed = append(l.unflushed, l.answers.Owed()[0])
+		l.answers.End()
+	}
 }
 
-// run queues the command of a "run" frame on its lane, which it opens if need be.
-func (p *peer) run(f *frame.Frame, args *arena) {
-	id, number := f.Int(), f.Int()
-	t := task{id: id, space: int(f.Int()), version: int(f.Int()), watching: f.Bool()}
-	command := args.command(f)
-	if f.More() {
-		t.identity = link.ReadIdentity(f)
+// run queues the commands of a "run" or "multi" frame on their lane.
+func (p *peer) run(f *frame.Frame, multi bool, args *arena) error {
+	commands := p.commands[:0]
+	o, err := p.orders.Read(f, multi, func() { commands = append(commands, args.command(f)) })
+	switch p.commands = commands; {
+	case err != nil || o.ID <= p.voidID:
+		return err
+	case !p.hasSpace(o.Space):
+		p.refuse(o.ID, engine.ErrBadSpace)
+		return nil
 	}
-	if f.Err() != nil {
-		return
-	}
-	if !p.hasSpace(t.space) {
-		p.refuse(id, engine.ErrBadSpace)
-		return
-	}
-	l := p.lanes[number]
+	l := p.lanes[o.Lane]
 	if l == nil {
-		l = &edgeLane{lane: lane{visit: p.visit}, peer: p, number: number, watchLost: t.watching}
-		if err := l.open(p.frames, SessionOptions{Door: l, ForEdge: true}); err != nil {
-			p.refuse(id, engine.Errorf("TRYAGAIN the upstream did not run the command: %v", err))
-			return
-		}
-		p.lanes[number] = l
+		l = &edgeLane{lane: lane{visit: &visit{Line: p.Line, node: p.node, box: p.box}}, number: o.Lane}
+		l.peer, l.advance, p.lanes[o.Lane] = p, l.work, l
 	}
-	t.call = l.session.Resolve(command)
-	p.order(number, t)
+	if !multi {
+		l.give(task{Order: o, args: commands[0]})
+		return nil
+	}
+	step := link.Order{ID: frame.Unheard, Space: o.Space, Version: o.Version, Identity: o.Identity}
+	for _, command := range slices.Insert(commands, 0, [][]byte{[]byte("multi")}) {
+		l.give(task{Order: step, args: command})
+	}
+	l.give(task{Order: o, args: [][]byte{[]byte("exec")}})
+	return nil
 }
 
 func (p *peer) order(number int64, t task) {
 	if l := p.lanes[number]; l != nil {
-		l.tasks.push(t)
-		p.stirred.add(l)
+		l.give(t)
 	}
 }
 
-func (l *edgeLane) unblock() { l.session.Unblock() }
-func (l *edgeLane) leave()   { l.leaving = true }
-
-func (p *peer) advanceLanes() {
-	for _, l := range p.stirred.take() {
-		if p.lanes[l.number] == l && !l.advance() {
-			l.discard()
-		}
+// closeLane lets a lane finish by itself. Its number may then be used for another.
+func (p *peer) closeLane(number int64) {
+	if l := p.lanes[number]; l != nil {
+		delete(p.lanes, number)
+		p.closing.Store(l, nil)
+		l.give(task{})
 	}
 }
 
-// advance runs the lane's tasks, and reports whether its session goes on.
-func (l *edgeLane) advance() bool {
+func (l *edgeLane) work() {
 	for more := true; more; {
-		if l.tasks.len() > 0 && !l.session.Ending() && l.crowded() {
-			l.peer.stirred.add(l) // The guest is woken when there is room.
-			return true
+		if l.stopped {
+			l.skipTasks()
+			return
 		}
-		more = l.runSome()
-		if l.flush() != nil {
-			return false
+		if l.jobs.len() > 0 && l.cramped() {
+			return
 		}
-		l.unflushed = l.unflushed[:0]
+		if more = l.runSome(); l.session == nil {
+			continue
+		}
+		waited := !l.session.Answered()
+		if err := l.flush(); err != nil {
+			l.stop(err)
+		} else if l.unflushed = l.unflushed[:0]; l.redirect != nil {
+			l.stop(l.redirect)
+		} else if l.session.Ending() && !l.session.Owes() {
+			l.stop(errLaneEnded)
+		}
+		more = more || l.stopped || waited && l.session.Answered()
 	}
-	if l.heldBack {
-		l.peer.stirred.add(l)
+	if l.heldBack && !l.cramped() {
+		l.stir()
 	}
 	// An edge that is gone may never come back for what the command would take.
-	if l.Gone() && l.blocked() {
-		l.unblock()
+	if l.session != nil && l.Gone() && l.blocked() {
+		l.session.Unblock()
 	}
-	return !l.leaving && !l.session.Ending() || l.session.Owes()
 }
 
+func (l *edgeLane) skipTasks() {
+	for ; l.jobs.len() > 0; l.jobs.pop() {
+		if t := l.jobs.head(); t.args == nil && !t.unblock {
+			l.peer.closing.Delete(l)
+		}
+	}
+}
+
+// runSome runs tasks in order. It stops early, and says so, when there is more to do after a flush.
 func (l *edgeLane) runSome() (more bool) {
-	for ; l.tasks.len() > 0; l.tasks.pop() {
-		switch t := l.tasks.head(); {
+	for ; l.jobs.len() > 0 && l.redirect == nil; l.jobs.pop() {
+		switch t := l.jobs.head(); {
+		case l.session == nil && !l.begin():
+			return true
 		case l.full():
 			return true
-		case t.order != nil:
-			t.order(l)
+		case t.unblock:
+			l.session.Unblock()
+		case t.args == nil && (l.session.Owes() || len(l.unflushed) > 0):
+			return len(l.unflushed) > 0
+		case t.args == nil:
+			l.end()
+			return true
 		case !l.start(t):
 			return false
 		}
@@ -150,43 +145,59 @@ func (l *edgeLane) runSome() (more bool) {
 	return false
 }
 
-func (l *edgeLane) start(t *task) (taken bool) {
-	// An edge changes these only when all its commands have been answered.
-	l.session.Assume(t.identity)
-	l.session.Client().Select(t.space)
-	l.answers.Version = t.version
-	l.watchLost = l.watchLost && t.watching
-	if !l.watchLost || t.call.Spec == nil || t.call.Spec.Name != "exec" {
-		return l.offer(t.id, &t.call)
+func (l *edgeLane) begin() bool {
+	err := l.open(frame.Exact.NewEncoder(), SessionOptions{Door: l, ForEdge: true, OnRedirect: func(err error) { l.redirect = err }})
+	if err != nil {
+		l.stop(err)
 	}
-	discard := l.session.Resolve([][]byte{[]byte("discard")})
-	if taken = l.offer(frame.Unheard, &discard); taken {
-		frame.Begin(l.answers.Frames, "ok", t.id, 1)
-		l.answers.Frames.NullArray()
-		l.unflushed = append(l.unflushed, t.id)
-	}
-	return taken
+	return err == nil
 }
 
-const (
-	errLaneKilled  engine.Error = "UNKNOWN the command may or may not have been applied: the upstream ended its session before the reply"
-	errLaneStopped engine.Error = "TRYAGAIN the command was not run, because the upstream ended its session"
-)
+func (l *edgeLane) start(t *task) (taken bool) {
+	if l.node.Clustered && !l.session.Answered() { // The last command may yet be redirected.
+		return false
+	}
+	if t.Slots != nil && !l.node.Downlinks.ServesAll(t.Slots) {
+		l.redirect = link.ErrElsewhere
+		return false
+	}
+	// An edge changes these only when all its commands have been answered.
+	l.session.Assume(t.Identity)
+	l.session.Client().Select(t.Space)
+	if l.answers.Version = t.Version; t.WatchLost {
+		l.session.Client().BreakWatch()
+	}
+	call := l.session.Resolve(t.args)
+	call.Ticket = t.Ticket
+	return l.offer(t.ID, &call)
+}
 
-// discard closes the lane's session, and answers what it has left unanswered.
-func (l *edgeLane) discard() {
+const errLaneEnded engine.Error = "ERR the upstream has ended the session"
+
+// stop gives back the lane's commands, and names those that may have run.
+func (l *edgeLane) stop(cause error) {
 	started := l.answers.Owed()
 	if l.expected {
 		started = started[:len(started)-1]
 	}
-	for _, id := range append(l.unflushed, started...) {
-		l.peer.refuse(id, errLaneKilled)
+	if l.redirect != nil { // That was the last to start.
+		started = nil
 	}
-	for _, t := range l.tasks.all() {
-		if t.order == nil {
-			l.peer.refuse(t.id, errLaneStopped)
+	started = append(l.unflushed, started...)
+	l.box.Write(0, func(out engine.Reply) {
+		frame.Begin(out, "back", l.number, 2)
+		out.BulkString(engine.Message(cause))
+		out.Array(len(started))
+		for _, id := range started {
+			out.Int(id)
 		}
+	})
+	l.end()
+}
+
+func (l *edgeLane) end() {
+	if l.stopped = true; l.session != nil {
+		l.session.Close()
+		l.session = nil
 	}
-	l.session.Close()
-	delete(l.peer.lanes, l.number)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/brinkcache/brink/edge/cluster/topology"
 	"github.com/brinkcache/brink/edge/frame"
 	"github.com/brinkcache/brink/engine"
 )
@@ -20,75 +21,115 @@ type fetch struct {
 
 // Fetch asks for a key of a partial space, unless that is under way, and calls
 // done when it has arrived or will not. It may be dropped again at any time.
-func (u *Uplink) Fetch(name Name, done func()) {
+func (u *Upstream) Fetch(name Name, done func()) {
+	slot := name.Slot()
 	u.mu.Lock()
-	if u.lapsed || u.expired {
-		u.mu.Unlock()
-		done()
+	defer u.unlock()
+	l := u.Table().Owner(slot)
+	if l == nil || l.lapsed || l.expired {
+		u.due = append(u.due, done)
 		return
 	}
-	defer u.mu.Unlock()
-	f := u.fetches[name]
+	f := l.fetches[name]
 	if f == nil {
 		f = &fetch{}
-		if u.fetches[name] = f; u.down == nil {
-			u.sendFetch(name, f)
+		if l.fetches[name] = f; l.takes() {
+			l.sendFetch(name, f)
 		}
 	}
 	f.waiting = append(f.waiting, done)
 }
 
-func (u *Uplink) sendFetch(name Name, f *fetch) {
+func (l *Uplink) sendFetch(name Name, f *fetch) {
 	f.sent = true
-	u.box.Write(0, func(out engine.Reply) { name.begin(out, "fetch", 0) })
+	l.box.Write(0, func(out engine.Reply) { name.begin(out, "fetch", 0) })
 }
 
-// changeCopy applies a "fill", "withheld" or "drop".
-func (u *Uplink) changeCopy(change string, f *frame.Frame, now time.Time) error {
-	name := ReadName(f)
+func (l *Uplink) sendFetches() {
+	for name, f := range l.fetches {
+		if !f.sent && l.takes() {
+			l.sendFetch(name, f)
+		}
+	}
+}
+
+// endFetches wakes those who wait for the keys that match.
+func (l *Uplink) endFetches(match func(Name) bool) {
+	for name, f := range l.fetches {
+		if !match(name) {
+			continue
+		}
+		if l.up.due, f.waiting = append(l.up.due, f.waiting...), nil; !f.sent {
+			delete(l.fetches, name)
+		}
+	}
+}
+
+// changeCopy applies a "fill", "withheld", "elsewhere" or "drop".
+func (l *Uplink) changeCopy(change string, f *frame.Frame, now time.Time) error {
+	u, name := l.up, ReadName(f)
 	if e := u.config.Engine; f.Err() != nil || !name.in(e) || !e.Space(name.Space).Partial() {
 		return fmt.Errorf("a %s outside the shared spaces", change)
 	}
-	u.client.WithKey(name.Space, []byte(name.Key), func(k *engine.Key) {
-		if change == "drop" {
+	if l.client == nil {
+		l.client = u.config.Engine.NewClient(nil)
+	}
+	l.client.WithKey(name.Space, []byte(name.Key), func(k *engine.Key) {
+		switch {
+		case change == "elsewhere" || u.Table().Owner(k.Slot()) != l:
+		case change == "drop":
 			k.Drop()
-			return
-		}
-		// Hold fails if the upstream, of another version, has a type that this edge lacks.
-		if change == "withheld" || k.Hold(f.Text()) != nil {
-			k.Withhold(u.lease.Load().at(now).time.Add(withholdFor).UnixMilli())
+		default:
+			l.holds.Store(true)
+			// Hold fails if the upstream, of another version, has a type that this edge lacks.
+			if change == "withheld" || k.Hold(f.Text()) != nil {
+				k.Withhold(l.lease.Load().at(now).time.Add(withholdFor).UnixMilli())
+			}
 		}
 	})
 
-	var waiting []func()
 	u.mu.Lock()
 	if change == "drop" {
 		u.figures.Drops++
-	} else if fetched := u.fetches[name]; fetched != nil {
+	} else if fetched := l.fetches[name]; fetched != nil {
 		u.figures.Fills++
-		waiting = fetched.waiting
-		delete(u.fetches, name)
+		u.due = append(u.due, fetched.waiting...)
+		delete(l.fetches, name)
 	}
-	u.mu.Unlock()
-	runAll(waiting)
-	u.client.Space().MakeRoom(0)
+	u.unlock()
+	l.client.Space().MakeRoom(0)
 	return nil
 }
 
 // forget tells the upstream that a key is no longer held. It runs under the key's lock,
 // because behind a fetch it would leave the edge with a copy that no one invalidates.
-func (u *Uplink) forget(name Name) {
+func (u *Upstream) forget(name Name) {
+	l := u.Table().Owner(name.Slot())
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if u.figures.Evictions++; u.fetches[name] == nil && u.box != nil {
-		u.box.Write(0, func(out engine.Reply) { name.begin(out, "forget", 0) })
+	if u.figures.Evictions++; l != nil && l.fetches[name] == nil && l.box != nil {
+		l.box.Write(0, func(out engine.Reply) { name.begin(out, "forget", 0) })
 	}
 }
 
-func (u *Uplink) dropCopies() {
-	for i := range u.config.Engine.Spaces() {
-		if u.config.Engine.Space(i).Partial() {
-			u.client.DropAll(i)
-		}
+// dropCopies drops those that came over the link.
+func (l *Uplink) dropCopies() {
+	l.dropping.Lock()
+	defer l.dropping.Unlock()
+	if l.holds.Swap(false) {
+		l.up.dropCopies(l.up.Table().slotsOf(l))
+	}
+}
+
+func (u *Upstream) dropCopies(all []topology.Slots) {
+	e := u.config.Engine
+	if u.member() || len(all) == 0 {
+		return
+	}
+	client := e.NewClient(nil)
+	defer client.Close()
+	for _, slots := range all {
+		e.Settle(slots.First, slots.End) // A fill that is under way may have read the last table.
+		client.DropSlots(slots.First, slots.End)
 	}
 }

@@ -2,6 +2,7 @@ package link
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/brinkcache/brink/edge/outbox"
@@ -22,10 +23,7 @@ type Downlink struct {
 	*Holder
 	box       *outbox.Outbox
 	stopUsers func()
-
-	clientMu sync.Mutex // taken before any key's lock
-	client   *engine.Client
-	effects  engine.Effects
+	member    atomic.Bool
 
 	mu        sync.Mutex // taken after a key's lock
 	held      map[Name]struct{}
@@ -46,67 +44,71 @@ func (d *Downlink) Renew(acknowledged, received int64, now time.Time) {
 	d.all.grant(d, received, now)
 }
 
+// SetMember says that the other end is a node of the same cluster, and no edge.
+func (d *Downlink) SetMember() { d.member.Store(true) }
+
+// Member reports what SetMember says.
+func (d *Downlink) Member() bool { return d.member.Load() }
+
 // Forget notes that the edge no longer holds a key.
 func (d *Downlink) Forget(name Name) {
 	if name.in(d.all.config.Engine) {
-		d.withKey(name, func(k *engine.Key) { d.unrecord(k, name) })
+		d.withKey(name, func(k *engine.Key, _ *filler) { d.unrecord(k, name) })
 	}
 }
 
-func (d *Downlink) withKey(name Name, body func(*engine.Key)) {
-	d.clientMu.Lock()
-	defer d.clientMu.Unlock()
-	d.client.WithKey(name.Space, []byte(name.Key), body)
-	d.client.PublishFigures()
+// A filler is what it takes to copy a key. The links share them.
+type filler struct {
+	client  *engine.Client
+	effects engine.Effects
 }
 
-// Fetch sends the edge a copy of a key, and later its invalidation, or says that it is withheld.
-func (d *Downlink) Fetch(name Name) {
-	switch {
-	case !name.in(d.all.config.Engine):
-		d.withhold(name)
-	case !d.fill(name):
-		d.all.upstream.Fetch(name, func() {
-			if !d.fill(name) {
-				d.withhold(name)
-			}
-		})
+func (d *Downlink) withKey(name Name, body func(*engine.Key, *filler)) {
+	f := d.all.fillers.Get().(*filler)
+	defer d.all.fillers.Put(f)
+	f.client.WithKey(name.Space, []byte(name.Key), func(k *engine.Key) { body(k, f) })
+	f.client.PublishFigures()
+}
+
+// Fetch answers a "fetch", and reports whether it did. It sends the edge a copy of the key, and
+// later its invalidation. A middle edge that lacks the key answers only with last, that it has none to give.
+func (d *Downlink) Fetch(name Name, last bool) (answered bool) {
+	if !name.in(d.all.config.Engine) {
+		d.decline("withheld", name)
+		return true
 	}
-}
-
-func (d *Downlink) withhold(name Name) {
-	d.box.Write(0, func(out engine.Reply) { name.begin(out, "withheld", 0) })
-}
-
-// fill answers a fetch, unless this node is an edge that must fetch the key itself.
-func (d *Downlink) fill(name Name) (answered bool) {
-	d.withKey(name, func(k *engine.Key) {
+	d.withKey(name, func(k *engine.Key, f *filler) {
 		tx := k.Tx()
 		if tx.Space().Partial() {
-			tx.SetNow(d.all.upstream.lease.Load().at(tx.Now()).time)
+			tx.SetNow(d.all.upstream.Table().view(tx.Now()).time)
 		}
-		holding := k.Holding()
-		if answered = holding != engine.NotHeld; !answered {
+		// No answer goes before the commit, which may drop an older copy, or announce that opening the key expired it.
+		switch holding := k.Holding(); {
+		case holding == engine.NotHeld && !last:
 			return
-		}
-		if holding == engine.Withheld || tooLarge(k) {
-			// Not before the commit, which may drop an older copy.
-			tx.OnCommit(func(engine.Position) { d.withhold(name) })
-			return
-		}
-		tx.Count(engine.Hits, 1)
-		d.effects = d.effects[:0].AppendKey(name.Space, tx.Open(k.Name()))
-		// Not before the commit, which may announce that opening the key expired it.
-		tx.OnCommit(func(needs engine.Position) {
-			d.record(k, name)
-			d.box.Write(needs, func(out engine.Reply) {
-				name.begin(out, "fill", 1)
-				out.Bulk(d.effects)
+		case holding == engine.NotHeld || !d.all.Serves(k.Slot()):
+			tx.OnCommit(func(engine.Position) { d.decline("elsewhere", name) })
+		case holding == engine.Withheld || tooLarge(k):
+			tx.OnCommit(func(engine.Position) { d.decline("withheld", name) })
+		default:
+			tx.Count(engine.Hits, 1)
+			f.effects = f.effects[:0].AppendKey(name.Space, tx.Open(k.Name()))
+			tx.OnCommit(func(needs engine.Position) {
+				d.record(k, name)
+				d.box.Write(needs, func(out engine.Reply) {
+					name.begin(out, "fill", 1)
+					out.Bulk(f.effects)
+				})
 			})
-		})
+		}
+		answered = true
 	})
 	d.all.trimRecord()
 	return answered
+}
+
+func (d *Downlink) decline(why string, name Name) {
+	d.box.Write(0, func(out engine.Reply) { name.begin(out, why, 0) })
 }
 
 func tooLarge(k *engine.Key) bool {
@@ -169,7 +171,7 @@ func (d *Downlink) revoke(count int) int {
 	}
 	d.mu.Unlock()
 	for _, name := range names {
-		d.withKey(name, func(k *engine.Key) {
+		d.withKey(name, func(k *engine.Key, _ *filler) {
 			d.unrecord(k, name)
 			d.drop(name, 0)
 		})

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/brinkcache/brink/edge/cluster/topology"
 	"github.com/brinkcache/brink/edge/frame"
 	"github.com/brinkcache/brink/edge/outbox"
 	"github.com/brinkcache/brink/engine"
@@ -24,16 +25,20 @@ type DownlinksConfig struct {
 	MaxStaleness time.Duration
 	// MaxRecordBytes bounds the record of which edge holds which key.
 	MaxRecordBytes int64
+	// Vouch is nil unless the node is started for a cluster. It reports whether the node is a primary that no other can have replaced.
+	Vouch func() bool
 }
 
 // Downlinks are a node's ends of the links with its edges. Its methods are
 // safe for concurrent use. Callbacks run under none of its locks.
 type Downlinks struct {
 	config      DownlinksConfig
-	upstream    *Uplink // nil at an owner
+	upstream    *Upstream // nil at an owner
+	fillers     sync.Pool
 	recordBytes atomic.Int64
 
 	mu       sync.Mutex
+	chart    *Chart // nil at a node that is yet to be in its cluster
 	links    []*Downlink
 	holders  map[*Holder]struct{} // those of the links, and clients
 	graceEnd time.Time            // until then, edges without a link may hold a lease
@@ -52,15 +57,89 @@ type pendingSync struct {
 // NewDownlinks returns the links of a node that has just started: none, though
 // edges may hold leases from before.
 func NewDownlinks(config DownlinksConfig, now time.Time) *Downlinks {
-	return &Downlinks{config: config, holders: map[*Holder]struct{}{}, graceEnd: now.Add(lengthened(config.MaxStaleness))}
+	all := &Downlinks{config: config, holders: map[*Holder]struct{}{}}
+	all.fillers.New = func() any { return &filler{client: config.Engine.NewClient(nil)} }
+	if all.Arriving(now); config.Vouch == nil {
+		all.chart = &Chart{}
+	}
+	return all
 }
 
-// Open starts a link with an edge that holds nothing.
-func (all *Downlinks) Open(now time.Time) *Downlink {
-	d := &Downlink{
-		box: outbox.New(frame.Exact, keepBytes), client: all.config.Engine.NewClient(nil),
-		held: map[Name]struct{}{}, spokeAt: now,
+// Refusal returns why the node can be no upstream, if it cannot.
+func (all *Downlinks) Refusal() error {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	switch {
+	case all.chart == nil:
+		return engine.Error("CLUSTERDOWN this node is in no cluster yet")
+	case all.config.Vouch == nil && !all.Vouches():
+		return engine.Error("READONLY this node is a replica, and cannot grant leases: link to its primary")
 	}
+	return nil
+}
+
+// Vouches reports whether the node has had every change to the slots that it serves.
+func (all *Downlinks) Vouches() bool {
+	if all.config.Vouch == nil {
+		return all.config.Engine.Mode(0) == engine.Served // A plain replica's slots are all alike.
+	}
+	return all.config.Vouch()
+}
+
+// Serves reports whether the node may tell an edge what a slot holds. Call it under the slot's lock.
+func (all *Downlinks) Serves(slot engine.Slot) bool {
+	return all.config.Engine.Mode(slot) == engine.Served && all.Vouches()
+}
+
+// ServesAll is Serves for runs of slots, as of some moment during the call.
+func (all *Downlinks) ServesAll(runs []topology.Slots) bool {
+	for _, slots := range runs {
+		for slot := slots.First; slot < slots.End; slot++ {
+			if all.config.Engine.Mode(slot) != engine.Served {
+				return false
+			}
+		}
+	}
+	return all.Vouches()
+}
+
+// Mapped tells the edges of a new chart.
+func (all *Downlinks) Mapped(chart *Chart) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if !chart.routesAs(all.chart) {
+		all.tell(chart.write)
+	}
+	all.chart = chart
+}
+
+// Leaving tells the edges, ahead of any later lease, that the node no longer answers for some slots.
+func (all *Downlinks) Leaving(slots topology.Slots) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	all.tell(func(out engine.Reply) {
+		out.Array(2)
+		out.BulkString("left")
+		writeSlots(out, []topology.Slots{slots})
+	})
+}
+
+func (all *Downlinks) tell(write func(engine.Reply)) {
+	for _, d := range all.links {
+		d.box.Write(0, write)
+	}
+}
+
+// Arriving says that edges may hold leases for some of the node's slots from another node, or an earlier start.
+func (all *Downlinks) Arriving(now time.Time) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	all.graceEnd = later(all.graceEnd, now.Add(lengthened(all.config.MaxStaleness)))
+}
+
+// Open starts a link with an edge that holds nothing. The node must have no Refusal.
+func (all *Downlinks) Open(now time.Time) *Downlink {
+	d := &Downlink{box: outbox.New(frame.Exact, keepBytes), held: map[Name]struct{}{}, spokeAt: now}
 	d.Holder = all.NewHolder(func(number int64) {
 		d.box.Write(0, func(out engine.Reply) { frame.Begin(out, "sync", number, 0) })
 	})
@@ -68,6 +147,7 @@ func (all *Downlinks) Open(now time.Time) *Downlink {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	all.links = append(all.links, d)
+	d.box.Write(0, all.chart.write)
 	return d
 }
 
@@ -90,24 +170,38 @@ func (all *Downlinks) Figures(now time.Time) (edges int, recordBytes int64) {
 
 // view is what a lease passes on. At an edge that is only what is left of its own.
 func (all *Downlinks) view(now time.Time) view {
-	if all.upstream != nil {
-		return all.upstream.lease.Load().at(now)
+	switch bound := all.config.MaxStaleness; {
+	case all.upstream != nil:
+		return all.upstream.Table().view(now)
+	case all.Vouches():
+		return view{bound: bound, time: now}
+	default:
+		return view{bound: bound, age: bound, time: now}
 	}
-	return view{bound: all.config.MaxStaleness, time: now}
 }
 
 // grant answers an edge's renewal.
 func (all *Downlinks) grant(d *Downlink, received int64, now time.Time) {
+	var mark engine.Mark
 	v := all.view(now)
+	if all.upstream != nil {
+		mark = all.upstream.mark()
+	} else if v.fresh() {
+		mark = all.config.Engine.Mark()
+	}
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	d.extend(now)
+	if v.fresh() && !d.Member() {
+		d.extend(now)
+	}
 	d.spokeAt = now
 	d.box.Write(0, func(out engine.Reply) {
-		frame.Begin(out, "lease", received, 3)
+		frame.Begin(out, "lease", received, 5)
 		out.Int(int64(v.bound))
 		out.Int(int64(v.age))
 		out.Int(v.time.UnixNano())
+		out.Int(int64(mark.Term))
+		out.Int(mark.Time)
 	})
 }
 

@@ -40,8 +40,8 @@ func TestRecordOverflowsByInvalidatingTheFullestEdge(t *testing.T) {
 	modest, greedy := all.Open(time.Now()), all.Open(time.Now())
 	for i := range 2000 {
 		name := Name{Key: strconv.Itoa(i)}
-		if greedy.Fetch(name); i < few {
-			modest.Fetch(name)
+		if greedy.Fetch(name, true); i < few {
+			modest.Fetch(name, true)
 		}
 		if _, bytes := all.Figures(time.Now()); bytes > limit {
 			t.Fatalf("the record has %d bytes", bytes)

@@ -2,11 +2,12 @@
 // goroutine or clock: messages and the time go in, and frames come out in an
 // outbox. docs/consistency.md has the promises that it keeps.
 //
-// An [Uplink] is the edge's end of a link, and a [Downlink] the upstream's.
+// An [Uplink] is the edge's end of a link, and a [Downlink] the upstream's. An
+// [Upstream] is all of a node's uplinks: one, or one to each owner of a cluster.
 // Everything rests on one order. The upstream queues a key's fill, and later
 // its drop, under that key's lock. Whatever it queues afterwards, be it a
 // reply, a fill or a lease, arrives behind the drops of all it could have seen.
-// So what an edge holds is always part of one past state of the owner.
+// So what an edge holds of a slot is always part of one past state of the owner.
 package link
 
 import (
@@ -50,6 +51,9 @@ func (n Name) begin(out engine.Reply, name string, more int) {
 	out.BulkString(name)
 	n.Write(out)
 }
+
+// Slot returns the key's.
+func (n Name) Slot() engine.Slot { return engine.SlotOf([]byte(n.Key)) }
 
 func (n Name) in(e *engine.Engine) bool { return n.Space >= 0 && n.Space < e.Spaces() }
 

@@ -1,32 +1,39 @@
 package link
 
 import (
-	"errors"
-	"maps"
+	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/brinkcache/brink/edge/frame"
 	"github.com/brinkcache/brink/engine"
 )
 
-// A Kind says what becomes of a request when the link fails.
+// A Kind says what becomes of a request when it gets no answer.
 type Kind uint8
 
-// The kinds of requests.
+// The kinds of requests. All but Once are sent again, for a while, to whichever node then has their slot.
 const (
 	// Read changes nothing. It fails with STALE.
 	Read Kind = iota
-	// Write fails with UNKNOWN if it was sent, and else with TRYAGAIN.
+	// Write has a ticket. It fails with UNKNOWN if it may have run, and else with TRYAGAIN.
 	Write
-	// Standing never fails: it is made again on each new link.
+	// Once fails as Write does. It has no ticket, so it is sent again only if it did not run.
+	Once
+	// Standing never fails.
 	Standing
+	// Live is Standing, but fails with STALE once no node has taken it for max-staleness.
+	Live
+	// probe fails as soon as its link is silent.
+	probe
 )
 
-// A Request is something to ask of the upstream.
-type Request interface {
-	// Ask writes the request's frame. It runs under the link's lock, so it must
-	// not use the link. What it refers to must last until the request ends.
-	Ask(out engine.Reply, id int64)
+// ErrElsewhere is how an upstream refuses a page, a tail or a watch whose slot it does not serve.
+const ErrElsewhere engine.Error = "TRYAGAIN this node does not serve the slot now"
+
+// An Answerer gets what becomes of a request.
+type Answerer interface {
 	// Answer gets what follows the ID in each frame that answers the request.
 	Answer(f *frame.Frame)
 	// Refuse ends the request with the upstream's error, and Fail with the link's.
@@ -34,185 +41,219 @@ type Request interface {
 	Fail(err error)
 }
 
-type request struct {
-	Request
-	kind Kind
-	sent bool
+// A Request is something to ask of the upstream that is no Command.
+type Request interface {
+	// Ask writes the request's frame. It runs under the link's lock, so it must
+	// not use the link. What it refers to must last until the request ends.
+	Ask(out engine.Reply, id int64)
+	Answerer
 }
 
-// Ask sends a request, as soon as the link is up, and returns its ID. Requests
-// reach the upstream in the order in which they were asked. If one is refused
-// at once, Fail is called before Ask returns.
-func (u *Uplink) Ask(kind Kind, r Request) (id int64) {
+// Asked is a request that has been made. The upstream's lock guards it.
+type Asked struct {
+	answerer Answerer // nil once it is cancelled
+	request  Request
+	command  *Command
+	kind     Kind
+	slot     engine.Slot
+	pinned   *Uplink // if it is for one node, whatever its slots
+
+	lane       *Lane // nil once it has ended
+	prev, next *Asked
+	link       *Uplink // nil while it waits to be sent
+	id         int64   // on that link
+
+	turns     *turns // nil unless an upstream has given it back
+	doubtful  bool   // an earlier send may have run
+	unblocked bool
+
+	ticket engine.Ticket
+	book   *book // if the ticket is this node's own
+}
+
+// turns are a run of times that a request was given back.
+type turns struct {
+	first, last time.Time
+	cause       error
+	by          *Uplink // which is not asked again before the next tick
+}
+
+// turnInterval is longer than an owner lets a command wait for its slot. Turns that are further apart are unrelated.
+const turnInterval = 2 * time.Second
+
+// Ask sends a request to the owner of a slot, as soon as that can be reached. If it
+// is refused at once, Fail is called before Ask returns.
+func (u *Upstream) Ask(kind Kind, slot engine.Slot, r Request) *Asked {
+	a := &Asked{answerer: r, request: r, kind: kind, slot: slot}
 	u.mu.Lock()
-	if kind != Standing && (u.lapsed || u.expired) {
-		err := u.refusal(kind)
-		u.mu.Unlock()
-		r.Fail(err)
-		return 0
-	}
-	defer u.mu.Unlock()
-	u.lastID++
-	u.figures.Requests++
-	asked := &request{Request: r, kind: kind}
-	if u.requests[u.lastID] = asked; u.down == nil {
-		u.send(u.lastID, asked)
-	}
-	return u.lastID
+	defer u.unlock()
+	u.start(a, u.loose)
+	return a
 }
 
-func (u *Uplink) send(id int64, r *request) {
-	r.sent = true
-	u.box.Write(0, func(out engine.Reply) { r.Ask(out, id) })
-}
-
-func (u *Uplink) sendWaiting() {
-	for _, id := range slices.Sorted(maps.Keys(u.requests)) {
-		if r := u.requests[id]; !r.sent {
-			u.send(id, r)
-		}
-	}
-	for name, f := range u.fetches {
-		if !f.sent {
-			u.sendFetch(name, f)
-		}
-	}
-}
-
-// Cancel ends a request. An answer that is being delivered may still arrive.
-func (u *Uplink) Cancel(id int64) {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	switch r := u.requests[id]; {
-	case r == nil || !r.sent:
-	case r.kind == Write: // Until it is answered, it still keeps the link from resuming late.
-		u.requests[id] = &request{Request: roundTrip(func(error) {}), kind: Write, sent: true}
+func (u *Upstream) start(a *Asked, lane *Lane) {
+	target := u.target(a)
+	if target != nil && a.kind != Standing && a.kind != Live && (target.lapsed || target.expired || target.refuses(a.kind)) {
+		u.fail(a, target.trouble())
 		return
-	default:
-		u.box.Write(0, func(out engine.Reply) { frame.Begin(out, "cancel", id, 0) })
 	}
-	delete(u.requests, id)
-}
-
-// Withdraw ends a request if it has not been sent, and reports whether it did.
-func (u *Uplink) Withdraw(id int64) bool {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	r := u.requests[id]
-	if r == nil || r.sent {
-		return false
+	u.figures.Requests++
+	lane.add(a)
+	if target != nil && target.takes() && !lane.held {
+		u.send(a, target)
+		return
 	}
-	delete(u.requests, id)
-	return true
-}
-
-// Tell sends a frame that has no answer, and that means nothing to a new link.
-func (u *Uplink) Tell(name string, id int64) {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	if u.box != nil {
-		u.box.Write(0, func(out engine.Reply) { frame.Begin(out, name, id, 0) })
+	u.trouble(lane)
+	if target != nil {
+		target.use(u.config.Clock())
 	}
 }
 
-// answer delivers a frame: "ok" and "err" end their request, and "more" does not.
-func (u *Uplink) answer(name string, f *frame.Frame) {
-	id := f.Int()
-	u.mu.Lock()
-	r := u.requests[id]
-	if name != "more" {
-		delete(u.requests, id)
+func (u *Upstream) target(a *Asked) *Uplink {
+	switch t := u.Table(); {
+	case a.pinned != nil:
+		return a.pinned
+	case a.slot != Anywhere:
+		return t.Owner(a.slot)
 	}
-	u.mu.Unlock()
+	return u.Home()
+}
+
+// takes reports whether requests can be sent on the link.
+func (l *Uplink) takes() bool { return l.down == nil && l.ready }
+
+func (u *Upstream) send(a *Asked, l *Uplink) {
+	l.lastID++
+	a.link, a.id, l.sent[l.lastID] = l, l.lastID, a
+	if a.command != nil {
+		l.sendCommand(a)
+	} else {
+		l.box.Write(0, func(out engine.Reply) { a.request.Ask(out, a.id) })
+	}
+}
+
+// detach takes a request off its link, where an answer to it is then ignored.
+func (a *Asked) detach() {
+	if a.link != nil {
+		delete(a.link.sent, a.id)
+		a.link = nil
+	}
+}
+
+// retract is detach for a request that the upstream may still be working on.
+func (a *Asked) retract() {
+	if a.link != nil && a.command == nil {
+		a.link.tell("cancel", a.id)
+	}
+	a.detach()
+}
+
+// finish forgets a request.
+func (u *Upstream) finish(a *Asked) {
+	a.detach()
+	a.returnTicket()
+	if lane := a.lane; lane != nil {
+		u.stirred = u.stirred || lane.held && a.next != nil && a.next.link == nil // That may have waited for this answer.
+		if lane.remove(a); lane.closed && lane.first == nil {
+			delete(u.lanes, lane.number)
+		}
+	}
+}
+
+// recall takes back a request that was sent, to send it again if that is safe.
+func (u *Upstream) recall(a *Asked, mayHaveRun bool, cause error) {
+	a.retract()
+	a.doubtful = a.doubtful || mayHaveRun && a.writes()
 	switch {
-	case r == nil:
-	case name == "err":
-		r.Refuse(engine.Error(f.Text()))
-	default:
-		r.Answer(f)
+	case a.answerer == nil || a.doubtful && a.kind == Once:
+		u.fail(a, cause)
+		return
+	case a.unblocked:
+		answerer := a.answerer
+		u.finish(a)
+		u.due = append(u.due, func() { answerer.Refuse(engine.Error("UNBLOCKED its wait was given up")) })
+		return
+	case !a.doubtful:
+		a.returnTicket()
 	}
+	u.figures.Repeats++
+	u.trouble(a.lane)
+	u.stirred = true
 }
 
-func (u *Uplink) cause() error {
-	if u.down != nil {
-		return u.down
+// turnBack is recall at the upstream's own word.
+func (u *Upstream) turnBack(a *Asked, mayHaveRun bool, cause error) {
+	now := u.config.Clock()
+	if a.turns == nil || now.Sub(a.turns.last) > turnInterval {
+		a.turns = &turns{first: now}
 	}
-	return errors.New("it has stopped answering")
+	a.turns.last, a.turns.by, a.turns.cause = now, a.link, fmt.Errorf("its owner gave it back with: %w", cause)
+	u.recall(a, mayHaveRun, a.turns.cause)
+}
+
+func (a *Asked) writes() bool { return a.kind == Write || a.kind == Once }
+
+// fail ends a request with the error that says what is known of it.
+func (u *Upstream) fail(a *Asked, cause error) {
+	err := u.refusal(a.kind, cause)
+	if a.doubtful || a.writes() && a.link != nil {
+		err = engine.Errorf("UNKNOWN the command may or may not have been applied: %s got no reply, because %v", u.who(), cause)
+	}
+	a.retract()
+	u.finish(a)
+	if answerer := a.answerer; answerer != nil {
+		u.due = append(u.due, func() { answerer.Fail(err) })
+	}
 }
 
 // refusal returns the error of a request that is known to have changed nothing.
-func (u *Uplink) refusal(kind Kind) error {
-	if kind == Read {
-		return engine.Errorf("STALE this edge cannot answer within max-staleness (%v), having lost touch with its upstream: %v",
-			u.lease.Load().bound, u.cause())
+func (u *Upstream) refusal(kind Kind, cause error) error {
+	if kind == Write || kind == Once {
+		return engine.Errorf("TRYAGAIN the command was not run: %s could not pass it on, because %v", u.who(), cause)
 	}
-	return engine.Errorf("TRYAGAIN the command was not run, because this edge has lost touch with its upstream: %v", u.cause())
+	return engine.Errorf("STALE %s cannot answer within max-staleness (%v), because %v", u.who(), u.Home().Bound(), cause)
 }
 
-// fail removes the requests that match, and returns the calls that tell of it.
-func (u *Uplink) fail(match func(*request) bool) (failed []func()) {
-	for _, id := range slices.Sorted(maps.Keys(u.requests)) {
-		r := u.requests[id]
-		if r.kind == Standing || !match(r) {
-			continue
-		}
-		err := u.refusal(r.kind)
-		if r.kind == Write && r.sent {
-			err = engine.Errorf("UNKNOWN the command may or may not have been applied: this edge lost its upstream before the reply: %v", u.cause())
-		}
-		delete(u.requests, id)
-		failed = append(failed, func() { r.Fail(err) })
+func (u *Upstream) who() string {
+	if u.member() {
+		return "this node"
 	}
-	return failed
+	return "this edge"
 }
 
-// failReads fails the reads, and wakes those who wait for a fetch.
-func (u *Uplink) failReads() []func() {
-	failed := u.fail(func(r *request) bool { return r.kind == Read })
-	for name, f := range u.fetches {
-		if failed, f.waiting = append(failed, f.waiting...), nil; !f.sent {
-			delete(u.fetches, name)
-		}
-	}
-	return failed
+// inconclusive reports whether an error says nothing about an earlier send of the command.
+func inconclusive(err error) bool {
+	code, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "EXECABORT Transaction discarded because of: "), " ")
+	return slices.Contains([]string{"NOPERM", "NOAUTH", "BUSY", "EXECABORT", "MISCONF"}, code)
 }
 
-// expire gives up waiting for the link. If that leaves a write's outcome
-// unknown, the link must not resume: it would apply the write long after.
-func (u *Uplink) expire() (failed []func()) {
-	u.expired = true
-	for _, r := range u.requests {
-		if r.kind == Write && r.sent {
-			failed = u.abandon()
-			break
-		}
-	}
-	return slices.Concat(failed, u.failReads(), u.fail(func(*request) bool { return true }))
+// Cancel ends a request. An answer that is being delivered may still arrive.
+func (u *Upstream) Cancel(a *Asked) {
+	u.mu.Lock()
+	defer u.unlock()
+	u.cancel(a)
 }
 
-// abandon makes sure that the link will not resume, and fails what was sent on it.
-func (u *Uplink) abandon() (failed []func()) {
-	if u.box == nil {
-		return nil
+func (u *Upstream) cancel(a *Asked) {
+	a.answerer = nil
+	if a.link == nil || !a.writes() { // A write's ticket stays open for as long as it may still run.
+		a.retract()
+		u.finish(a)
 	}
-	u.box.Close()
-	u.box, u.renewals = nil, nil
-	failed = u.fail(func(r *request) bool { return r.sent })
-	for _, r := range u.requests {
-		r.sent = false
-	}
-	for _, f := range u.fetches {
-		f.sent = false
-	}
-	return failed
 }
 
-// RoundTrip calls done once the owner has dealt with all that was asked before, or with the link's error.
-func (u *Uplink) RoundTrip(done func(error)) { u.Ask(Read, roundTrip(done)) }
-
-type roundTrip func(error)
-
-func (done roundTrip) Ask(out engine.Reply, id int64) { frame.Begin(out, "ping", id, 0) }
-func (done roundTrip) Answer(*frame.Frame)            { done(nil) }
-func (done roundTrip) Refuse(err error)               { done(err) }
-func (done roundTrip) Fail(err error)                 { done(err) }
+// Unblock ends a command's wait for a key. If it has yet to be sent, it is withdrawn, and gets no answer.
+func (u *Upstream) Unblock(a *Asked) (withdrawn bool) {
+	u.mu.Lock()
+	defer u.unlock()
+	switch {
+	case a.lane == nil:
+	case a.link == nil:
+		u.finish(a)
+		return true
+	default:
+		a.unblocked = true
+		a.link.tell("unblock", a.lane.number)
+	}
+	return false
+}

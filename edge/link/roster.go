@@ -25,6 +25,9 @@ func (all *Downlinks) Roster(now time.Time) (edges []EdgeState) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	for _, d := range all.links {
+		if d.Member() {
+			continue
+		}
 		state := EdgeState{Leased: d.leaseEnd.After(now), BacklogBytes: d.box.Backlog()}
 		if !d.leaseEnd.IsZero() {
 			state.Idle = now.Sub(d.leaseEnd) + lengthened(all.config.MaxStaleness)
@@ -35,10 +38,4 @@ func (all *Downlinks) Roster(now time.Time) (edges []EdgeState) {
 		edges = append(edges, state)
 	}
 	return edges
-}
-
-// Staleness returns how far the edge's copies can be behind the owner, and the bound at which it stops serving them.
-func (u *Uplink) Staleness(now time.Time) (age, bound time.Duration) {
-	v := u.lease.Load().at(now)
-	return v.age, v.bound
 }

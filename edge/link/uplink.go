@@ -3,6 +3,8 @@ package link
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,270 +21,254 @@ const (
 	readPatience = 2 * heartbeat
 	// resumePatience is how long requests wait for a lost link to come back.
 	resumePatience = 2 * time.Second
+	// failoverPatience replaces both in a cluster, where a successor serves within 3 s.
+	failoverPatience = 4 * time.Second
 )
 
-// UplinkConfig says how to build an Uplink.
-type UplinkConfig struct {
-	Engine *engine.Engine
-	// MaxStaleness is the edge's own bound. A smaller one upstream applies instead.
-	MaxStaleness time.Duration
-	// ServeStale lets reads outlive the lease while the upstream is silent.
-	ServeStale bool
-	// Downlinks are this edge's own edges.
-	Downlinks *Downlinks
-	// OnLapse, if set, is called when the lease runs out, and again when reads begin to fail.
-	OnLapse func(err error)
-	// OnReset, if set, is called when a link could not resume, so that pushes may have been lost.
-	OnReset func()
-}
-
-// An Uplink is an edge's end of its link. It is down until Welcome, and again after Lost.
+// An Uplink is a node's end of its link to one other. It is down until Welcome, and again after Lost.
 //
-// Welcome and Receive must be called by one goroutine at a time. The other
-// methods are safe for concurrent use. Callbacks run under none of its locks.
+// Welcome and Receive must be called by one goroutine at a time. The other methods are safe for concurrent use.
 type Uplink struct {
-	config UplinkConfig
-	lease  atomic.Pointer[lease]
+	// Turn is for whoever connects the link to hold, so that a new one waits for the last to be done.
+	Turn sync.Mutex
 
-	// These belong to the goroutine that receives.
-	decoder frame.Decoder
-	client  *engine.Client
+	up       *Upstream
+	urls     []string
+	lease    atomic.Pointer[lease]
+	dropping sync.Mutex
+	holds    atomic.Bool         // the edge may have copies from it
+	users    map[string][]string // guarded by the upstream's userSource
+	decoder  frame.Decoder       // this and client belong to the goroutine that receives
+	client   *engine.Client
 
-	mu       sync.Mutex
+	// The upstream's lock guards the rest.
+	primary *Uplink // of its group
+	open    bool    // it is of use, so it is kept connected
+	stop    func()
+	usedAt  time.Time
+
 	box      *outbox.Outbox // nil if there is no link to resume
 	name     string         // the upstream's for the link, even once it is abandoned
 	received int64          // messages
 	down     error          // why there is no socket, or nil
 	downAt   time.Time
-	tickedAt time.Time
 	heardAt  time.Time
-	leased   bool        // as of the last Tick, or the last lease since
-	lapsed   bool        // reads fail: the lease is over and the upstream is silent
-	expired  bool        // requests fail: the link has been down too long
-	renewals []time.Time // when each unanswered one was sent
-	renewAt  time.Time
-	lastID   int64
-	requests map[int64]*request
-	fetches  map[Name]*fetch
-	figures  UplinkFigures
+	ready    bool // a renewal has been answered, so the chart and a mark have come
+	vouches  bool // the last answer gave a lease
+	leased   bool // as of the last tick, or the last lease since
+	silent   bool // for readPatience
+	lapsed   bool // reads fail: the lease is over and the upstream is silent
+	expired  bool // requests fail: the link has been down too long
+
+	renewals  []time.Time // when each unanswered one was sent
+	renewAt   time.Time
+	roundTrip time.Duration
+	mark      engine.Mark
+
+	lastID  int64
+	voidID  int64 // commands up to this one must not run if they have yet to arrive
+	sent    map[int64]*Asked
+	fetches map[Name]*fetch
+	book    *book
 }
 
-// UplinkFigures describe an edge's link.
-type UplinkFigures struct {
-	Up                         bool
-	Requests, Fills, Drops     int64
-	Evictions, Resumes, Resets int64
-	// RoundTrip is that of the latest renewal.
-	RoundTrip time.Duration
-}
+var errNotConnected = errors.New("not connected yet")
 
-// NewUplink returns a link that is down, and whose partial spaces are empty.
-func NewUplink(config UplinkConfig, now time.Time) *Uplink {
-	u := &Uplink{
-		config: config, decoder: frame.Decoder{Format: frame.Exact}, client: config.Engine.NewClient(nil),
-		down: errors.New("not connected yet"), downAt: now, heardAt: now, tickedAt: now,
-		requests: map[int64]*request{}, fetches: map[Name]*fetch{},
+func (u *Upstream) newLink(urls []string) *Uplink {
+	l := &Uplink{
+		up: u, urls: urls, decoder: frame.Decoder{Format: frame.Exact}, down: errNotConnected,
+		sent: map[int64]*Asked{}, fetches: map[Name]*fetch{}, book: newBook(),
 	}
-	u.lease.Store(&lease{asked: now, view: view{bound: config.MaxStaleness, age: config.MaxStaleness, time: now}})
-	config.Downlinks.upstream = u
-	for i := range config.Engine.Spaces() {
-		config.Engine.Space(i).OnEvict(func(key []byte) { u.forget(Name{i, string(key)}) })
+	bound := u.config.MaxStaleness
+	l.lease.Store(&lease{asked: u.tickedAt, view: view{bound: bound, age: bound, time: u.tickedAt}})
+	u.links = append(u.links, l)
+	return l
+}
+
+// use opens the link, or keeps it open.
+func (l *Uplink) use(now time.Time) {
+	if l.usedAt = now; !l.open {
+		l.open, l.downAt, l.heardAt = true, now, now
+		l.connect()
 	}
-	return u
 }
 
-// Figures returns the link's state and totals.
-func (u *Uplink) Figures() UplinkFigures {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	figures := u.figures
-	figures.Up = u.down == nil
-	return figures
+func (l *Uplink) connect() {
+	if l.open && l.stop == nil && l.up.dial != nil && len(l.urls) > 0 {
+		l.stop = l.up.dial(l, l.urls)
+	}
 }
 
-// Lease reports whether the copies may answer a read that arrived before now,
-// and returns the owner's time, or a little later. Call it before reading them.
-func (u *Uplink) Lease(now time.Time) (ownerTime time.Time, valid bool) {
-	v := u.lease.Load().at(now)
-	return v.time, v.fresh() || u.config.ServeStale && u.Lapsed() != nil
+// shut closes a link that has no requests.
+func (l *Uplink) shut() {
+	if l.stop != nil {
+		l.stop()
+	}
+	l.abandon()
+	l.open, l.stop, l.down = false, nil, errNotConnected
+	l.leased, l.silent, l.lapsed, l.expired = false, false, false, false
+}
+
+func (l *Uplink) fresh(now time.Time) bool { return l.lease.Load().at(now).fresh() }
+
+// Lease reports whether the copies of the link's slots may answer a read that arrived
+// before now, and returns the owner's time, or a little later. Call it before reading them.
+func (l *Uplink) Lease(now time.Time) (ownerTime time.Time, valid bool) {
+	v := l.lease.Load().at(now)
+	return v.time, v.fresh() || l.up.config.ServeStale && l.Lapsed() != nil
 }
 
 // Bound returns the smallest max-staleness on the path to the owner.
-func (u *Uplink) Bound() time.Duration { return u.lease.Load().bound }
+func (l *Uplink) Bound() time.Duration { return l.lease.Load().bound }
 
 // Lapsed returns the STALE error while the lease is over and the upstream is silent.
-func (u *Uplink) Lapsed() error {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	if u.lapsed {
-		return u.refusal(Read)
+func (l *Uplink) Lapsed() error {
+	l.up.mu.Lock()
+	defer l.up.mu.Unlock()
+	if l.lapsed {
+		return l.up.refusal(Read, l.trouble())
 	}
 	return nil
 }
 
 // Hello returns what to tell the upstream on a new socket.
-func (u *Uplink) Hello() frame.Hello {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	if u.box == nil {
-		return frame.Hello{Session: u.name, Received: -1}
+func (l *Uplink) Hello() frame.Hello {
+	l.up.mu.Lock()
+	defer l.up.mu.Unlock()
+	if l.box == nil {
+		return frame.Hello{Session: l.name, Received: -1}
 	}
-	return frame.Hello{Session: u.name, Received: u.received}
+	return frame.Hello{Session: l.name, Received: l.received}
 }
 
+var errShut = errors.New("the link is no longer needed")
+
 // Welcome takes the upstream's answer to Hello, and returns the outbox to send from.
-func (u *Uplink) Welcome(answer frame.Hello, now time.Time) (*outbox.Outbox, error) {
+func (l *Uplink) Welcome(answer frame.Hello, now time.Time) (*outbox.Outbox, error) {
+	u := l.up
 	u.mu.Lock()
-	resumes := answer.Session == u.name
-	if resumes && u.box != nil && u.box.Rewind(answer.Received) {
-		defer u.mu.Unlock()
-		u.figures.Resumes++
-		return u.comeUp(now), nil
+	resumes, resets := answer.Session == l.name, l.name != "" && (l != u.seed || !u.Table().Cluster())
+	if resumes && l.box != nil && l.box.Rewind(answer.Received) {
+		defer u.unlock()
+		if u.figures.Resumes++; l.voidID > 0 {
+			l.box.Interject(func(out engine.Reply) { frame.Begin(out, "void", l.voidID, 0) })
+		}
+		return l.comeUp(now), nil
 	}
-	first, failed := u.name == "", u.abandon()
-	u.mu.Unlock()
-	runAll(failed)
+	l.abandon()
+	u.unlock()
 	if resumes {
 		return nil, errors.New("the link cannot resume from where the upstream stopped")
 	}
 
-	u.dropCopies()
-	if !first && u.config.OnReset != nil {
+	if l.dropCopies(); resets && l == u.seed {
 		u.config.OnReset()
 	}
 	u.mu.Lock()
-	defer u.mu.Unlock()
-	u.figures.Resets += engine.OneIf(!first)
-	u.box, u.name, u.received = outbox.New(frame.Exact, keepBytes), answer.Session, 0
-	return u.comeUp(now), nil
+	defer u.unlock()
+	if !l.open {
+		return nil, errShut
+	}
+	u.figures.Resets += engine.OneIf(resets)
+	l.box, l.name, l.received = outbox.New(frame.Exact, keepBytes), answer.Session, 0
+	if u.member() {
+		l.tell("member", 0)
+	}
+	return l.comeUp(now), nil
 }
 
-func (u *Uplink) comeUp(now time.Time) *outbox.Outbox {
-	u.down, u.heardAt, u.lapsed, u.expired = nil, now, false, false
-	u.renew(now)
-	u.sendWaiting()
-	return u.box
+func (l *Uplink) comeUp(now time.Time) *outbox.Outbox {
+	l.down, l.heardAt, l.silent, l.lapsed, l.expired = nil, now, false, false, false
+	l.renew(now)
+	l.sendFetches()
+	l.up.dispatch(now, false)
+	return l.box
+}
+
+// abandon makes sure that the link will not resume, and takes back what was sent on it.
+func (l *Uplink) abandon() {
+	if l.box == nil {
+		return
+	}
+	l.box.Close()
+	l.box, l.renewals, l.ready, l.voidID = nil, nil, false, 0
+	for _, id := range slices.Sorted(maps.Keys(l.sent)) {
+		l.up.recall(l.sent[id], true, l.trouble())
+	}
+	for _, f := range l.fetches {
+		f.sent = false
+	}
 }
 
 // Lost says that the socket has broken, or that a new one could not be opened.
-func (u *Uplink) Lost(cause error, now time.Time) {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	if u.down == nil {
-		u.downAt = now
+func (l *Uplink) Lost(cause error, now time.Time) {
+	l.up.mu.Lock()
+	defer l.up.mu.Unlock()
+	if l.down == nil {
+		l.downAt = now
 	}
-	u.down = cause
+	l.down = cause
 }
 
 // Heard says that bytes have arrived, even if they are not yet a whole message.
-func (u *Uplink) Heard(now time.Time) {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	u.heardAt, u.lapsed = now, false
+func (l *Uplink) Heard(now time.Time) {
+	l.up.mu.Lock()
+	defer l.up.mu.Unlock()
+	l.heardAt, l.silent, l.lapsed = now, false, false
 }
 
-// Tick renews the lease, and fails the requests that have waited long enough.
-func (u *Uplink) Tick(now time.Time) {
-	var actions []func()
-	u.mu.Lock()
-	// While the edge itself stood still it could not hear, so that is no silence of the upstream's.
-	if stall := now.Sub(u.tickedAt) - TickInterval; stall > TickInterval {
-		u.heardAt, u.downAt = earlier(u.heardAt.Add(stall), now), earlier(u.downAt.Add(stall), now)
+// trouble says why the link gives no answers.
+func (l *Uplink) trouble() error {
+	whom, cause := "its upstream", l.down
+	if l != l.up.seed {
+		whom = "the slot's owner, " + l.urls[0]
 	}
-	if u.tickedAt = now; u.down == nil && !now.Before(u.renewAt) {
-		u.renew(now)
+	if cause == nil {
+		cause = errors.New("it has stopped answering")
 	}
-	fresh := u.lease.Load().at(now).fresh()
-	lapses := !fresh && !u.lapsed && now.Sub(u.heardAt) > readPatience
-	if lapses {
-		u.lapsed = true
-		actions = u.failReads()
-	}
-	if (lapses || u.leased && !fresh) && u.config.OnLapse != nil && !u.config.ServeStale {
-		err := u.refusal(Read)
-		actions = append(actions, func() { u.config.OnLapse(err) })
-	}
-	u.leased = fresh
-	if !u.expired && u.down != nil && now.Sub(u.downAt) > resumePatience {
-		actions = append(actions, u.expire()...)
-	}
-	u.mu.Unlock()
-	runAll(actions)
+	return fmt.Errorf("it has lost touch with %s: %w", whom, cause)
 }
 
-func earlier(a, b time.Time) time.Time {
-	if a.Before(b) {
-		return a
+// tick returns how soon it should be called again.
+func (l *Uplink) tick(now time.Time) time.Duration {
+	u, v := l.up, l.lease.Load().at(now)
+	if l.down == nil && !now.Before(l.renewAt) {
+		l.renew(now)
 	}
-	return b
+	silence, wasLapsed := now.Sub(l.heardAt), l.lapsed
+	l.silent = silence > readPatience
+	if l == u.seed {
+		l.lapsed = l.lapsed || !v.fresh() && l.silent
+		l.expired = l.down != nil && now.Sub(l.downAt) > resumePatience
+	} else {
+		l.lapsed = l.lapsed || !v.fresh() && silence > failoverPatience
+		l.expired = l.down != nil && silence > failoverPatience
+	}
+	if l.expired {
+		l.voidID = l.lastID
+	}
+	if l.lapsed || l.expired {
+		l.endFetches(func(Name) bool { return true })
+	}
+	if t := u.Table(); (l.lapsed && !wasLapsed || l.leased && !v.fresh()) && !u.config.ServeStale && slices.Contains(t.owners, l) {
+		err := u.refusal(Read, l.trouble())
+		u.due = append(u.due, func() { u.config.OnLapse(func(slot engine.Slot) bool { return t.Owner(slot) == l }, err) })
+	}
+	if l.leased = v.fresh(); l.leased {
+		return min(v.bound/renewalsPerLease, v.bound-v.age)
+	}
+	return v.bound / renewalsPerLease
 }
 
-// TickInterval returns how soon Tick should be called again.
-func (u *Uplink) TickInterval(now time.Time) time.Duration {
-	v := u.lease.Load().at(now)
-	if v.fresh() {
-		return min(TickInterval, v.bound/renewalsPerLease, v.bound-v.age)
-	}
-	return min(TickInterval, v.bound/renewalsPerLease)
+func (l *Uplink) renew(now time.Time) {
+	l.renewals = append(l.renewals, now)
+	l.renewAt = now.Add(min(l.Bound()/renewalsPerLease, heartbeat/2))
+	l.box.WriteAlone(func(out engine.Reply) { frame.Begin(out, "renew", l.received, 0) })
 }
 
-func (u *Uplink) renew(now time.Time) {
-	u.renewals = append(u.renewals, now)
-	u.renewAt = now.Add(min(u.lease.Load().bound/renewalsPerLease, heartbeat/2))
-	u.box.WriteAlone(func(out engine.Reply) { frame.Begin(out, "renew", u.received, 0) })
-}
-
-// Receive applies a message from the upstream. After an error the socket must
-// be closed, and the link will not resume.
-func (u *Uplink) Receive(message []byte, now time.Time) error {
-	err := u.decoder.Each(message, func(f *frame.Frame) error { return errors.Join(u.apply(f, now), f.Err()) })
-	u.client.PublishFigures()
-
-	var failed []func()
-	u.mu.Lock()
-	if u.received++; err != nil {
-		err = fmt.Errorf("bad frame from the upstream: %w", err)
-		u.down, u.downAt = err, now
-		failed = u.abandon()
+// tell sends a frame that has no answer, and that means nothing to a new link.
+func (l *Uplink) tell(name string, id int64) {
+	if l.box != nil {
+		l.box.Write(0, func(out engine.Reply) { frame.Begin(out, name, id, 0) })
 	}
-	u.mu.Unlock()
-	runAll(failed)
-	return err
-}
-
-func (u *Uplink) apply(f *frame.Frame, now time.Time) error {
-	switch name := f.Text(); string(name) {
-	case "ok", "err", "more":
-		u.answer(string(name), f)
-	case "fill", "withheld", "drop":
-		return u.changeCopy(string(name), f, now)
-	case "lease":
-		return u.takeLease(f, now)
-	case "sync":
-		number, box := f.Int(), u.box
-		u.config.Downlinks.Sync(now, func() {
-			box.Write(0, func(out engine.Reply) { frame.Begin(out, "synced", number, 0) })
-		})
-	case "users":
-		return u.takeUsers(f)
-	case "alive":
-	default:
-		return fmt.Errorf("unknown frame %s", engine.Quote(name))
-	}
-	return nil
-}
-
-func (u *Uplink) takeLease(f *frame.Frame, now time.Time) error {
-	received := f.Int()
-	granted := view{bound: min(time.Duration(f.Int()), u.config.MaxStaleness), age: time.Duration(f.Int()), time: time.Unix(0, f.Int())}
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	if len(u.renewals) == 0 || f.Err() != nil {
-		return errors.New("a lease that was not asked for")
-	}
-	u.lease.Store(&lease{view: granted, asked: u.renewals[0]})
-	u.figures.RoundTrip = now.Sub(u.renewals[0])
-	u.renewals, u.leased = u.renewals[1:], u.leased || u.lease.Load().at(now).fresh()
-	u.box.Acknowledge(received)
-	return nil
 }

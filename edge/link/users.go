@@ -1,7 +1,9 @@
 package link
 
 import (
+	"maps"
 	"strings"
+	"sync"
 
 	"github.com/brinkcache/brink/edge/frame"
 	"github.com/brinkcache/brink/engine"
@@ -23,26 +25,47 @@ func (d *Downlink) sendUsers(change acl.Change) {
 	})
 }
 
-func (u *Uplink) takeUsers(f *frame.Frame) error {
-	change := acl.Change{Whole: f.Bool(), Rules: map[string][]string{}}
+// A userSource is the one link whose users an edge has. Were it to take them
+// from all, an owner that lags would bring back a right that is gone.
+type userSource struct {
+	mu   sync.Mutex
+	from *Uplink
+}
+
+func (l *Uplink) takeUsers(f *frame.Frame) error {
+	u, change := l.up, acl.Change{Whole: f.Bool(), Rules: map[string][]string{}}
 	for range f.Map() {
 		name := string(f.Text())
 		change.Rules[name] = strings.Fields(string(f.Text()))
 	}
-	if f.Err() != nil {
+	if f.Err() != nil || u.member() {
 		return f.Err()
+	}
+	u.users.mu.Lock()
+	defer u.users.mu.Unlock()
+	if change.Whole || l.users == nil {
+		l.users = map[string][]string{}
+	}
+	maps.Copy(l.users, change.Rules)
+	maps.DeleteFunc(l.users, func(_ string, rules []string) bool { return len(rules) == 0 })
+	if l != u.users.from {
+		return u.takeHomeUsers()
 	}
 	return u.config.Downlinks.config.Users.Apply(change)
 }
 
-// WriteIdentity writes the three elements that say for whom a command is forwarded.
-func WriteIdentity(out engine.Reply, identity engine.Identity) {
-	out.BulkString(identity.User)
-	out.BulkString(identity.Rules)
-	out.Int(identity.Expires)
+// followUsers takes the users of a new home.
+func (u *Upstream) followUsers() {
+	u.users.mu.Lock()
+	defer u.users.mu.Unlock()
+	_ = u.takeHomeUsers() // Rules that this edge cannot read end the link when they next change.
 }
 
-// ReadIdentity reads what WriteIdentity wrote.
-func ReadIdentity(f *frame.Frame) engine.Identity {
-	return engine.Identity{User: string(f.Text()), Rules: string(f.Text()), Expires: f.Int()}
+func (u *Upstream) takeHomeUsers() error {
+	home := u.Home()
+	if home == u.users.from || home.users == nil {
+		return nil
+	}
+	u.users.from = home
+	return u.config.Downlinks.config.Users.Apply(acl.Change{Whole: true, Rules: maps.Clone(home.users)})
 }

@@ -7,6 +7,7 @@
 package outbox
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/brinkcache/brink/edge/frame"
@@ -210,6 +211,16 @@ func (o *Outbox) Rewind(received int64) bool {
 		o.kept, o.unsent = o.kept-size, o.unsent+size
 	}
 	return true
+}
+
+// Interject queues a message ahead of all that are unsent. It may follow Rewind, before the next Take.
+func (o *Outbox) Interject(write func(out engine.Reply)) {
+	frames := o.format.NewEncoder()
+	write(frames)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.sealed = slices.Insert(o.sealed, o.sent, Message{Frames: frames.Bytes()})
+	o.unsent += len(frames.Bytes())
 }
 
 // Backlog returns how many bytes wait to be sent.

@@ -3,6 +3,7 @@
 package redial
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -182,8 +183,11 @@ func (d *Dialer) greet(sock *socket.Socket) (*outbox.Outbox, error) {
 }
 
 func (d *Dialer) refusal(reason []byte) error {
-	if d.Edge {
-		return fmt.Errorf("the upstream refused the link (check --upstream-token): %s", reason)
+	switch {
+	case !d.Edge:
+		return engine.Error(reason)
+	case bytes.HasPrefix(reason, []byte("READONLY")), bytes.HasPrefix(reason, []byte("CLUSTERDOWN")):
+		return fmt.Errorf("the upstream refused the link: %s", reason)
 	}
-	return engine.Error(reason)
+	return fmt.Errorf("the upstream refused the link (check --upstream-token): %s", reason)
 }

@@ -11,46 +11,31 @@ import (
 
 // A Pending is a command, or a MULTI, whose reply has yet to come.
 type Pending struct {
-	router   *Router
-	calls    []engine.Call
+	request
 	one      [1]engine.Call
-	multi    bool
 	argBytes int
-	placement
 
-	fetching atomic.Int32 // keys that a deferred read waits for
-
+	fetching  atomic.Int32 // keys that a deferred read waits for
 	forwarded bool
-	id        int64
-	arrival   chan struct{} // closed as arrived is set, for a command that may wait for a key
-	arrived   atomic.Bool   // reply or err is set
-	reply     engine.Tape
-	err       error
+	gather    *gather // if it runs in parts
 }
 
 func (r *Router) newPending(calls []engine.Call, multi bool) *Pending {
-	p := &Pending{router: r, multi: multi, placement: placement{space: r.client.Space().Index(), version: r.version}}
-	p.calls, p.identity = p.one[:0], r.client.Rights().Who()
+	p := &Pending{}
+	p.router, p.Multi, p.Space, p.Version = r, multi, r.client.Space().Index(), r.version
+	p.Calls, p.Identity = p.one[:0], r.client.Rights().Who()
 	for _, call := range calls {
-		p.calls = append(p.calls, engine.Call{Spec: call.Spec, Args: engine.CloneArgs(call.Args)})
+		p.Calls = append(p.Calls, engine.Call{Spec: call.Spec, Args: engine.CloneArgs(call.Args)})
 		for _, arg := range call.Args {
 			p.argBytes += len(arg)
 		}
 	}
+	if len(calls) > 0 {
+		p.Ticket, p.Watches = calls[0].Ticket, !multi && calls[0].Spec.Name == "watch"
+	}
 	r.argBytes += p.argBytes
 	r.one[0] = engine.Call{}
 	return p
-}
-
-func (p *Pending) startsWatch() bool { return !p.multi && p.calls[0].Spec.Name == "watch" }
-
-func (p *Pending) kind() link.Kind {
-	for _, call := range p.calls {
-		if call.Spec.Flags&(engine.ReadOnly|engine.Local) == 0 && call.Spec.Name != "watch" && call.Spec.Name != "waitedges" {
-			return link.Write
-		}
-	}
-	return link.Read
 }
 
 func (p *Pending) fetched() {
@@ -66,25 +51,25 @@ func (p *Pending) Answer(out engine.Reply) bool {
 		if p.fetching.Load() > 0 {
 			return false
 		}
-		if r.permits(p.calls) && r.tryCopies(p.calls, p.multi, out) == engine.Held {
-			r.countHit(&p.calls[0])
+		if r.permits(p.Calls) && r.tryCopies(p.Calls, p.Multi, out) == engine.Held {
+			r.countHit(&p.Calls[0])
 			r.deferred[0], r.deferred, r.argBytes = nil, r.deferred[1:], r.argBytes-p.argBytes
 			return true
 		}
 		// To fetch again could go on for ever, if the key keeps changing. The
 		// copies are for the reads to come.
 		for _, name := range r.missed {
-			r.shared.uplink.Fetch(name, func() {})
+			r.shared.upstream.Fetch(name, func() {})
 		}
 		r.missed = nil
 		r.forwardDeferred()
 	}
-	if !p.arrived.Load() {
+	if p.gather != nil && !p.gather.finish() || !p.arrived.Load() {
 		return false
 	}
 	r.replyBytes.Add(-int64(p.reply.Size()))
 	_, refused := p.err.(refusal) //nolint:errorlint // It is never wrapped.
-	r.landed(p, p.err != nil && (!refused || p.multi || p.startsWatch()))
+	r.landed(p, p.err != nil && (!refused || p.Multi || p.Watches))
 	switch {
 	case p.err == nil:
 		p.reply.Play(out)
@@ -100,13 +85,13 @@ func (p *Pending) Answer(out engine.Reply) bool {
 // afterReply does the edge's own part in commands that the upstream has run.
 func (p *Pending) afterReply() {
 	r := p.router
-	for i := range p.calls {
-		switch call := &p.calls[i]; {
-		case call.Spec.Name == quota.Name && !p.multi:
+	for i := range p.Calls {
+		switch call := &p.Calls[i]; {
+		case call.Spec.Name == quota.Name && !p.Multi:
 			r.rememberRefusal(p)
 		case call.Spec.Name == "script|flush":
 			r.runHere(call.Args)
-		case r.OnForwarded != nil && !p.startsWatch():
+		case r.OnForwarded != nil && !p.Watches:
 			r.OnForwarded(call)
 		}
 	}
@@ -124,10 +109,14 @@ func (p *Pending) Cancel(out engine.Reply) bool {
 	switch {
 	case !p.forwarded:
 		return false
+	case p.gather != nil: // Of these only WAITEDGES waits, and a null could be taken for its success.
+		p.gather.cancel()
+		r.landed(p, true)
+		out.Error(string(ErrEdgesTimedOut))
+		return true
 	case out == engine.Discard || p.arrival == nil:
-		r.shared.uplink.Cancel(p.id)
-	case !r.shared.uplink.Withdraw(p.id):
-		r.shared.uplink.Tell("unblock", p.lane)
+		r.shared.upstream.Cancel(p.asked)
+	case !r.shared.upstream.Unblock(p.asked):
 		if <-p.arrival; p.err == nil || !frame.Unblocked(p.err.Error()) {
 			return p.Answer(out)
 		}
@@ -136,27 +125,37 @@ func (p *Pending) Cancel(out engine.Reply) bool {
 	return false
 }
 
+// ErrEdgesTimedOut answers a WAITEDGES that is given up.
+const ErrEdgesTimedOut engine.Error = "ERR WAITEDGES timed out: an edge may still serve an older value"
+
 const errUnreadReplies engine.Error = "UNKNOWN the reply was dropped, because the client has left too many unread"
 
 // A refusal is an error reply from the upstream, as opposed to a failure of the link.
 type refusal struct{ error }
 
-// A request is a Pending as its link sees it.
-type request Pending
-
-func (q *request) Ask(out engine.Reply, id int64) {
-	if !q.multi {
-		q.write(out, id, q.calls[0].Args)
-		return
-	}
-	q.write(out, frame.Unheard, [][]byte{[]byte("multi")})
-	for _, call := range q.calls {
-		q.write(out, frame.Unheard, call.Args)
-	}
-	q.write(out, id, [][]byte{[]byte("exec")})
+// A request is a client's command, or a part of one, as its link sees it.
+type request struct {
+	link.Command
+	router  *Router
+	asked   *link.Asked
+	arrival chan struct{} // closed as arrived is set, for a command that may wait for a key
+	arrived atomic.Bool   // reply or err is set
+	reply   engine.Tape
+	err     error
 }
 
-func (q *request) Answer(f *frame.Frame) {
+func (q *request) send(slot engine.Slot) {
+	kind, r := kindOf(&q.Command, slot), q.router
+	if slot == link.Anywhere && q.Ticket != nil {
+		slot = engine.SlotOf([]byte(q.Ticket.Session))
+	}
+	q.asked = r.shared.upstream.Run(kind, slot, r.lane, &q.Command, (*answerer)(q))
+}
+
+// An answerer is a request, with the methods that only its link calls.
+type answerer request
+
+func (q *answerer) Answer(f *frame.Frame) {
 	if q.router.replyBytes.Load() > MaxReplyBytes {
 		q.router.OnOverflow(errUnreadReplies)
 		q.Fail(errUnreadReplies)
@@ -170,14 +169,14 @@ func (q *request) Answer(f *frame.Frame) {
 	q.arrive()
 }
 
-func (q *request) Refuse(err error) { q.Fail(refusal{err}) }
+func (q *answerer) Refuse(err error) { q.Fail(refusal{err}) }
 
-func (q *request) Fail(err error) {
+func (q *answerer) Fail(err error) {
 	q.err = err
 	q.arrive()
 }
 
-func (q *request) arrive() {
+func (q *answerer) arrive() {
 	q.arrived.Store(true)
 	if q.arrival != nil {
 		close(q.arrival)

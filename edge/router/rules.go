@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/brinkcache/brink/edge/claim"
+	"github.com/brinkcache/brink/edge/link"
 	"github.com/brinkcache/brink/edge/quota"
 	"github.com/brinkcache/brink/engine"
 )
@@ -18,7 +19,10 @@ func (r *Router) permits(calls []engine.Call) bool {
 }
 
 // mayStay reports whether the edge may be able to answer a command itself.
-func mayStay(call *engine.Call) bool {
+func (r *Router) mayStay(call *engine.Call) bool {
+	if !r.client.Space().Partial() {
+		return false
+	}
 	if readsCopies(call) {
 		return true
 	}
@@ -27,13 +31,13 @@ func mayStay(call *engine.Call) bool {
 }
 
 // readCopies reports whether copies of the commands' keys are enough to answer them.
-func readCopies(calls []engine.Call) bool {
+func (r *Router) readCopies(calls []engine.Call) bool {
 	for i := range calls {
 		if !readsCopies(&calls[i]) {
 			return false
 		}
 	}
-	return len(calls) > 0
+	return len(calls) > 0 && r.client.Space().Partial()
 }
 
 func readsCopies(call *engine.Call) bool {
@@ -62,14 +66,14 @@ func waits(call *engine.Call) bool {
 	if call.Spec.Flags&engine.Blocking == 0 {
 		return false
 	}
-	return call.Spec.Name != "xread" || slices.ContainsFunc(call.Args, func(arg []byte) bool { return engine.Matches(arg, "block") })
+	return !strings.HasPrefix(call.Spec.Name, "xread") || slices.ContainsFunc(call.Args, func(arg []byte) bool { return engine.Matches(arg, "block") })
 }
 
 // reachesLocal reports whether commands name a space that the upstream does not
 // share. FLUSHALL names none: it empties the upstream's.
 func (r *Router) reachesLocal(calls []engine.Call) bool {
 	for i := range calls {
-		if namesSpaces(calls[i].Spec) && calls[i].Spec.Name != "flushall" && r.client.Reaches(calls[i:i+1], isLocal) {
+		if namesSpaces(calls[i].Spec) && r.client.Space().Partial() && calls[i].Spec.Name != "flushall" && r.client.Reaches(calls[i:i+1], isLocal) {
 			return true
 		}
 	}
@@ -91,15 +95,78 @@ func isLocal(space *engine.Space) bool { return !space.Partial() }
 // namesSpaces leaves scripts out, which the engine stops when they reach for a partial space.
 func namesSpaces(spec *engine.Spec) bool { return spec.Locks != nil && spec.Family != "scripting" }
 
-// checkMulti refuses a transaction that would act on the upstream's session in place of the client's.
-func checkMulti(calls []engine.Call) error {
+func needsKeyspace(calls []engine.Call) bool {
+	return slices.ContainsFunc(calls, func(call engine.Call) bool { return spanOf(call.Spec) == keyspace })
+}
+
+const errWideMulti engine.Error = "CROSSSLOT a transaction runs at one owner, so it cannot hold a command on the whole keyspace"
+
+// checkMulti refuses a transaction that needs two owners, or would act on the upstream's session in place of the client's.
+func (r *Router) checkMulti(calls []engine.Call) error {
+	if r.shared.upstream.Table().Cluster() {
+		if slot, _ := r.slotOf(calls); r.watching && slot != link.Anywhere && slot != r.watchSlot {
+			return engine.ErrCrossSlot
+		}
+		if needsKeyspace(calls) {
+			return errWideMulti
+		}
+	}
 	for _, call := range calls {
 		switch name := call.Spec.Name; {
 		case call.Spec.Flags&engine.Local == 0, name == "ping", name == "echo", name == "time", name == "unwatch":
 		default:
-			return engine.Errorf("EXECABORT Transaction discarded because %s concerns this edge, and the rest of it runs at the upstream",
+			return engine.Errorf("EXECABORT Transaction discarded because %s concerns this node, and the rest of it runs at the upstream",
 				strings.ToUpper(strings.ReplaceAll(name, "|", " ")))
 		}
 	}
 	return nil
+}
+
+// slotOf returns the slot of the commands' first key, or Anywhere, and whether another key has another.
+func (r *Router) slotOf(calls []engine.Call) (slot engine.Slot, crossed bool) {
+	if len(calls) == 1 && calls[0].Spec.NeedsOneKey() {
+		return r.client.Locate(&calls[0]), false
+	}
+	slot = link.Anywhere
+	for _, call := range calls {
+		r.positions = call.Spec.KeyPositions(r.positions[:0], call.Args)
+		for _, at := range r.positions {
+			switch key := call.Args[at]; {
+			case len(key) == 0 && call.Spec.Flags&engine.OwnLocks != 0: // A script's empty key is padding.
+			case slot == link.Anywhere:
+				slot = engine.SlotOf(key)
+			case slot != engine.SlotOf(key):
+				return slot, true
+			}
+		}
+	}
+	return slot, false
+}
+
+// kindOf says whether a command can be sent again.
+func kindOf(c *link.Command, slot engine.Slot) link.Kind {
+	var flags engine.Flags
+	repeatable := true
+	for _, call := range c.Calls {
+		flags, repeatable = flags|call.Spec.Flags, repeatable && harmless(call.Spec)
+	}
+	switch {
+	case repeatable:
+		return link.Read
+	case c.Ticket != nil:
+		return link.Write
+	case !c.Multi && (flags&engine.NoMulti != 0 || waits(&c.Calls[0])):
+		return link.Once
+	case slot == link.Anywhere && flags&(engine.Write|engine.OwnLocks) == 0: // A receipt would put PUBLISH and its like on the disk.
+		return link.Once
+	}
+	return link.Write
+}
+
+// harmless reports whether a command may run twice. A second CLAIM at worst waits out the first's right.
+func harmless(spec *engine.Spec) bool {
+	if spec.Flags&(engine.ReadOnly|engine.Local|engine.Write) != 0 {
+		return spec.Flags&(engine.ReadOnly|engine.Local) != 0
+	}
+	return slices.Contains([]string{"watch", "waitedges", claim.Name, "script|load", "script|exists", "script|show"}, spec.Name)
 }

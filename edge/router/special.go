@@ -14,7 +14,7 @@ import (
 // expectQuota tells the wallet of a call, whoever will answer it.
 func (r *Router) expectQuota(call *engine.Call) {
 	if c, err := quota.Parse(call.Args); err == nil {
-		r.shared.wallet.Expect(r.client.Space().Index(), c, r.shared.uplink.Bound(), r.shared.clock())
+		r.shared.wallet.Expect(r.client.Space().Index(), c, r.shared.upstream.Home().Bound(), r.shared.clock())
 	}
 }
 
@@ -28,7 +28,7 @@ func (r *Router) tryQuota(call *engine.Call, ownerTime time.Time, out engine.Rep
 // rememberRefusal fetches the key of a QUOTA that the owner has refused. It will not change until it can admit again.
 func (r *Router) rememberRefusal(p *Pending) {
 	if reply := collect(&p.reply); len(reply.ints) > 0 && reply.ints[0] == 0 {
-		r.shared.uplink.Fetch(link.Name{Space: p.space, Key: string(p.calls[0].Args[1])}, func() {})
+		r.shared.upstream.Fetch(link.Name{Space: p.Space, Key: string(p.Calls[0].Args[1])}, func() {})
 	}
 }
 
@@ -54,6 +54,7 @@ type trial struct {
 	engine.Tape
 	router    *Router
 	ownerTime time.Time
+	slot      engine.Slot
 	holding   engine.Holding
 	failure   string // the reply, if it is an error
 }
@@ -81,7 +82,9 @@ func (t *trial) guard(tx *engine.Tx, call engine.Call) error {
 	for _, i := range call.Spec.KeyPositions(nil, call.Args) {
 		k := tx.Peek(call.Args[i])
 		t.holding = max(t.holding, k.Holding())
-		t.router.onMiss(k)
+		if t.router.onMiss(k); t.slot != link.Anywhere && k.Slot() != t.slot { // Its lease may not cover that.
+			t.holding = engine.Withheld
+		}
 	}
 	if t.holding != engine.Held {
 		return errNotHeld
@@ -89,11 +92,11 @@ func (t *trial) guard(tx *engine.Tx, call engine.Call) error {
 	return nil
 }
 
-func (r *Router) tryScript(call *engine.Call, ownerTime time.Time, out engine.Reply) engine.Holding {
+func (r *Router) tryScript(call *engine.Call, slot engine.Slot, ownerTime time.Time, out engine.Reply) engine.Holding {
 	if holding := r.client.RunHeld([]engine.Call{*call}, false, ownerTime, nil, r.onMiss); holding != engine.Held {
 		return holding
 	}
-	t := &trial{Tape: engine.Tape{Version: out.Protocol()}, router: r, ownerTime: ownerTime}
+	t := &trial{Tape: engine.Tape{Version: out.Protocol()}, router: r, ownerTime: ownerTime, slot: slot}
 	r.client.Guard, r.client.ScriptLimit = t.guard, maxTrial
 	r.client.Run(call, t)
 	r.client.Guard, r.client.ScriptLimit = nil, 0
@@ -102,7 +105,7 @@ func (r *Router) tryScript(call *engine.Call, ownerTime time.Time, out engine.Re
 		return t.holding
 	case t.failure != "": // The owner may know the script, or have other limits.
 		if call.Spec.Name == "evalsha_ro" {
-			r.learnScript(call.Args[1])
+			r.learnScript(slot, call.Args[1])
 		}
 		return engine.Withheld
 	}
@@ -111,11 +114,11 @@ func (r *Router) tryScript(call *engine.Call, ownerTime time.Time, out engine.Re
 }
 
 // learnScript asks for a script's text, for loadLearned.
-func (r *Router) learnScript(digest []byte) {
+func (r *Router) learnScript(slot engine.Slot, digest []byte) {
 	space := r.client.Space().Index()
-	r.shared.ask(link.Read, space, engine.CloneArgs([][]byte{[]byte("script"), []byte("show"), digest}), func(reply collected) {
-		if reply.text != nil {
-			r.learned.Store(&learnedScript{space, reply.text})
+	r.shared.ask(link.Read, slot, space, engine.CloneArgs([][]byte{[]byte("script"), []byte("show"), digest}), func(reply collected) {
+		if len(reply.texts) > 0 {
+			r.learned.Store(&learnedScript{space, reply.texts[0]})
 		}
 	})
 }

@@ -77,7 +77,7 @@ func (s *Shared) touchUsedKeys(now time.Time) {
 	for _, space := range slices.Sorted(maps.Keys(bySpace)) {
 		// One key at a time, so that the owner does not lock all its shards at once.
 		for _, key := range slices.Sorted(maps.Keys(bySpace[space])) {
-			s.ask(link.Read, space, [][]byte{[]byte("touch"), []byte(key)}, func(collected) {})
+			s.ask(link.Read, engine.SlotOf([]byte(key)), space, [][]byte{[]byte("touch"), []byte(key)}, func(collected) {})
 		}
 	}
 }

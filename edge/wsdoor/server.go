@@ -115,6 +115,9 @@ func (s *Server) serve(sock *socket.Socket) {
 	if err == nil && g.Edge && g.identity != (engine.Identity{}) {
 		err = errNotANode
 	}
+	if err == nil && g.Edge {
+		err = s.node.Downlinks.Refusal()
+	}
 	if err == nil {
 		s.strangers.Add(-1)
 		err = s.admit(sock, &g)

@@ -71,7 +71,8 @@ type Broker struct {
 type topic struct {
 	kind        Kind
 	name        []byte
-	subscribers map[Subscriber]struct{}
+	subscribers map[Subscriber]bool // true for those who also get what is relayed
+	relayed     int                 // how many do
 }
 
 // NewBroker returns a broker without subscribers.
@@ -81,15 +82,23 @@ func NewBroker() *Broker {
 
 // Subscribe adds a subscription, unless it exists.
 func (b *Broker) Subscribe(kind Kind, name string, subscriber Subscriber) {
+	b.subscribe(kind, name, subscriber, true)
+}
+
+func (b *Broker) subscribe(kind Kind, name string, subscriber Subscriber, relayed bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	t := b.topics[kind][name]
 	if t == nil {
-		t = &topic{kind: kind, name: []byte(name), subscribers: map[Subscriber]struct{}{}}
+		t = &topic{kind: kind, name: []byte(name), subscribers: map[Subscriber]bool{}}
 		b.topics[kind][name] = t
-		b.onTopic(kind, name, true)
 	}
-	t.subscribers[subscriber] = struct{}{}
+	if relayed && !t.subscribers[subscriber] {
+		if t.relayed++; t.relayed == 1 {
+			b.onTopic(kind, name, true)
+		}
+	}
+	t.subscribers[subscriber] = relayed
 }
 
 // Unsubscribe ends a subscription, if it exists. Nothing is delivered for it once this returns.
@@ -97,9 +106,13 @@ func (b *Broker) Unsubscribe(kind Kind, name string, subscriber Subscriber) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if t := b.topics[kind][name]; t != nil {
+		if t.subscribers[subscriber] {
+			if t.relayed--; t.relayed == 0 {
+				b.onTopic(kind, name, false)
+			}
+		}
 		if delete(t.subscribers, subscriber); len(t.subscribers) == 0 {
 			delete(b.topics[kind], name)
-			b.onTopic(kind, name, false)
 		}
 	}
 }

@@ -6,12 +6,14 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 
 	"github.com/brinkcache/brink/edge"
 	"github.com/brinkcache/brink/edge/claim"
+	"github.com/brinkcache/brink/edge/cluster/topology"
 	"github.com/brinkcache/brink/edge/guest"
 	"github.com/brinkcache/brink/edge/quota"
 	"github.com/brinkcache/brink/engine"
@@ -25,6 +27,8 @@ type Host struct {
 	hub    *session.Hub
 	node   *edge.Node
 	claims *claim.Table
+	member edge.Cluster // nil outside a cluster
+	layout atomic.Pointer[topology.Map]
 }
 
 // Register adds the commands and figures of links to a node whose engine has no
@@ -58,7 +62,7 @@ func (h *Host) Build(clock func() time.Time, log *slog.Logger) (*edge.Node, erro
 	s := live.Get()
 	h.node = edge.New(edge.Config{
 		Engine: h.engine, Broker: h.hub.Broker(), Users: h.hub.Access.Users, Host: h, Clock: clock, Log: log,
-		Upstream: s.Upstream, MaxStaleness: s.MaxStaleness, ServeStale: s.ServeStale,
+		Upstream: s.Upstream, Cluster: h.member, MaxStaleness: s.MaxStaleness, ServeStale: s.ServeStale,
 		UpstreamToken:  func() string { return cmp.Or(live.Get().UpstreamToken, live.Get().Token) },
 		MaxRecordBytes: int64(machine / recordShare),
 		OnLapse:        h.hub.InvalidateAll,
@@ -82,7 +86,7 @@ func (h *Host) Admit(token string) (engine.Identity, error) { return h.hub.Acces
 func (h *Host) Open(o guest.SessionOptions) (guest.Session, error) {
 	s, err := h.hub.Open(session.Options{
 		Door: o.Door, Full: o.Full, Out: o.Out, Remote: o.Remote, Local: o.Local, ForEdge: o.ForEdge, InProcess: o.InProcess,
-		Authenticated: true, Identity: o.Identity, OnRights: o.OnRights,
+		Authenticated: true, Identity: o.Identity, OnRights: o.OnRights, Routed: !o.ForEdge, OnRedirect: o.OnRedirect,
 	})
 	if err != nil {
 		return nil, err
@@ -104,17 +108,20 @@ func (h *Host) report(r *admin.Report) {
 		return
 	}
 	link := "down"
-	if f.Uplink.Up {
+	if f.Upstream.Linked == f.Upstream.Owners {
 		link = "up"
 	}
 	r.Add("upstream_link", link)
-	r.Add("upstream_round_trip_usec", f.Uplink.RoundTrip.Microseconds())
-	r.Add("upstream_lag_ms", f.Age.Milliseconds())
-	r.Add("upstream_lag_limit_ms", f.Bound.Milliseconds())
-	r.Add("upstream_requests", f.Uplink.Requests)
-	r.Add("upstream_resumes", f.Uplink.Resumes)
-	r.Add("upstream_resets", f.Uplink.Resets)
-	r.Add("copies_fetched", f.Uplink.Fills)
-	r.Add("copies_invalidated", f.Uplink.Drops)
-	r.Add("copies_evicted", f.Uplink.Evictions)
+	r.Add("upstream_owners", f.Upstream.Owners)
+	r.Add("upstream_owners_linked", f.Upstream.Linked)
+	r.Add("upstream_round_trip_usec", f.Upstream.RoundTrip.Microseconds())
+	r.Add("upstream_lag_ms", f.Upstream.Age.Milliseconds())
+	r.Add("upstream_lag_limit_ms", f.Upstream.Bound.Milliseconds())
+	r.Add("upstream_requests", f.Upstream.Requests)
+	r.Add("upstream_repeats", f.Upstream.Repeats)
+	r.Add("upstream_resumes", f.Upstream.Resumes)
+	r.Add("upstream_resets", f.Upstream.Resets)
+	r.Add("copies_fetched", f.Upstream.Fills)
+	r.Add("copies_invalidated", f.Upstream.Drops)
+	r.Add("copies_evicted", f.Upstream.Evictions)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/brinkcache/brink/edge/claim"
 	"github.com/brinkcache/brink/edge/link"
+	"github.com/brinkcache/brink/edge/router"
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/arg"
 	"github.com/brinkcache/brink/runtime/session"
@@ -21,8 +22,11 @@ type owner struct {
 
 func (h *Host) newExecutor(s *session.Session) session.Executor {
 	here := &owner{session.Owner(s), h, s}
-	if h.hub.Edge {
+	switch {
+	case h.hub.Edge:
 		return newRouted(here)
+	case h.hub.Member && !s.ForEdge():
+		return &member{newRouted(here)}
 	}
 	return here
 }
@@ -113,7 +117,7 @@ func (w *edgeWait) Answer(out engine.Reply) bool {
 	case w.woken.Load():
 		out.Status("OK")
 	case w.timedOut.Load():
-		out.Error("ERR WAITEDGES timed out: an edge may still serve an older value")
+		out.Error(string(router.ErrEdgesTimedOut))
 	default:
 		return false
 	}
@@ -152,7 +156,7 @@ func (w *claimWait) try(out engine.Reply) (answered bool) {
 	client := w.session.Client()
 	if client.Run(&w.call, w); client.Straying() {
 		if err := w.signpost(client.TakeStray()); err != nil {
-			out.Error(engine.Message(err))
+			w.session.Redirect(out, err)
 		} else {
 			w.Wait(slotPoll, 0)
 		}

@@ -34,8 +34,9 @@ func pending(p *router.Pending) session.Pending {
 
 func (r *routed) Run(call *engine.Call, out engine.Reply) session.Pending {
 	switch spec := call.Spec; {
-	case spec.Flags&engine.Local != 0:
-		return r.subscribe(call, out)
+	case spec.Flags&engine.Local != 0 && r.client.Space().Partial():
+		return r.subscribe(call)
+	case spec.Flags&engine.Local != 0: // Work in a local space must not need the link.
 	case r.client.Space().Partial() || spec.Name == waitEdges:
 		return pending(r.router.Run(call, out))
 	case spec.Locks != nil && r.router.ReachesShared([]engine.Call{*call}):
@@ -84,7 +85,7 @@ func (r *routed) EndBatch() { r.router.EndBatch() }
 func (r *routed) Close()    { r.router.Unwatch() }
 
 // A subscription is the Pending of SUBSCRIBE and its kin. The command runs once
-// the owner has the subscription, so no message published after its
+// the other nodes have the subscription, so no message published after its
 // confirmation is missed.
 type subscription struct {
 	client  *engine.Client
@@ -93,10 +94,7 @@ type subscription struct {
 	outcome atomic.Pointer[error]
 }
 
-func (r *routed) subscribe(call *engine.Call, out engine.Reply) session.Pending {
-	if !r.client.Space().Partial() { // Work in a local space must not need the link.
-		return r.here.Run(call, out)
-	}
+func (r *routed) subscribe(call *engine.Call) *subscription {
 	s := &subscription{client: r.client, call: engine.Call{Spec: call.Spec, Args: engine.CloneArgs(call.Args)}}
 	kind, _ := session.Subscribes(call.Spec)
 	s.release = r.here.host.node.Subscribe(kind, s.call.Args[1:], func(err error) {

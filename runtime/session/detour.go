@@ -24,7 +24,7 @@ func (s *Session) Detour(out engine.Reply, retry func(calls []engine.Call, out e
 	s.detoured.Store(true) // Before the signpost is read, so that no Reroute is missed.
 	if err := s.hub.Signpost(slot); err != nil {
 		s.detoured.Store(false)
-		out.Error(engine.Message(err))
+		s.Redirect(out, err)
 		return nil
 	}
 	d := &detour{session: s, slot: slot, retry: retry}
@@ -35,6 +35,15 @@ func (s *Session) Detour(out engine.Reply, retry func(calls []engine.Call, out e
 		s.Wake()
 	}
 	return d
+}
+
+// Redirect answers a command with what the Signpost has said.
+func (s *Session) Redirect(out engine.Reply, err error) {
+	if s.options.OnRedirect != nil {
+		s.options.OnRedirect(err)
+	} else {
+		out.Error(engine.Message(err))
+	}
 }
 
 // A detour is the Pending of a command, or a MULTI, that waits for its slot.

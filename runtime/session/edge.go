@@ -21,6 +21,12 @@ func (s *Session) Permit(call *engine.Call) error {
 	return nil
 }
 
+// ForEdge reports whether the session runs what another node forwards.
+func (s *Session) ForEdge() bool { return s.options.ForEdge }
+
+// Routed reports whether the session's client must never see a redirect.
+func (s *Session) Routed() bool { return s.options.Routed }
+
 // Unblock ends the wait for a key, if there is one, as CLIENT UNBLOCK with ERROR does.
 func (s *Session) Unblock() {
 	if s.blocking.CompareAndSwap(blocked, unblockWithError) {
@@ -42,9 +48,9 @@ func Subscribes(spec *engine.Spec) (kind pubsub.Kind, starts bool) {
 }
 
 // subscribesUpstream reports whether a Local command goes to the executor
-// nonetheless: at an edge, a subscription is confirmed once the owner has it.
+// nonetheless: a subscription is confirmed once the other nodes have it.
 func (s *Session) subscribesUpstream(spec *engine.Spec) bool {
-	if !s.hub.Edge || spec.Flags&engine.PubSub == 0 {
+	if !s.hub.Edge && !s.hub.Member || spec.Flags&engine.PubSub == 0 {
 		return false
 	}
 	_, starts := Subscribes(spec)

@@ -27,6 +27,8 @@ type Hub struct {
 	// Edge, if set before the first Open, says that the node has an upstream.
 	// Otherwise a command that cannot wait may go straight to the engine, past the executor.
 	Edge bool
+	// Member, if set before the first Open, says that the node is one of a cluster.
+	Member bool
 	// CatchUp, at an edge, calls done once the owner has all that the edge has asked so far.
 	CatchUp func(done func(error))
 	// Signpost must be set, before the first Open, if the engine is ever given a Placement.
@@ -113,6 +115,7 @@ const (
 
 // Open starts a session in space 0. The door must Close it.
 func (h *Hub) Open(options Options) (*Session, error) {
+	options.Routed = h.Edge || h.Member && options.Routed
 	s := &Session{hub: h, options: options, opened: h.Uptime()}
 	s.out = output{Reply: options.Out, session: s}
 	s.modes = s.initialModes()

@@ -60,6 +60,10 @@ type Options struct {
 	Full func() bool
 	// ForEdge says that it runs what an edge forwards. maxclients does not count it.
 	ForEdge bool
+	// Routed says that in a cluster its executor gets all commands, and takes them to their slots.
+	Routed bool
+	// OnRedirect, if not nil, gets what the Signpost says of a command, in place of Out.
+	OnRedirect func(error)
 	// Buffers, if not nil, is for CLIENT LIST. Any goroutine may call it.
 	Buffers func() Buffers
 }
@@ -85,7 +89,8 @@ type Session struct {
 	attention atomic.Bool
 	ending    atomic.Bool
 	blocking  atomic.Uint32
-	detoured  atomic.Bool // a command waits for its slot
+	detoured  atomic.Bool                            // a command waits for its slot
+	lostSlots atomic.Pointer[func(engine.Slot) bool] // whose shard channels it must leave
 	outbox    outbox
 	needs     engine.Position // of the pushes written so far
 
@@ -194,7 +199,7 @@ func (s *Session) Run(call *engine.Call) (taken bool) {
 		s.endReply(call.Spec)
 	} else if !s.isPlain(call) {
 		s.await(call, s.runSpecial(call))
-	} else if s.hub.Edge || call.Spec.Flags&engine.Blocking != 0 {
+	} else if s.options.Routed || call.Spec.Flags&(engine.Blocking|engine.PubSub) != 0 {
 		s.await(call, s.executor.Run(call, &s.out))
 	} else {
 		s.client.Run(call, &s.out) // An owner's executor would only pass it on.
@@ -297,6 +302,7 @@ func (s *Session) AnswersInTurn() bool {
 // attend deals with what other goroutines have left, and reports whether the session takes more commands.
 func (s *Session) attend() bool {
 	s.attention.Store(false)
+	s.leaveShardChannels()
 	s.set(paused, s.in(paused) && s.hub.pause.Load() != nil)
 	for more := true; more; {
 		// An answer that arrived before a push is written before it: the push may invalidate it.

@@ -149,7 +149,7 @@ func TestTheOwnerChecksAgain(t *testing.T) {
 		`['set','a','1'],'gone','',0`:            "NOPERM the user has been deleted",
 		`['set','a','1'],'token:t','~* +@all',1`: "WRONGPASS the token has expired",
 	} {
-		link.send(`['run',1,2,0,3,false,` + frame + `]`)
+		link.send(`['run',1,2,0,3,[],[],` + frame + `]`)
 		var got []byte
 		for !bytes.Contains(got, []byte("err")) && !bytes.Contains(got, []byte("OK")) {
 			got = must(link.readMessage())(t)

@@ -94,12 +94,12 @@ func (c *cable) fault() {
 }
 
 func (c *cable) hangUp() {
-	c.edge.links.Guests().Uplink.Lost(errBroken, c.edge.clock())
+	c.edge.links.Guests().Upstream.Seed().Lost(errBroken, c.edge.clock())
 	c.socket, c.session.gone, c.session.woken = nil, true, true
 }
 
 func (c *cable) connect() {
-	uplink := c.edge.links.Guests().Uplink
+	uplink := c.edge.links.Guests().Upstream.Seed()
 	hello := uplink.Hello()
 	if old := c.session; old == nil || old.dead || old.name != hello.Session || !old.guest.Outbox().Rewind(hello.Received) {
 		if old != nil && !old.dead {
@@ -123,7 +123,7 @@ func (c *cable) advance() {
 		}
 		return
 	}
-	uplink := c.edge.links.Guests().Uplink
+	uplink := c.edge.links.Guests().Upstream.Seed()
 	s.up = c.carry(s.up, s.box, s.swallowsUp, func(message []byte) {
 		if !c.session.dead {
 			c.session.receive(message)
