@@ -172,6 +172,13 @@ func TestKeysOfEveryTypeAPageAtATime(t *testing.T) {
 	do(t, node, "DEL", "a:stream")
 	do(t, node, "XADD", "a:stream", "1-0", "f", "again")
 	tab.See("f again the stream started over here")
+	tab.Type("/", kb.End, ":new", kb.Enter)
+	tab.See("Waiting for the first entry")
+	tab.Click("Pause")
+	do(t, node, "XADD", "a:stream:new", "1-0", "f", "first")
+	tab.See("1 new", "Waiting for the first entry")
+	tab.Click("Resume")
+	tab.See("1-0 f first")
 
 	visit(tab, "3", "Keys")
 	tab.Type(kb.Tab, "3", kb.Enter)

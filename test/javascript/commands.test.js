@@ -185,5 +185,6 @@ test("remember passes a failed load on, and stores no load that a DEL has overta
 
   for (let i = 0; i < 2; i++) assert.deepEqual(await client.remember("c", 60_000, () => new Uint8Array([65]), { format: "bytes" }), new Uint8Array([65]));
   for (const result of [undefined, new Uint8Array(1)]) await assert.rejects(client.remember("d", 60_000, () => result), /cannot be stored/);
+  await assert.rejects(client.remember("c", 60_000, () => 1), /not JSON/);
   await assert.rejects(client.remember("d", 0, () => 1), RangeError);
 });

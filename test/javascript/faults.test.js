@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
+import { WebSocket } from "ws";
 import { mint, next, start, times, until } from "./stage.js";
 
 const works = (client) => until(() => client.call("PING").then(() => true, () => false));
@@ -71,13 +72,13 @@ test("a restarted node gets nothing that was sent to the old one", async (t) => 
 
 test("a long wait is not taken for a dead socket", async (t) => {
   const node = await start(t);
-  const client = await node.connect();
-  const opened = [];
-  const { WebSocket } = await import("ws");
-  const counted = await node.connect({ WebSocket: class extends WebSocket { constructor(...args) { super(...args); opened.push(this); } } });
-  assert.equal(await counted.call("BLPOP", "q", 5.5), null);
-  assert.equal(opened.length, 2);
-  assert.equal(await client.call("PING"), "PONG");
+  let sockets = 0;
+  class Counted extends WebSocket {
+    number = ++sockets;
+  }
+  const client = await node.connect({ WebSocket: Counted });
+  assert.equal(await client.call("BLPOP", "q", 5.5), null);
+  assert.equal(sockets, 2);
 });
 
 test("a token is replaced before it expires, and no call or feed notices", async (t) => {

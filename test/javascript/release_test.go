@@ -62,7 +62,7 @@ func TestGoInstallGivesAWholeProduct(t *testing.T) {
 	run(t, origin, nil, "git", "branch", "--force", "released", commit)
 	downloads := filepath.Join(strings.TrimSpace(run(t, root, nil, "go", "env", "GOMODCACHE")), "cache/download")
 	run(t, dir, []string{
-		"GOBIN=" + dir, "GOMODCACHE=" + filepath.Join(dir, "modules"), "GOFLAGS=-modcacherw -trimpath -pgo=off", "CGO_ENABLED=0",
+		"GOBIN=" + dir, "GOMODCACHE=" + filepath.Join(dir, "modules"), "GOFLAGS=-modcacherw -trimpath -pgo=off",
 		"GOPROXY=file://" + downloads, "GONOPROXY=" + module, "GOSUMDB=off", "GIT_ALLOW_PROTOCOL=file",
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + origin + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + module,
 	}, "go", "install", module+"/cmd/brink@released")

@@ -1,12 +1,13 @@
 // Users' keys and values on the page.
 
-import { h } from "./dom.js";
+import { h, note } from "./dom.js";
 import { join, pieces } from "./words.js";
 
 /** @import { Word } from "../../js/core/values.js" */
 
-/** A table shows this much of each word. */
+/** A table shows this much of each word, and of each stream entry. */
 const CELL_LENGTH = 1000;
+const CELL_PAIRS = 100;
 
 /** Shows a word as text, with its escapes marked so that they differ from a backslash in it. @param {Word} word @param {number} [limit] */
 export function data(word, limit = CELL_LENGTH) {
@@ -15,10 +16,10 @@ export function data(word, limit = CELL_LENGTH) {
   return h("span", { class: "data" }, ...shown, remark ? h("span", { class: "note" }, remark) : "");
 }
 
-/** Shows names and values that alternate, a pair to a line. @param {Word[]} fields */
+/** Shows names and values that alternate. @param {Word[]} fields */
 export function pairs(fields) {
   const lines = fields.flatMap((name, i) => (i % 2 === 0 ? h("div", {}, h("span", { class: "note" }, data(name)), " ", data(fields[i + 1])) : []));
-  return h("div", {}, ...lines.slice(0, CELL_LENGTH));
+  return h("div", { class: "pairs" }, ...lines.slice(0, CELL_PAIRS), lines.length > CELL_PAIRS ? note("… and more") : "");
 }
 
 /** Returns the address of a view that shows one key or script. @param {string} view @param {Word} name @param {number} [space] */

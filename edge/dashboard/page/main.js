@@ -64,6 +64,7 @@ function signOut(reason) {
 function askForToken(reason) {
   $("#login").hidden = false;
   $("#refusal").textContent = reason;
+  $("#token").focus();
   $("#token").select();
 }
 

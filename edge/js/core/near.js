@@ -21,6 +21,8 @@ const DRIFT = 0.03;
 /** A lease is renewed after this share of it, or after a pause if the node gave none. */
 const RENEW_AT = 0.25;
 const RETRY_MS = 250;
+/** A full cache evicts in batches, because finding a Map's first key takes a step for each that was deleted before it. */
+const TRIM_TO = 0.95;
 /** About what a value occupies besides its text. */
 const VALUE_BYTES = 48;
 
@@ -143,8 +145,9 @@ export class NearCache {
   }
 
   #trim() {
+    if (this.#bytes <= this.#maxBytes) return;
     for (const name of this.#keys.keys()) {
-      if (this.#bytes <= this.#maxBytes) return;
+      if (this.#bytes <= this.#maxBytes * TRIM_TO) return;
       this.#drop(name);
     }
   }

@@ -14,11 +14,21 @@ const LOAD_LIMIT_MS = 30_000;
 
 /** How a loader's result is stored, or undefined if it cannot be, and how it is read. @type {Record<string, {store: (value: unknown) => Word | undefined, read: (word: Word) => any}>} */
 const formats = {
-  json: { store: (value) => (value instanceof Uint8Array ? undefined : JSON.stringify(value)), read: (word) => JSON.parse(String(word)) },
+  json: { store: (value) => (value instanceof Uint8Array ? undefined : JSON.stringify(value)), read: readJSON },
   text: { store: (value) => (typeof value === "string" ? value : undefined), read: (word) => (typeof word === "string" ? word : new TextDecoder().decode(word)) },
   bytes: { store: (value) => (value instanceof Uint8Array ? value : undefined), read: toBytes },
 };
 
+/** @param {Word} word */
+function readJSON(word) {
+  try {
+    return JSON.parse(typeof word === "string" ? word : "");
+  } catch (cause) {
+    throw new TypeError('the key holds a value that is not JSON: ask for the format "text" or "bytes"', { cause });
+  }
+}
+
+/** Loads are a client's calls of remember. */
 export class Loads {
   #client;
   #open;

@@ -57,9 +57,23 @@ export function streamView(node) {
     }
   }
 
+  /** @param {Word} [key] */
+  function open(key) {
+    tailing.abort();
+    pause.hidden = key === undefined;
+    update(tally);
+    if (key === undefined) return update(list, note("Name a stream to see its entries as they are added. It need not exist yet."));
+    const { signal } = (tailing = new AbortController());
+    name.value = join([key]);
+    if (paused) pause.click();
+    tail(key, signal).catch((error) => signal.aborted || update(list, problem(error)));
+  }
+
   function submit() {
     try {
-      location.hash = addressOf("stream", name.value.startsWith('"') ? split(name.value)[0] : name.value, node.space);
+      const key = name.value.startsWith('"') ? split(name.value)[0] : name.value;
+      history.pushState(null, "", addressOf("stream", key, node.space));
+      open(key);
     } catch (error) {
       update(list, problem(error));
     }
@@ -68,16 +82,6 @@ export function streamView(node) {
   return {
     element: card(["Entries, newest first", tally, pause], form("row", submit, name, h("button", { class: "primary" }, "Tail")), list),
     leave: () => tailing.abort(),
-    /** @param {Word} [key] */
-    open(key) {
-      tailing.abort();
-      pause.hidden = key === undefined;
-      update(tally);
-      if (key === undefined) return update(list, note("Name a stream to see its entries as they are added. It need not exist yet."));
-      const { signal } = (tailing = new AbortController());
-      name.value = join([key]);
-      if (paused) pause.click();
-      tail(key, signal).catch((error) => signal.aborted || update(list, problem(error)));
-    },
+    open,
   };
 }
