@@ -241,11 +241,16 @@ func (tx *Tx) RefusalIn(space int) error {
 }
 
 // need returns about how many bytes a command may add.
-func (c *Call) need() (bytes int) {
-	if c.Spec.Flags&DenyOOM != 0 {
-		for _, arg := range c.Args {
-			bytes += len(arg)
-		}
+func (c *Call) need() int {
+	if c.Spec.Flags&DenyOOM == 0 {
+		return 0
+	}
+	return c.size()
+}
+
+func (c *Call) size() (bytes int) {
+	for _, arg := range c.Args {
+		bytes += len(arg)
 	}
 	return bytes
 }
@@ -263,9 +268,13 @@ func (s *Space) Accommodate(call *Call) error {
 	if !s.tight(call) {
 		return nil
 	}
-	oversized := int64(call.need()) > s.budget.limit.Load()
+	return s.accommodate(call, call.need())
+}
+
+func (s *Space) accommodate(call *Call, need int) error {
+	oversized := int64(need) > s.budget.limit.Load()
 	if !oversized {
-		s.MakeRoom(call.need())
+		s.MakeRoom(need)
 	}
 	if call.Spec.Flags&DenyOOM == 0 {
 		return nil
@@ -288,14 +297,22 @@ func (s *Space) repay() {
 	}
 }
 
-// accommodateAll is Accommodate for the commands of a MULTI, each in the space that it will run in.
+// accommodateAll is Accommodate for the commands of a MULTI, each in the
+// space that it will run in, and on top of those before it.
 func (c *Client) accommodateAll(calls []Call) error {
-	space := c.tx.space
-	for i := range calls {
-		if err := space.Accommodate(&calls[i]); err != nil {
-			return err
+	space, needs := c.tx.space, map[*budget]int{}
+	for i, need := 0, 0; i < len(calls); i++ {
+		call := &calls[i]
+		if need += call.need(); call.Spec.Flags&(ReadOnly|Local) == 0 && space.budget.excess(need) > 0 {
+			if err := space.accommodate(call, need); err != nil {
+				return err
+			}
 		}
-		space = c.spaceAfter(&calls[i], space)
+		next := c.spaceAfter(call, space)
+		if next.budget != space.budget {
+			needs[space.budget], need = need, needs[next.budget]
+		}
+		space = next
 	}
 	return nil
 }

@@ -197,8 +197,11 @@ func (c *Client) RunAll(calls []Call, out Reply) {
 		tx.invokeAll(calls, intact, refusal, reply)
 		c.stamp(&w, out)
 	}
+	grew := tx.advance.asked
 	tx.end()
-	c.serveReady()
+	if c.serveReady(); grew {
+		tx.space.repay()
+	}
 }
 
 const execAborted = "EXECABORT Transaction discarded because of: "
@@ -213,8 +216,10 @@ func (tx *Tx) invokeAll(calls []Call, intact bool, refusal error, out Reply) {
 	default:
 		tx.multi = true
 		out.Array(len(calls))
+		sent := 0
 		for i := range calls {
-			if err := tx.invoke(calls[i].Spec, calls[i].Args, out); err != nil {
+			sent += calls[i].size()
+			if err := tx.invokeQueued(&calls[i], sent, out); err != nil {
 				out.Error(Message(err))
 			}
 		}

@@ -15,7 +15,7 @@ func (tx *Tx) Overhead() int {
 	u := &tx.undo
 	bytes := u.retained + len(tx.effects) + (len(u.steps)+tx.handles.open+len(tx.onCommit))*stepBytes
 	if u.grown > maxBatch {
-		room := max(-tx.space.budget.excess(0), 0)
+		room := max(tx.advance.charged-tx.space.budget.excess(0), 0)
 		bytes += int(max(int64(u.grown)-room, 0))
 	}
 	return bytes
@@ -42,7 +42,9 @@ func (u *undoLog) noteAllocated(taken, freed entry) {
 // weighObject counts what the key's Object has gained. What it loses stays counted, like a large entry.
 func (k *Key) weighObject() {
 	if k.entry != nil && k.entry.boxed() {
-		k.tx.undo.grown += max(k.shard.store.weigh(k.entry.box()), 0)
+		if growth := k.shard.store.weigh(k.entry.box()); growth > 0 && k.Undoable() {
+			k.tx.undo.grown += growth
+		}
 	}
 }
 

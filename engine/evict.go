@@ -70,6 +70,23 @@ func (b *budget) evict(size int, mayWait bool) (more bool) {
 	}
 	v := b.evictors.Get().(*evictor)
 	defer b.evictors.Put(v)
+	more = v.step(size, mayWait)
+	v.client.serveReady()
+	return more
+}
+
+// evictBeside is evict for a client that holds locks. It waits for no other,
+// and leaves those who are blocked on a victim for that client to serve.
+func (b *budget) evictBeside(holder *Client, size int) (more bool) {
+	v := b.evictors.Get().(*evictor)
+	defer b.evictors.Put(v)
+	more = v.step(size, false)
+	holder.ready, v.client.ready = append(holder.ready, v.client.ready...), nil
+	holder.tx.engine.pool.Trim(trimPages)
+	return more
+}
+
+func (v *evictor) step(size int, mayWait bool) (more bool) {
 	defer v.client.PublishFigures()
 	v.unserved = 0
 	for range stepEvictions {
@@ -78,7 +95,7 @@ func (b *budget) evict(size int, mayWait bool) (more bool) {
 		}
 		best := v.victims[len(v.victims)-1]
 		v.victims = v.victims[:len(v.victims)-1]
-		if v.remove(best, mayWait && len(v.victims) == 0); b.excess(size) <= 0 {
+		if v.remove(best, mayWait && len(v.victims) == 0); v.budget.excess(size) <= 0 {
 			return false
 		}
 	}
@@ -217,7 +234,6 @@ func (v *evictor) remove(chosen victim, wait bool) {
 		}
 	}
 	tx.end()
-	v.client.serveReady()
 }
 
 // adopt begins a transaction on a shard that its caller has locked.

@@ -15,6 +15,7 @@ type Tx struct {
 	handles handles
 	scope   scope
 	undo    undoLog
+	advance advance
 
 	now       time.Time // zero until first asked for
 	multi     bool
@@ -192,6 +193,9 @@ func (tx *Tx) commit() {
 	}
 	if len(tx.replaced) > 0 {
 		tx.commitReplaced()
+	}
+	if tx.advance.asked {
+		tx.settleAdvance()
 	}
 	if follower := tx.engine.follower.Load(); follower != nil {
 		tx.tell(*follower)

@@ -106,7 +106,7 @@ func (k *Key) Splice(t Type, at, drop, insert int) []byte {
 // Changed marks the value as modified, and reports whether anyone consumes
 // effects. If so, Record must follow. It spares formatting arguments in vain.
 func (k *Key) Changed() (recording bool) {
-	if k.beforeWrite(); k.Undoable() {
+	if k.beforeWrite(); k.Undoable() || k.tx.advance.asked {
 		k.weighObject()
 	}
 	k.tx.client.tally.counters[Changes]++
@@ -183,8 +183,8 @@ func (k *Key) reshape(flags byte, deadline int64, at, drop, insert int) []byte {
 		}
 	} else {
 		capacity := start + size
-		if capacity > slab.MaxSmall && at > 0 && insert > drop {
-			capacity += capacity / 4 // Repeated appends then take linear time.
+		if at > 0 && insert > drop {
+			capacity = withSpare(capacity)
 		}
 		ref, e := s.heap.Alloc(capacity)
 		copy(e[header:], k.name)

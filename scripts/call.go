@@ -1,6 +1,7 @@
 package scripts
 
 import (
+	"errors"
 	"math"
 	"sync"
 	"sync/atomic"
@@ -62,6 +63,9 @@ func commandCaller(name string, raises bool) lua.Function {
 			w.Charge(w.run.workFuel(w.call.Spec))
 		}
 		if err != nil {
+			if errors.Is(err, engine.ErrNoRoom) { // Half of its writes would be worse than none.
+				w.Stop(engine.ErrNoRoom + " The script was stopped, and its writes were undone.")
+			}
 			w.run.noteFailure(engine.Message(err))
 			failure := w.errorTable(w.run.failure)
 			if raises {

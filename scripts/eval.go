@@ -49,8 +49,7 @@ func (s *Service) scriptWithText(tx *engine.Tx, text []byte) (*callable, error) 
 	if err != nil {
 		return nil, err
 	}
-	table.add(script, false)
-	return &script.callable, nil
+	return &script.callable, table.add(script, false)
 }
 
 func (s *Service) compileScript(text []byte) (*script, error) {
@@ -75,7 +74,9 @@ func (s *Service) scriptLoad(tx *engine.Tx, args [][]byte, out engine.Reply) err
 	if err != nil {
 		return err
 	}
-	s.spaceOf(tx).scripts.add(script, true)
+	if err := s.spaceOf(tx).scripts.add(script, true); err != nil {
+		return err
+	}
 	out.BulkString(script.name)
 	return nil
 }

@@ -105,6 +105,9 @@ func (s *Service) change(tx *engine.Tx, edit func(*libraries) (*libraries, error
 	if err != nil {
 		return err
 	}
+	if size := next.size(); size > maxKeptBytes && size > old.size() && !isReplay(tx) {
+		return errTooMuchCode("libraries", "FUNCTION DELETE")
+	}
 	for _, gone := range old.sorted() {
 		if next.byName[gone.name] != gone {
 			tx.Record(effectDelete, []byte(gone.name))

@@ -80,6 +80,19 @@ func index(byName map[string]*library) (*libraries, error) {
 	return l, nil
 }
 
+// size returns about how many bytes the libraries occupy, without their machine code.
+func (l *libraries) size() (bytes int) {
+	for _, library := range l.byName {
+		bytes += len(library.code)
+		for _, f := range library.functions {
+			if bytes += callableBytes + 2*len(f.name); f.about != nil {
+				bytes += len(*f.about)
+			}
+		}
+	}
+	return bytes
+}
+
 func (l *libraries) addFigures(f *Figures) {
 	for _, library := range l.byName {
 		f.Libraries++

@@ -49,7 +49,9 @@ func TestWhatAScriptPilesUpOutsideItsHeapIsCharged(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			n, subscriber := newFullNode(t)
 			got := n.on(n.Client, eval("local v = ('x'):rep(1e5) for i = 1, 100 do "+body+" end", "{k}"))
-			expectPrefix(t, got, "-ERR Script needed more than script-memory")
+			if !strings.HasPrefix(got, "-"+string(engine.ErrNoRoom)) {
+				expectPrefix(t, got, "-ERR Script needed more than script-memory")
+			}
 			if keys := n.on(n.Client, "dbsize"); keys != "0" || subscriber.messages != 0 {
 				t.Errorf("it left %s keys and %d messages", keys, subscriber.messages)
 			}

@@ -5,6 +5,8 @@ import (
 	"crypto/sha1"
 	"encoding/hex"
 	"sync"
+
+	"github.com/brinkcache/brink/engine"
 )
 
 // The bounds on the scripts that a space remembers only because EVAL ran them.
@@ -13,6 +15,18 @@ const (
 	maxEvaluated      = 500
 	maxEvaluatedBytes = 16 << 20
 )
+
+const (
+	// maxKeptBytes bounds a space's scripts from SCRIPT LOAD, and likewise its
+	// libraries, because neither can be evicted or counts against maxmemory.
+	maxKeptBytes = 64 << 20
+	// callableBytes is about what a script or a function occupies beside its source.
+	callableBytes = 512
+)
+
+func errTooMuchCode(what, remedy string) error {
+	return engine.Errorf("OOM the %s of this space would take more than %d MiB; make room with %s", what, maxKeptBytes>>20, remedy)
+}
 
 // A script is what EVAL runs.
 type script struct {
@@ -44,6 +58,7 @@ type scriptTable struct {
 	evaluated      map[string]*script // those that may be evicted
 	evaluatedBytes int
 	evicted        int
+	keptBytes      int // of the others
 }
 
 func (t *scriptTable) withText(text []byte) *script {
@@ -71,9 +86,16 @@ func (t *scriptTable) use(s *script) *script {
 }
 
 // add remembers a script, for good if keep is set.
-func (t *scriptTable) add(s *script, keep bool) {
+func (t *scriptTable) add(s *script, keep bool) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if keep && (t.byText[s.original] == nil || t.evaluated[s.original] != nil) {
+		kept := t.keptBytes + len(s.original) + callableBytes
+		if kept > maxKeptBytes {
+			return errTooMuchCode("loaded scripts", "SCRIPT FLUSH")
+		}
+		t.keptBytes = kept
+	}
 	if t.byText == nil {
 		t.byText, t.byDigest, t.evaluated = map[string]*script{}, map[string]*script{}, map[string]*script{}
 	}
@@ -95,6 +117,7 @@ func (t *scriptTable) add(s *script, keep bool) {
 		delete(t.byDigest, oldest.name)
 		t.evicted++
 	}
+	return nil
 }
 
 // spare takes a script out of those that may be evicted.
@@ -106,7 +129,7 @@ func (t *scriptTable) spare(s *script) {
 func (t *scriptTable) flush() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.byText, t.byDigest, t.evaluated, t.evaluatedBytes = nil, nil, nil, 0
+	t.byText, t.byDigest, t.evaluated, t.evaluatedBytes, t.keptBytes = nil, nil, nil, 0, 0
 }
 
 func (t *scriptTable) addFigures(f *Figures) {

@@ -104,6 +104,11 @@ func bitField(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 		return err
 	}
 	grows, changed := length > len(k.Bytes()), false
+	if grows {
+		if err := k.AffordSplice(length); err != nil {
+			return err
+		}
+	}
 	out.Array(len(steps))
 	for _, s := range steps {
 		changed = s.run(k, grows, out) || changed

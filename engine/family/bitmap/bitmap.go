@@ -76,6 +76,9 @@ func setBit(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 	}
 	old := bitAt(k.Bytes(), offset)
 	if f := (field{offset: offset, width: 1}); bit != old || f.end() > len(k.Bytes()) {
+		if err := k.AffordSplice(f.end()); err != nil {
+			return err
+		}
 		f.write(k, bit)
 		k.Notify(engine.EventString, "setbit")
 	}

@@ -130,6 +130,9 @@ func bitOp(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 	if int64(len(sources))*int64(length) > maxWork {
 		return engine.Errorf("ERR BITOP would read more than %d GB; combine fewer keys at a time", maxWork>>30)
 	}
+	if err := destination.Afford(length); err != nil {
+		return err
+	}
 	if length > 0 {
 		result := tx.Scratch(length)
 		op.run(result, sources)

@@ -128,7 +128,9 @@ func (q *query) run(tx *engine.Tx, name []byte, options [][]byte, takes syntax, 
 	if takes&takesShape != 0 {
 		event = "geosearchstore"
 	}
-	zset.Store(tx.Open(q.destination), q.entries(hits), event)
+	if err := zset.Store(tx.Open(q.destination), q.entries(hits), event); err != nil {
+		return err
+	}
 	out.Int(int64(len(hits)))
 	return nil
 }

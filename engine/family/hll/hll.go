@@ -121,7 +121,11 @@ func pfMerge(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 		return err
 	}
 	k := tx.Open(args[1])
-	k.SetString(union.encode(tx, anyDense), k.Deadline())
+	merged := union.encode(tx, anyDense)
+	if err := k.Afford(len(merged)); err != nil {
+		return err
+	}
+	k.SetString(merged, k.Deadline())
 	k.Notify(engine.EventString, "pfadd")
 	out.Status("OK")
 	return nil

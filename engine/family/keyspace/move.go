@@ -68,6 +68,9 @@ func move(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 		if err := tx.RefusalIn(space); err != nil {
 			return err
 		}
+		if err := to.AffordTaking(from); err != nil {
+			return err
+		}
 		to.Take(from)
 		from.Notify(engine.EventGeneric, "move_from")
 		to.Notify(engine.EventGeneric, "move_to")
@@ -108,6 +111,9 @@ func copyKey(tx *engine.Tx, args [][]byte, out engine.Reply) (err error) {
 	possible := from.Exists() && (replace || !to.Exists())
 	if possible {
 		if err := tx.RefusalIn(space); err != nil {
+			return err
+		}
+		if err := to.Afford(from.Size()); err != nil {
 			return err
 		}
 		if err := rebuild(to, space, appendValue(nil, from), from.Deadline()); err != nil {

@@ -141,9 +141,12 @@ func storing(operate operation) engine.Handler {
 		if err != nil {
 			return err
 		}
-		// A copy, because the destination may be one of the sources.
-		members, destination := engine.CloneArgs(operate(sets)), set{tx.Open(args[1])}
+		members, destination := operate(sets), set{tx.Open(args[1])}
+		if err := destination.key.AffordElements(members); err != nil {
+			return err
+		}
 		if len(members) > 0 {
+			members = engine.CloneArgs(members) // The destination may be one of the sources.
 			destination.key.Supersede()
 			destination.add(members...)
 			destination.key.Notify(engine.EventSet, tx.Command().Name)

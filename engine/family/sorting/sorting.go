@@ -64,7 +64,11 @@ func sort(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 		return err
 	}
 	if q.destination > 0 {
-		store(tx.Open(args[q.destination]), values)
+		destination := tx.Open(args[q.destination])
+		if err := destination.AffordElements(values); err != nil {
+			return err
+		}
+		store(destination, values)
 		out.Int(int64(len(values)))
 		return nil
 	}

@@ -76,6 +76,9 @@ func setRange(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 		if offset > int64(MaxLength-len(data)) {
 			return errTooLong
 		}
+		if err := k.AffordSplice(int(offset) + len(data)); err != nil {
+			return err
+		}
 		Overwrite(k, int(offset), data)
 		k.Notify(engine.EventString, "setrange")
 	}
@@ -91,6 +94,9 @@ func appendValue(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 	length := len(k.Bytes()) + len(args[2])
 	if length > MaxLength {
 		return errTooLong
+	}
+	if err := k.AffordSplice(length); err != nil {
+		return err
 	}
 	extend(k, args[2])
 	k.Notify(engine.EventString, "append")

@@ -131,7 +131,9 @@ func storeResult(combine operation, takes syntax) engine.Handler {
 			return err
 		}
 		entries := combine(&o)
-		Store(tx.Open(args[1]), entries, tx.Command().Name)
+		if err := Store(tx.Open(args[1]), entries, tx.Command().Name); err != nil {
+			return err
+		}
 		out.Int(int64(len(entries)))
 		return nil
 	}

@@ -125,7 +125,9 @@ func zrangestore(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 	if err := sel.read(tx, dialect{by: byRank, general: true, stores: true}, args[2:]); err != nil {
 		return err
 	}
-	Store(tx.Open(args[1]), sel.set.entries(sel.first, sel.end), "zrangestore")
+	if err := Store(tx.Open(args[1]), sel.set.entries(sel.first, sel.end), "zrangestore"); err != nil {
+		return err
+	}
 	out.Int(int64(sel.end - sel.first))
 	return nil
 }

@@ -178,12 +178,19 @@ func treeOf(entries []Entry) *tree {
 
 // Store replaces whatever a key holds with distinct members, which it sorts and
 // which may be views of that key. It raises event or, if there are none, deletes the key.
-func Store(k *engine.Key, entries []Entry, event string) {
+func Store(k *engine.Key, entries []Entry, event string) error {
 	if len(entries) == 0 {
 		if k.Delete() {
 			k.Notify(engine.EventGeneric, "del")
 		}
-		return
+		return nil
+	}
+	size := len(entries) * 2 * engine.ElementOverhead // Each is in an index and in a tree.
+	for _, e := range entries {
+		size += len(e.Member)
+	}
+	if err := k.Afford(size); err != nil {
+		return err
 	}
 	slices.SortFunc(entries, compareEntries)
 	if len(entries) > maxFlatMembers || slices.ContainsFunc(entries, func(e Entry) bool { return len(e.Member) > maxFlatMemberSize }) {
@@ -202,4 +209,5 @@ func Store(k *engine.Key, entries []Entry, event string) {
 		export(k, k.Record)
 	}
 	k.Notify(engine.EventSortedSet, event)
+	return nil
 }

@@ -7,6 +7,9 @@ const (
 	// MaxSmall is the largest item that shares a page. Four fit exactly.
 	MaxSmall = PageSize / 4
 
+	// MaxRounded is the largest item that Go's allocator rounds up by as much as an eighth.
+	MaxRounded = 32 << 10
+
 	// large is the class of an item with a page to itself.
 	large = 0
 )
