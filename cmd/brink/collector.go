@@ -50,6 +50,8 @@ func readHeap() heapFigures {
 
 // tendHeap keeps the heap close to what is live until ctx is done.
 func tendHeap(ctx context.Context, node *host.Node) {
+	releaseImage()
+	debug.FreeOSMemory() // Of what starting has left behind.
 	percent := 100
 	defer debug.SetGCPercent(debug.SetGCPercent(percent))
 	var before heapFigures
