@@ -88,12 +88,13 @@ func (c *chain) edit(first, end int, elements [][]byte) bool {
 	insert, count := packed.Size(elements...), ch.len()-drop+len(elements)
 	size := len(ch.data) - (stop - start) + insert
 	// A chunk at an end will soon fill or go. One between them is mended instead of left sparse.
-	if !fits(count, size) || size < cap(ch.data)/2 && i > 0 && i < len(c.chunks)-1 {
+	roomy := fits(count, size) || count <= maxChunkElements && size <= min(cap(ch.data), maxChunkBytes)
+	if !roomy || size < cap(ch.data)/2 && i > 0 && i < len(c.chunks)-1 {
 		return false
 	}
 	old := ch.data
 	if size > cap(old) {
-		whenFull := min(maxChunkBytes, size*maxChunkElements/count, size+c.bytes/4)
+		whenFull := min(maxChunkBytes, size*chunkElements/count, size+c.bytes/4)
 		c.setData(ch, append(slices.Grow([]byte(nil), whenFull), old[:start]...))
 	}
 	ch.data, ch.count = ch.data[:size], int32(count)
@@ -141,6 +142,10 @@ func (c *chain) replace(first, end int, with []chunk) {
 	for n := i + len(with) + 1; n >= i-1; n-- {
 		c.mend(n)
 	}
+	for n := i; n < i+len(with); n++ {
+		c.shareStem(n - stemDepth)
+		c.shareStem(n + stemDepth)
+	}
 }
 
 // cut makes a chunk start at an index, and returns its place.
@@ -168,7 +173,7 @@ func (c *chain) mend(i int) {
 		return
 	}
 	ch, next := &c.chunks[i], &c.chunks[i+1]
-	if ch.len()+next.len() <= maxChunkElements {
+	if ch.len()+next.len() <= chunkElements {
 		c.thaw(ch)
 		c.thaw(next)
 	}

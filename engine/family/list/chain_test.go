@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -128,4 +129,31 @@ func TestIntegersTakeLessThanTheirDigits(t *testing.T) {
 			t.Errorf("an integer takes %.1f bytes", each)
 		}
 	})
+}
+
+func TestElementsThatStartAlikeShareTheirStem(t *testing.T) {
+	for _, stem := range []string{`{"job":"resize","id":`, strings.Repeat("x", 125)} {
+		withList(t, func(tx *engine.Tx, l list) {
+			var model [][]byte
+			for i := range int64(30_000) {
+				model = append(model, strconv.AppendInt([]byte(stem), i*7919%1e4, 10))
+				l.push(right, model[i:])
+			}
+			compare(t, l, model)
+			if got := l.at(12_345); !bytes.Equal(got, model[12_345]) {
+				t.Errorf("element = %s, want %s", got, model[12_345])
+			}
+			if each := l.chain.Size() / l.length; each > len(stem)/2 {
+				t.Errorf("an element takes %d bytes", each)
+			}
+			random := rand.New(rand.NewPCG(1, 2))
+			mark, edited := tx.Savepoint(), slices.Clone(model)
+			for range 300 {
+				edited = randomSplice(random, &l, edited)
+			}
+			compare(t, l, edited)
+			tx.Rollback(mark)
+			compare(t, listOf(l.key), model)
+		})
+	}
 }

@@ -8,9 +8,11 @@ import (
 )
 
 // An edit moves a chunk's bytes and walks its elements, so both are bounded.
+// A chunk is allocated for chunkElements, and takes more only to use up its rounding.
 const (
 	maxChunkBytes    = 4096
-	maxChunkElements = 64
+	chunkElements    = 64
+	maxChunkElements = chunkElements * 5 / 4
 )
 
 // A chunk is a run of a list's elements.
@@ -19,8 +21,8 @@ type chunk struct {
 	count int32
 	// bare says that data is one element as it is, too long to share a chunk.
 	bare bool
-	// frozen says that data is in the form that frozen.go describes.
-	frozen bool
+	// frozen says that data is in one of the forms that frozen.go describes, and stemmed which.
+	frozen, stemmed bool
 	// first numbers its first element. Numbers run on from chunk to chunk, but
 	// start anywhere, so a change at either end renumbers no other chunk.
 	first int
@@ -28,7 +30,7 @@ type chunk struct {
 
 func (c *chunk) len() int { return int(c.count) }
 
-func fits(count, size int) bool { return count <= maxChunkElements && size <= maxChunkBytes }
+func fits(count, size int) bool { return count <= chunkElements && size <= maxChunkBytes }
 
 // at returns the element at an offset, and the offset of the next.
 func (c *chunk) at(offset int) ([]byte, int) {

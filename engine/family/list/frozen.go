@@ -48,6 +48,60 @@ func (c *chunk) freeze() []byte {
 	return bytes.Clone(data)
 }
 
+// A chunk far from both ends whose elements start alike is frozen too. Its
+// data is a packed sequence of that stem, and then the rest of each element.
+const (
+	// stemDepth keeps the work on a queue's ends, and on a feed's first pages, clear of such chunks.
+	stemDepth = 16
+	// stemShare is the least part of a chunk that its stem must save.
+	stemShare = 4
+)
+
+// shareStem freezes the chunk in a place, if there is one and that is worth it.
+func (c *chain) shareStem(i int) {
+	if i < stemDepth || i >= len(c.chunks)-stemDepth || c.chunks[i].bare || c.chunks[i].frozen {
+		return
+	}
+	ch := &c.chunks[i]
+	stem, _ := ch.data.At(0)
+	for element := range ch.data.All() {
+		if !bytes.HasPrefix(element, stem) {
+			shared := 0
+			for shared < len(element) && element[shared] == stem[shared] {
+				shared++
+			}
+			stem = stem[:shared]
+		}
+		if len(stem)*(ch.len()-1) < len(ch.data)/stemShare+1 {
+			return
+		}
+	}
+	data := make([]byte, len(ch.data)+packed.Size(stem)-len(stem)*ch.len())
+	room := packed.Put(data, stem)
+	for element := range ch.data.All() {
+		room = packed.Put(room, element[len(stem):])
+	}
+	c.setData(ch, data[:len(data)-len(room)])
+	ch.frozen, ch.stemmed = true, true
+}
+
+// withStem returns the element of a stemmed chunk that has a rank.
+func (c *chunk) withStem(tx *engine.Tx, rank int) []byte {
+	stem, first := c.data.At(0)
+	rest, _ := c.data.At(c.data.Skip(first, rank))
+	return append(append(tx.Scratch(len(stem) + len(rest))[:0], stem...), rest...)
+}
+
+func (c *chunk) speltWithStem(alloc func(size int) []byte) chunk {
+	stem, first := c.data.At(0)
+	data := alloc(len(c.data) - first + (1+len(stem))*c.len()) // A length may take one more byte.
+	room := data
+	for rest := range c.data[first:].All() {
+		room = packed.PutJoined(room, stem, rest)
+	}
+	return chunk{data: data[:len(data)-len(room)], count: c.count, first: c.first}
+}
+
 // integer returns the element of a frozen chunk that has a rank.
 func (c *chunk) integer(rank int) int64 {
 	width := (len(c.data) - lowestSize) / c.len()
@@ -58,6 +112,9 @@ func (c *chunk) integer(rank int) int64 {
 
 // spelt returns a frozen chunk as an ordinary one, whose data alloc provides.
 func (c *chunk) spelt(alloc func(size int) []byte) chunk {
+	if c.stemmed {
+		return c.speltWithStem(alloc)
+	}
 	var text [maxChunkElements * (1 + maxDigits)]byte
 	var digits [maxDigits]byte
 	room := text[:]
@@ -81,6 +138,6 @@ func (c *chunk) readable(tx *engine.Tx) chunk {
 func (c *chain) thaw(ch *chunk) {
 	if ch.frozen {
 		c.setData(ch, ch.spelt(func(size int) []byte { return slices.Grow([]byte(nil), size)[:size] }).data)
-		ch.frozen = false
+		ch.frozen, ch.stemmed = false, false
 	}
 }

@@ -76,6 +76,9 @@ func (l *list) storedAt(index int) (chunk, int) {
 
 func (l *list) at(index int) []byte {
 	ch, rank := l.storedAt(index)
+	if ch.stemmed {
+		return ch.withStem(l.key.Tx(), rank)
+	}
 	if ch.frozen {
 		return l.key.Tx().FormatInt(ch.integer(rank))
 	}

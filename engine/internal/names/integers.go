@@ -1,6 +1,8 @@
 package names
 
 import (
+	"encoding/binary"
+	"math"
 	"sort"
 
 	"github.com/brinkcache/brink/engine"
@@ -10,30 +12,46 @@ import (
 
 // integers is the packed form of a set whose members are all integers:
 //
-//	+-------------------------+----------+----------+----
-//	| packed.Foreign + width  | smallest | next     | ...
-//	|            1            |  width   |  width   |
-//	+-------------------------+----------+----------+----
+//	+---------------------------------+-------------+----------+-------+----
+//	| packed.Foreign + based + width  | base        | smallest | next  | ...
+//	|                1                | 8, if based |  width   | width |
+//	+---------------------------------+-------------+----------+-------+----
 //
-// Each is in two's complement, high byte first. They are kept sorted, because
+// Each is its distance from the base, or from zero, in two's complement and high byte first. They are kept sorted, because
 // applications have come to rely on that order from Redis.
 type integers []byte
 
-// maxIntegers is as many as Redis keeps in order.
-const maxIntegers = 512
+const (
+	// maxIntegers is as many as Redis keeps in order.
+	maxIntegers = 512
+
+	based    = 0x10
+	baseSize = 8
+	// minBased is how many members it takes for a base to pay well, if it spares each a byte.
+	minBased = 2 * baseSize
+)
 
 func holdsIntegers(value []byte) bool { return len(value) > 0 && value[0] >= packed.Foreign }
 
-func (s integers) width() int { return int(s[0] - packed.Foreign) }
-func (s integers) len() int   { return (len(s) - 1) / s.width() }
+func (s integers) width() int { return int(s[0] % based) }
+func (s integers) len() int   { return (len(s) - s.offset(0)) / s.width() }
+
+func (s integers) offset(rank int) int { return 1 + int(s[0]&based)/based*baseSize + rank*s.width() }
+
+func (s integers) base() int64 {
+	if s[0]&based == 0 {
+		return 0
+	}
+	return int64(binary.BigEndian.Uint64(s[1:]))
+}
 
 func (s integers) at(rank int) int64 {
-	bytes := s[1+rank*s.width():][:s.width()]
+	bytes := s[s.offset(rank):][:s.width()]
 	n := int64(int8(bytes[0]))
 	for _, b := range bytes[1:] {
 		n = n<<8 | int64(b)
 	}
-	return n
+	return s.base() + n
 }
 
 // search returns the rank that n has, or would have.
@@ -70,8 +88,9 @@ func (m Map) putInteger(name []byte) (added, fitted bool) {
 	if !isInteger {
 		return false, false
 	}
-	s, width := integers(m.Key.Bytes()), widthOf(n)
+	s := integers(m.Key.Bytes())
 	if s == nil {
+		width := widthOf(n)
 		room := m.Key.Splice(m.Type, 0, 0, 1+width)
 		room[0] = packed.Foreign + byte(width)
 		putInteger(room[1:], n)
@@ -81,28 +100,38 @@ func (m Map) putInteger(name []byte) (added, fitted bool) {
 	if found || s.len() == maxIntegers {
 		return false, found
 	}
-	if width > s.width() {
-		m.Key.Pack(m.Type, s.widened(m.Key.Tx(), width))
-	} else {
-		width = s.width()
+	if widthOf(n-s.base()) > s.width() || s.len()+1 == minBased {
+		s = s.refitted(m.Key.Tx(), n)
+		m.Key.Pack(m.Type, s)
 	}
-	putInteger(m.Key.Splice(m.Type, 1+rank*width, 0, width), n)
+	distance := n - s.base()
+	putInteger(m.Key.Splice(m.Type, s.offset(rank), 0, s.width()), distance)
 	return true, true
 }
 
-func (s integers) widened(tx *engine.Tx, width int) integers {
-	wider := tx.Scratch(1 + s.len()*width)
-	wider[0] = packed.Foreign + byte(width)
-	for rank := range s.len() {
-		putInteger(wider[1+rank*width:][:width], s.at(rank))
+// refitted returns the same members in the smallest form that can also hold n.
+func (s integers) refitted(tx *engine.Tx, n int64) integers {
+	count := s.len()
+	lowest, highest := min(s.at(0), n), max(s.at(count-1), n)
+	form := max(widthOf(lowest), widthOf(highest))
+	// The slack keeps a set that drifts from being refitted for each new member.
+	half := int64(uint64(highest-lowest) / 2)
+	if width := widthOf(min(half, math.MaxInt64/2)/4*5 + 4); width < form && count+1 >= minBased {
+		form = based + width
 	}
-	return wider
+	fitted := integers(tx.Scratch(1 + baseSize + count*(form%based)))
+	fitted[0] = packed.Foreign + byte(form)
+	binary.BigEndian.PutUint64(fitted[1:], uint64(lowest+half))
+	for rank := range count {
+		putInteger(fitted[fitted.offset(rank):][:fitted.width()], s.at(rank)-fitted.base())
+	}
+	return fitted[:fitted.offset(count)]
 }
 
 func (m Map) removeInteger(s integers, name []byte) bool {
 	rank, found := s.find(name)
 	if found {
-		m.removePacked(1+rank*s.width(), s.width(), s.len() == 1)
+		m.removePacked(s.offset(rank), s.width(), s.len() == 1)
 	}
 	return found
 }

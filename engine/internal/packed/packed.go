@@ -46,6 +46,16 @@ func Put(room, s []byte) []byte {
 	return room[2+copy(room[2:], s):]
 }
 
+// PutJoined is Put for a string in two parts.
+func PutJoined(room, start, end []byte) []byte {
+	length, at := len(start)+len(end), 1
+	if room[0] = byte(length); length >= long {
+		room[0], room[1], at = long|byte(length>>8), byte(length), 2
+	}
+	at += copy(room[at:], start)
+	return room[at+copy(room[at:], end):]
+}
+
 func (p Strings) bounds(at int) (start, end int) {
 	length := int(p[at])
 	if length < long {
