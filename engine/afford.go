@@ -43,12 +43,14 @@ func (k *Key) Afford(size int) error {
 
 // AffordSplice is Afford for a packed value that is about to be extended to a length.
 func (k *Key) AffordSplice(length int) error {
-	_, header := layoutFor(len(k.name), length, k.Deadline())
-	size := header + len(k.name) + length
-	if k.entry != nil && size > k.Size() {
-		size = withSpare(size)
+	if k.entry == nil {
+		return k.Afford(len(k.name) + length)
 	}
-	return k.Afford(size)
+	_, start, _ := k.entry.bounds()
+	if start+length <= len(k.entry) {
+		return nil
+	}
+	return k.Afford(withSpare(start + length))
 }
 
 // AffordTaking is Afford for a Take, which adds nothing within one budget.

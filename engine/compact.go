@@ -4,6 +4,7 @@ import (
 	"hash/maphash"
 
 	"github.com/brinkcache/brink/engine/internal/slab"
+	"github.com/brinkcache/brink/engine/internal/table"
 )
 
 // Deleting keys leaves holes in pages, which only keys of the same size can
@@ -24,7 +25,52 @@ func (s *store) tidy(work int) int {
 	for work > 0 && s.heap.Sparse() && (quiet || s.heap.Holes() > s.heap.Used()/2) {
 		work -= pageWork + s.heap.Compact(s.relocate)
 	}
-	return work
+	return s.packTables(quiet, work)
+}
+
+// A packing is a pass that makes a store's tables as small as they can be. Most
+// have a few dozen keys, so their room to grow and their rounding weigh much.
+type packing struct {
+	shelf table.Shelf
+	next  int    // the table to tighten; zero between passes
+	keys  int    // at the latest pass
+	frees uint64 // of the heap, when the shelf was last looked at
+}
+
+const (
+	// A quiet store is packed again once its number of keys has changed by this part.
+	repackShare = 16
+	// refsPerWork is how many refs can be rehashed in the time that a key takes to move.
+	refsPerWork = 4
+	// bytesPerWork is how many can be copied in that time.
+	bytesPerWork = 1 << 10
+)
+
+// packTables carries on a pass, or starts one if that is worth it, and returns what is left of the work.
+func (s *store) packTables(quiet bool, work int) int {
+	p := &s.packing
+	change := max(s.keys-p.keys, p.keys-s.keys)
+	switch {
+	case work <= 0:
+		return work
+	case p.next > 0 || quiet && change > max(slotsPerShard, p.keys/repackShare):
+		for ; p.next < len(s.tables); p.next++ {
+			if work <= 0 {
+				return work
+			}
+			work -= s.tables[p.next].Tighten(s) / refsPerWork
+		}
+		p.next, p.keys = 0, s.keys
+	case p.shelf.Empty() || change == 0 && p.frees == s.heap.Frees():
+		return work
+	default: // A store that stays busy must not keep a shelf that its tables have left.
+		p.frees = s.heap.Frees()
+		if total, astray := p.shelf.Astray(s.tables[:]); astray <= total {
+			return work - 1
+		}
+	}
+	p.shelf.Gather(s.tables[:])
+	return work - pageWork - min(s.keys*table.BytesPerRef/bytesPerWork, stepWork/4)
 }
 
 // cramped reports whether the budget would break its limit if all its shards had as many holes.
@@ -49,7 +95,8 @@ func (tx *Tx) compactLocked() {
 // relocate points the store at an entry's new place. No Key may be open.
 func (s *store) relocate(from, to slab.Ref, item []byte) {
 	e := entry(item)
-	s.table(SlotOf(e.key())).Replace(maphash.Bytes(s.seed, e.key()), uint32(from), uint32(to))
+	name := s.name(e)
+	s.table(SlotOf(name)).Replace(maphash.Bytes(s.seed, name), uint32(from), uint32(to))
 	if deadline := s.nextDeadline(e); deadline != never {
 		s.schedule(to.Page(), deadline)
 	}

@@ -151,15 +151,15 @@ func (c *Copy) copyKey(s *store, e entry, large []*largeKey) []*largeKey {
 	c.keys++
 	switch {
 	case len(e.value()) >= largeValue || e.boxed() && s.boxes[e.box()].object.Size() >= largeValue:
-		return append(large, &largeKey{name: bytes.Clone(e.key())})
+		return append(large, &largeKey{name: bytes.Clone(s.name(e))})
 	case e.valueType() != TypeString:
-		k := tx.Peek(e.key())
+		k := tx.Peek(s.name(e))
 		k.Export(c.emitter(k))
 		c.endKey(k)
 	case e.deadline() == NoDeadline:
-		c.piece = c.piece.Append(tx.space.index, EffectSet, e.key(), e.value())
+		c.piece = c.piece.Append(tx.space.index, EffectSet, s.name(e), e.value())
 	default:
-		c.piece = c.piece.Append(tx.space.index, EffectSet, e.key(), e.value(), tx.FormatInt(e.deadline()))
+		c.piece = c.piece.Append(tx.space.index, EffectSet, s.name(e), e.value(), tx.FormatInt(e.deadline()))
 	}
 	tx.releaseScratch(0)
 	return large

@@ -13,7 +13,7 @@ import (
 //	|   1   |   3   |     4     |      4      | 8            |     |       |  wide
 //	+-------+-------+-----------+-------------+--------------+-----+-------+
 //
-// So a 16-byte key with a deadline and a counter below 10,000 takes 32 bytes.
+// A stemmed entry's key is the number of a stem, and then the rest of the name.
 // A boxed entry's value is the 4-byte number of an Object. The slice
 // spans the item's whole capacity.
 type entry []byte
@@ -24,6 +24,7 @@ const (
 	flagDeadline = 0x10
 	flagWide     = 0x20
 	flagPinned   = 0x40
+	flagStemmed  = 0x80
 	layoutMask   = flagDeadline | flagWide
 
 	narrowHeader         = 6
@@ -44,6 +45,7 @@ func layoutFor(keySize, valueSize int, deadline int64) (layout byte, header int)
 
 func (e entry) valueType() Type { return Type(e[0] & typeMask) }
 func (e entry) boxed() bool     { return e[0]&flagBoxed != 0 }
+func (e entry) stemmed() bool   { return e[0]&flagStemmed != 0 }
 func (e entry) pinned() bool    { return e[0]&flagPinned != 0 && e.deadline() != NoDeadline }
 func (e entry) usage() usage    { return usage(binary.LittleEndian.Uint32(e) >> 8) }
 
@@ -65,7 +67,7 @@ func (e entry) bounds() (key, value, end int) {
 	return key, value, value + int(e[5])
 }
 
-func (e entry) key() []byte {
+func (e entry) keyField() []byte {
 	key, value, _ := e.bounds()
 	return e[key:value:value]
 }

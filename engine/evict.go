@@ -226,7 +226,7 @@ func (v *evictor) remove(chosen victim, wait bool) {
 	tx.adopt(chosen.space, chosen.shard)
 	if s := shard.store; s != nil && s.heap.Live(chosen.ref) && chosen.space.Policy() == v.policy {
 		if e := s.entry(uint32(chosen.ref)); e.usage() == chosen.usage && !e.pinned() && (!v.policy.volatile() || e.deadline() != NoDeadline) {
-			if k := tx.Peek(e.key()); tx.engine.Mode(k.slot) == Served {
+			if k := tx.Peek(s.name(e)); tx.engine.Mode(k.slot) == Served {
 				k.evict(v.policy)
 			} else {
 				v.unserved++

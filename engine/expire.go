@@ -67,7 +67,7 @@ func (j *Janitor) sweepPage(s *store, page int, now int64) (expired int) {
 			s.schedule(page, now-1)
 			break
 		}
-		k := tx.Peek(entry(s.heap.Bytes(ref)).key())
+		k := tx.Peek(s.name(s.heap.Bytes(ref)))
 		k.settle() // If it has members left, it needs its place in the schedule again.
 		tx.commit()
 	}

@@ -47,6 +47,7 @@ func (j *Janitor) Step() (more bool) {
 		return true
 	}
 	j.next = 0
+	e.pool.Rest()
 	return more
 }
 

@@ -32,8 +32,8 @@ func (tx *Tx) Scan(cursor uint64, pattern []byte, count int, visit func(name []b
 					}
 					position = t.Scan(position, s, func(ref uint32) {
 						count--
-						if e := s.entry(ref); tx.live(e) && rights.Sees(tx.space.index, e.key()) {
-							visit(e.key(), e.valueType())
+						if e := s.entry(ref); tx.live(e) && rights.Sees(tx.space.index, s.name(e)) {
+							visit(s.name(e), e.valueType())
 						}
 					})
 					if position == 0 {
@@ -89,8 +89,8 @@ func (tx *Tx) RandomKey() (name []byte) {
 			rank -= int(tx.space.shards[shard].keys.Load())
 		}
 		tx.visitShard(Slot(shard*slotsPerShard), func(s *store) {
-			if e := s.random(); tx.live(e) && !tx.engine.hidden(SlotOf(e.key())) && tx.client.Rights().Sees(tx.space.index, e.key()) {
-				name = append([]byte{}, e.key()...)
+			if e := s.random(); tx.live(e) && !tx.engine.hidden(SlotOf(s.name(e))) && tx.client.Rights().Sees(tx.space.index, s.name(e)) {
+				name = append([]byte{}, s.name(e)...)
 			}
 		})
 		if name != nil {

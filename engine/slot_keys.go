@@ -14,8 +14,8 @@ func (tx *Tx) EachInSlot(slot Slot, visit func(name []byte) (more bool)) {
 	tx.visitShard(slot, func(s *store) {
 		for position, more := uint32(0), s.table(slot).Len() > 0; more; more = more && position != 0 {
 			position = s.table(slot).Scan(position, s, func(ref uint32) {
-				if e := s.entry(ref); more && tx.live(e) && tx.client.Rights().Sees(tx.space.index, e.key()) {
-					more = visit(e.key())
+				if e := s.entry(ref); more && tx.live(e) && tx.client.Rights().Sees(tx.space.index, s.name(e)) {
+					more = visit(s.name(e))
 				}
 			})
 		}
@@ -63,7 +63,7 @@ func (w *SlotWalk) step(tx *Tx, shard int) {
 		if s != nil && s.table(slot).Len() > 0 && tx.engine.Mode(slot) == w.Mode {
 			position = s.table(slot).Scan(uint32(w.cursor), s, func(ref uint32) {
 				if e := s.entry(ref); w.Only == TypeNone || e.valueType() == w.Only {
-					w.names, work = append(w.names, bytes.Clone(e.key())), work+keyWork
+					w.names, work = append(w.names, bytes.Clone(s.name(e))), work+keyWork
 				} else {
 					work++
 				}

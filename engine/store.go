@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"hash/maphash"
 	"math"
 
@@ -29,11 +28,13 @@ type store struct {
 	soonest int64
 	sweep   sweep
 
+	stems  stems
 	notes  *notes // nil until the first
 	ghosts ghosts // nil until the first eviction by frequency
 
 	aging          aging
 	usedAtLastTidy int
+	packing        packing
 
 	tables [slotsPerShard]table.Table
 }
@@ -52,9 +53,6 @@ func (s *store) table(slot Slot) *table.Table { return &s.tables[slot%slotsPerSh
 
 func (s *store) entry(ref uint32) entry { return s.heap.Bytes(slab.Ref(ref)) }
 
-// Hash implements table.Owner.
-func (s *store) Hash(ref uint32) uint64 { return maphash.Bytes(s.seed, s.entry(ref).key()) }
-
 // Touch implements table.Owner.
 func (s *store) Touch(ref uint32) byte { return s.entry(ref)[0] }
 
@@ -62,7 +60,7 @@ func (s *store) find(slot Slot, hash uint64, key []byte) (slab.Ref, entry) {
 	var found entry
 	ref := s.table(slot).Find(hash, func(ref uint32) bool {
 		found = s.entry(ref)
-		return bytes.Equal(found.key(), key)
+		return s.hasName(found, key)
 	})
 	if ref == 0 {
 		return 0, nil

@@ -165,14 +165,25 @@ func (k *Key) reshape(flags byte, deadline int64, at, drop, insert int) []byte {
 		k.shard.store = k.tx.engine.newStore()
 	}
 	s, old, created := k.shard.store, k.entry, !k.Exists()
-	var oldValue []byte
+	var (
+		oldValue, rest []byte // rest is the end of the key field
+		stem           byte
+		keySize        int
+	)
 	if old != nil {
-		oldValue = old.value()
+		rest, oldValue = old.keyField(), old.value()
+		flags, keySize = flags|old[0]&flagStemmed, len(rest)
 		s.count(old, -1)
+	} else {
+		var stemmed bool
+		if stem, rest, stemmed = s.shorten(k.name); stemmed {
+			flags, keySize = flags|flagStemmed, 1
+		}
+		keySize += len(rest)
 	}
 	size := len(oldValue) - drop + insert
-	layout, header := layoutFor(len(k.name), size, deadline)
-	start := header + len(k.name)
+	layout, header := layoutFor(keySize, size, deadline)
+	start := header + keySize
 
 	if old != nil && old[0]&layoutMask == layout && slab.Fits(start+size, len(old)) {
 		if len(old) > slab.MaxSmall && k.Undoable() {
@@ -187,7 +198,9 @@ func (k *Key) reshape(flags byte, deadline int64, at, drop, insert int) []byte {
 			capacity = withSpare(capacity)
 		}
 		ref, e := s.heap.Alloc(capacity)
-		copy(e[header:], k.name)
+		if copy(e[start-len(rest):], rest); keySize > len(rest) {
+			e[header] = stem
+		}
 		copy(e[start:], oldValue[:at])
 		copy(e[start+at+insert:], oldValue[at+drop:])
 		if old == nil {
@@ -196,7 +209,7 @@ func (k *Key) reshape(flags byte, deadline int64, at, drop, insert int) []byte {
 		k.tx.undo.noteAllocated(e, old)
 		k.install(ref, e)
 	}
-	k.entry.setHeader(flags|layout, len(k.name), size, deadline)
+	k.entry.setHeader(flags|layout, keySize, size, deadline)
 	s.count(k.entry, +1)
 	if created && !k.superseded {
 		k.Notify(EventNew, "new")

@@ -139,4 +139,4 @@ func (s subject) settledSize() int {
 	return s.status("VmRSS")
 }
 
-const settling = 500 * time.Millisecond
+const settling = time.Second

@@ -17,10 +17,12 @@ type shape struct {
 	target  float64
 }
 
+var keyCounts = []int{100_000, 200_000, 400_000, 700_000, million}
+
 var shapes = []shape{
-	{"counters with a TTL", "set KEY 42 ex 3600", 1, []int{200_000, 600_000, million}, 1.6},
-	{"32-byte strings", "set KEY DATA", 1, []int{200_000, 600_000, million}, 1.25},
-	{"two-field hashes", "hset KEY name user-N visits 42", 1, []int{200_000, 600_000, million}, 1.4},
+	{"counters with a TTL", "set KEY 42 ex 3600", 1, keyCounts, 1.6},
+	{"32-byte strings", "set KEY DATA", 1, keyCounts, 1.25},
+	{"two-field hashes", "hset KEY name user-N visits 42", 1, keyCounts, 1.4},
 	{"members of one sorted set", "zadd KEY N member:N", 0, []int{300_000, million}, 1.5},
 	{"members of sorted sets of 10", "zadd KEY N member:N", 10, []int{million}, 1},
 	{"fields of hashes of 200", "hset KEY field:N value:N", 200, []int{million}, 1},
@@ -45,7 +47,7 @@ func (sh shape) compare(o options, _ string) error {
 	for _, name := range []string{"brink", "valkey", "redis"} {
 		err := withServer(o, name, func(s subject) error {
 			s.do("ping")
-			empty, done := s.status("VmRSS"), 0
+			empty, done := s.settledSize(), 0
 			for i, count := range sh.counts {
 				sh.fill(s.client, done, count)
 				done, sizes[i] = count, append(sizes[i], float64(s.settledSize()-empty)/float64(count))

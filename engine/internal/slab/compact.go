@@ -9,14 +9,9 @@ const (
 	compared = 8
 )
 
-// A stock is the figures of one class.
-type stock struct {
-	slots, live int32
-}
-
 // sparse leaves aside the end of a page, which is too short for an item.
-func (s stock) sparse(size uint16) bool {
-	return int(s.slots-s.live-s.live/sparseShare+1)*int(size) > PageSize
+func (c *class) sparse() bool {
+	return int(c.slots-c.live-c.live/sparseShare+1)*int(c.size) > PageSize
 }
 
 // Sparse reports whether Compact may be able to free a page.
@@ -32,27 +27,27 @@ func (h *Heap) Compact(moved func(from, to Ref, item []byte)) (count int) {
 		return 0
 	}
 	class := uint8(bits.TrailingZeros64(h.sparse))
-	size := classSizes[class]
-	if !h.stocks[class].sparse(size) {
+	c := &h.classes[class]
+	if !c.sparse() {
 		h.sparse &^= 1 << class
 		return 0
 	}
-	emptiest := h.open[class]
+	emptiest := c.open
 	for number, n := emptiest, 0; number != 0 && n < compared; number, n = h.pages[number].next, n+1 {
 		if h.pages[number].live < h.pages[emptiest].live {
 			emptiest = number
 		}
 	}
-	h.unlink(emptiest, class)
+	h.unlink(emptiest)
 	for from, item := range h.Items(int(emptiest)) { // The other pages have room, so none is added.
-		to, copied := h.Alloc(int(size))
+		to, copied := h.allocIn(class)
 		copy(copied, item)
 		moved(from, to, copied)
 		count++
 	}
-	h.used -= count * int(size)
+	h.used -= count * int(c.size)
 	h.frees += uint64(count)
-	h.stocks[class].live -= int32(count)
+	c.live -= int32(count)
 	h.dropPage(emptiest)
 	return count
 }

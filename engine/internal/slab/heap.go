@@ -17,40 +17,41 @@ import (
 //
 //	 31                  10 9               0
 //	+----------------------+-----------------+
-//	|     page number      | offset / grain  |
+//	|     page number      |  place in page  |
 //	+----------------------+-----------------+
 type Ref uint32
 
 const (
-	offsetBits = 10
-	maxPages   = 1 << (32 - offsetBits)
+	placeBits = 10
+	maxPages  = 1 << (32 - placeBits)
 
-	// endOfList ends a page's list of free items. Offsets are even, so none is odd.
-	endOfList = 1
+	// endOfList ends a page's list of free items.
+	endOfList = 1 << placeBits
 )
 
-var _ = [1]struct{}{}[grain<<offsetBits-PageSize] // The offset bits span a page exactly.
+var _ = [1]struct{}{}[grain<<placeBits-PageSize] // The smallest items use up the places exactly.
 
 // Page returns the number of the page that holds the item.
-func (r Ref) Page() int { return int(r >> offsetBits) }
+func (r Ref) Page() int { return int(r >> placeBits) }
 
-func (r Ref) offset() int { return int(r&(1<<offsetBits-1)) * grain }
+func (r Ref) place() int { return int(r & (1<<placeBits - 1)) }
 
-func makeRef(page uint32, offset int) Ref { return Ref(page<<offsetBits) | Ref(offset/grain) }
+func makeRef(page uint32, place int) Ref { return Ref(page<<placeBits) | Ref(place) }
 
 // A Heap is an allocator for one goroutine at a time.
 type Heap struct {
 	pool  *Pool
-	pages []page                  // by number; page 0 is never used
-	spare []uint32                // page numbers to use again
-	open  [len(classSizes)]uint32 // per class, the head of a list of pages with room
+	pages []page   // by number; page 0 is never used
+	spare []uint32 // page numbers to use again
 	used  int
 	frees uint64
 
-	large  int // the part of used that is in large items
-	held   int // in all pages
-	stocks [len(classSizes)]stock
+	large  int    // the part of used that is in large items
+	held   int    // in all pages
 	sparse uint64 // a bit for each class that may be
+
+	polls   [len(classSizes)]poll
+	classes [maxClasses]class
 }
 
 type page struct {
@@ -59,16 +60,29 @@ type page struct {
 	prev, next uint32 // in the list of open pages
 	size       uint16 // of each item; zero for a large one
 	live       uint16
-	firstFree  uint16 // a free item is a zero byte, a gap, and the next one's offset
-	untouched  uint16 // the offset from which no item was ever handed out
+	firstFree  uint16 // a free item is a zero byte, a gap, and the next one's place
+	untouched  uint16 // the place from which no item was ever handed out
+	class      uint8
 }
 
 func (p *page) full() bool {
-	return p.firstFree == endOfList && int(p.untouched)+int(p.size) > PageSize
+	return p.firstFree == endOfList && int(p.untouched+1)*int(p.size) > PageSize
+}
+
+func (p *page) item(place int) []byte {
+	start := place * int(p.size)
+	end := start + int(p.size)
+	return p.memory[start:end:end]
 }
 
 // NewHeap returns an empty heap that takes its pages from pool.
-func NewHeap(pool *Pool) Heap { return Heap{pool: pool, pages: make([]page, 1)} }
+func NewHeap(pool *Pool) Heap {
+	h := Heap{pool: pool, pages: make([]page, 1)}
+	for i, size := range classSizes {
+		h.classes[i].size = size
+	}
+	return h
+}
 
 // Used returns the total capacity of the live items.
 func (h *Heap) Used() int { return h.used }
@@ -92,9 +106,7 @@ func (h *Heap) Bytes(r Ref) []byte {
 	if p.size == 0 {
 		return p.memory
 	}
-	start := r.offset()
-	end := start + int(p.size)
-	return p.memory[start:end:end]
+	return p.item(r.place())
 }
 
 // Alloc returns an item of at least size bytes, with undefined contents.
@@ -105,30 +117,38 @@ func (h *Heap) Alloc(size int) (Ref, []byte) {
 		memory = memory[:cap(memory)]
 		return h.Adopt(memory), memory
 	}
-	class := classOf(size)
-	number := h.open[class]
-	if number == 0 {
+	standard := classOf(size)
+	h.polls[standard].vote(uint16(size))
+	class := h.classFor(uint16(size), standard)
+	if c := &h.classes[class]; c.open == 0 && c.slots > 0 {
+		h.tailor(standard)
+		class = h.classFor(uint16(size), standard)
+	}
+	return h.allocIn(class)
+}
+
+func (h *Heap) allocIn(class uint8) (Ref, []byte) {
+	c := &h.classes[class]
+	if c.open == 0 {
 		id, memory := h.pool.take()
-		number = h.addPage(page{memory: memory, id: id, size: classSizes[class], firstFree: endOfList})
-		h.link(number, class)
-		h.stocks[class].slots += PageSize / int32(classSizes[class])
+		h.link(h.addPage(page{memory: memory, id: id, size: c.size, class: class, firstFree: endOfList}))
+		c.slots += PageSize / int32(c.size)
 	}
-	h.stocks[class].live++
+	number := c.open
 	p := &h.pages[number]
-	start := int(p.firstFree)
-	if start == endOfList {
-		start = int(p.untouched)
-		p.untouched += p.size
+	place := int(p.firstFree)
+	if place == endOfList {
+		place = int(p.untouched)
+		p.untouched++
 	} else {
-		p.firstFree = binary.LittleEndian.Uint16(p.memory[start+2:])
+		p.firstFree = binary.LittleEndian.Uint16(p.item(place)[2:])
 	}
-	p.live++
-	if p.full() {
-		h.unlink(number, class)
+	c.live++
+	if p.live++; p.full() {
+		h.unlink(number)
 	}
 	h.used += int(p.size)
-	end := start + int(p.size)
-	return makeRef(number, start), p.memory[start:end:end]
+	return makeRef(number, place), p.item(place)
 }
 
 // Adopt makes memory a large item. Free leaves a large item's bytes alone, so
@@ -142,7 +162,7 @@ func (h *Heap) Adopt(memory []byte) Ref {
 func (h *Heap) Free(r Ref) {
 	number := uint32(r.Page())
 	p := &h.pages[number]
-	if p.live == 0 || p.memory[r.offset()] == 0 {
+	if p.live == 0 || p.memory[r.place()*int(p.size)] == 0 {
 		panic("slab: item freed twice")
 	}
 	h.frees++
@@ -151,23 +171,23 @@ func (h *Heap) Free(r Ref) {
 		h.dropPage(number)
 		return
 	}
-	class := classOf(int(p.size))
+	class := p.class
 	if p.full() {
-		h.link(number, class)
+		h.link(number)
 	}
-	item := p.memory[r.offset():]
+	item := p.item(r.place())
 	item[0] = 0
 	binary.LittleEndian.PutUint16(item[2:], p.firstFree)
-	p.firstFree = uint16(r.offset())
+	p.firstFree = uint16(r.place())
 	p.live--
 	h.used -= int(p.size)
 	// A class keeps its last open page until Compact, or one key set and
 	// deleted in turn would visit the pool each time.
 	if p.live == 0 && (p.prev != 0 || p.next != 0) {
-		h.unlink(number, class)
+		h.unlink(number)
 		h.dropPage(number)
 	}
-	if h.stocks[class].live--; h.stocks[class].sparse(classSizes[class]) {
+	if h.classes[class].live--; h.classes[class].sparse() {
 		h.sparse |= 1 << class
 	}
 }
@@ -182,8 +202,8 @@ func (h *Heap) Items(number int) iter.Seq2[Ref, []byte] {
 			}
 			return
 		}
-		for start, size := 0, int(p.size); start < int(p.untouched); start += size {
-			if p.memory[start] != 0 && !yield(makeRef(uint32(number), start), p.memory[start:start+size]) {
+		for place := range int(p.untouched) {
+			if item := p.item(place); item[0] != 0 && !yield(makeRef(uint32(number), place), item) {
 				return
 			}
 		}
@@ -193,7 +213,9 @@ func (h *Heap) Items(number int) iter.Seq2[Ref, []byte] {
 // Release frees every item at once.
 func (h *Heap) Release() {
 	h.pool.putAll(h.pages)
-	*h = Heap{pool: h.pool, pages: make([]page, 1), frees: h.frees + 1}
+	frees := h.frees
+	*h = NewHeap(h.pool)
+	h.frees = frees + 1
 }
 
 func (h *Heap) addPage(p page) uint32 {
@@ -214,28 +236,29 @@ func (h *Heap) addPage(p page) uint32 {
 func (h *Heap) dropPage(number uint32) {
 	if p := &h.pages[number]; p.size != 0 {
 		h.pool.put(p.id)
-		h.stocks[classOf(int(p.size))].slots -= PageSize / int32(p.size)
+		h.classes[p.class].slots -= PageSize / int32(p.size)
 	}
 	h.held -= len(h.pages[number].memory)
 	h.pages[number] = page{}
 	h.spare = append(h.spare, number)
 }
 
-func (h *Heap) link(number uint32, class uint8) {
-	head := h.open[class]
+func (h *Heap) link(number uint32) {
+	c := &h.classes[h.pages[number].class]
+	head := c.open
 	h.pages[number].prev, h.pages[number].next = 0, head
 	if head != 0 {
 		h.pages[head].prev = number
 	}
-	h.open[class] = number
+	c.open = number
 }
 
-func (h *Heap) unlink(number uint32, class uint8) {
+func (h *Heap) unlink(number uint32) {
 	p := &h.pages[number]
 	if p.prev != 0 {
 		h.pages[p.prev].next = p.next
 	} else {
-		h.open[class] = p.next
+		h.classes[p.class].open = p.next
 	}
 	if p.next != 0 {
 		h.pages[p.next].prev = p.prev

@@ -3,6 +3,7 @@ package slab
 import (
 	"bytes"
 	"math/rand/v2"
+	"os"
 	"testing"
 )
 
@@ -109,4 +110,57 @@ func TestDoubleFreePanics(t *testing.T) {
 		}
 	}()
 	heap.Free(ref)
+}
+
+func TestACommonSizeGetsNoPadding(t *testing.T) {
+	_, heap := newTestHeap(t)
+	// More sizes than there are classes to tailor, one after another, and with others among them.
+	for size := 9; size < 128; size += 2 {
+		var refs []Ref
+		var last []byte
+		for i := range 4 * PageSize / size {
+			if i%5 == 0 {
+				ref, item := heap.Alloc(size + 1)
+				refs, item[0] = append(refs, ref), 1
+			}
+			var ref Ref
+			ref, last = heap.Alloc(size)
+			refs, last[0] = append(refs, ref), 1
+		}
+		if PageSize/len(last) != PageSize/size || !Fits(size, len(last)) {
+			t.Fatalf("%d bytes got an item of %d", size, len(last))
+		}
+		for _, ref := range refs {
+			heap.Free(ref)
+		}
+		for heap.Sparse() {
+			heap.Compact(func(Ref, Ref, []byte) {})
+		}
+	}
+}
+
+func TestARestingPoolGivesBackItsSparePagesAndKeepsItsItems(t *testing.T) {
+	pool, heap := newTestHeap(t)
+	refs := make([]Ref, (firstChunkPages+3)*4)
+	for i := range refs {
+		var item []byte
+		refs[i], item = heap.Alloc(MaxSmall)
+		item[0], item[MaxSmall-1] = 1, 1
+	}
+	const freed = sparePages / 2 * 4
+	for _, ref := range refs[:freed] {
+		heap.Free(ref)
+	}
+	resident := pool.Resident()
+	if pool.Rest(); pool.Resident() != resident {
+		t.Error("a busy pool gave pages back")
+	}
+	if pool.Rest(); pool.Resident() > pool.Taken()+2*os.Getpagesize() {
+		t.Errorf("%d bytes are resident, for %d in use", pool.Resident(), pool.Taken())
+	}
+	for _, ref := range refs[freed:] {
+		if heap.Bytes(ref)[MaxSmall-1] != 1 {
+			t.Fatal("an item was given back")
+		}
+	}
 }

@@ -21,6 +21,11 @@ const (
 
 	// sparePages stay resident, so that a few coming and going cost no system calls.
 	sparePages = 128
+
+	// hugePages is how many of ours make one of the system's huge pages.
+	hugePages = 256
+	// maxRestingChunks bounds the pools in which a few megabytes are worth a split huge page.
+	maxRestingChunks = 8
 )
 
 // The states of a page in its chunk.
@@ -36,12 +41,18 @@ type Pool struct {
 	mu     sync.Mutex
 	chunks []*chunk
 	warm   atomic.Int64 // pages; written under mu
+
+	busy    bool   // a page was taken since the last Rest
+	rested  bool   // and none since Rest gave back all it could
+	split   []byte // the huge page that Rest broke up, until the pool has grown past it
+	splitIn *chunk
 }
 
 type chunk struct {
 	memory []byte
 	states []byte
 	counts [taken + 1]int
+	huge   bool
 }
 
 // pageID is a chunk's index times chunkPages, plus the page's index in it.
@@ -52,6 +63,7 @@ type pageID uint32
 func (p *Pool) take() (pageID, []byte) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.busy, p.rested = true, false
 	for {
 		for _, state := range [...]byte{warm, cold} {
 			for n, c := range p.chunks {
@@ -73,7 +85,8 @@ func (p *Pool) grow() {
 	}
 	c := &chunk{memory: reserve(pages * PageSize), states: make([]byte, pages)}
 	c.counts[cold] = pages
-	preferHugePages(c.memory, pages == chunkPages)
+	c.huge = pages == chunkPages
+	preferHugePages(c.memory, c.huge)
 	p.chunks = append(p.chunks, c)
 }
 
@@ -120,33 +133,71 @@ func (p *Pool) Trim(limit int) (more bool) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	// The system's pages may be larger than ours, and are discarded whole.
-	stride := max(1, os.Getpagesize()/PageSize)
 	for _, c := range p.chunks {
 		if c.counts[warm] == 0 {
 			continue
 		}
 		// Or the kernel would fill the holes again to rebuild its huge pages.
 		preferHugePages(c.memory, false)
-		for start := 0; start < len(c.states); start += stride {
-			end := start
-			for end < len(c.states) && end-start < limit && discardable(c.states[end:end+stride]) {
-				end += stride
-			}
-			if end == start {
-				continue
-			}
-			discard(c.memory[start*PageSize : end*PageSize])
-			for i := start; i < end; i++ {
-				p.set(c, i, cold)
-			}
-			if limit -= end - start; limit <= 0 {
-				return true
-			}
-			start = end
+		if c.huge, limit = false, p.trimChunk(c, limit); limit <= 0 {
+			return true
 		}
 	}
 	return false
+}
+
+// stride is how many of our pages make one of the system's, which are discarded whole.
+func stride() int { return max(1, os.Getpagesize()/PageSize) }
+
+// trimChunk returns what is left of the limit.
+func (p *Pool) trimChunk(c *chunk, limit int) int {
+	for start, stride := 0, stride(); start < len(c.states) && limit > 0; start += stride {
+		end := start
+		for end < len(c.states) && end-start < limit && discardable(c.states[end:end+stride]) {
+			end += stride
+		}
+		if end == start {
+			continue
+		}
+		discard(c.memory[start*PageSize : end*PageSize])
+		for i := start; i < end; i++ {
+			p.set(c, i, cold)
+		}
+		limit, start = limit-(end-start), end
+	}
+	return limit
+}
+
+// Rest is called now and then. If a small pool has handed out no page since the
+// call before, it gives back its spare pages, and the unused end of its last huge one.
+func (p *Pool) Rest() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.busy || p.rested || len(p.chunks) == 0 || len(p.chunks) > maxRestingChunks {
+		p.busy = false
+		return
+	}
+	p.rested = true
+	for _, c := range p.chunks {
+		if !c.huge {
+			p.trimChunk(c, sparePages)
+		}
+	}
+	c := p.chunks[len(p.chunks)-1]
+	used := len(bytes.TrimRight(c.states, string(cold)))
+	if used = (used + stride() - 1) / stride() * stride(); used%hugePages == 0 {
+		return
+	}
+	start := used / hugePages * hugePages
+	last := c.memory[start*PageSize : (start+hugePages)*PageSize]
+	if c.huge {
+		if p.split != nil && p.splitIn.huge {
+			preferHugePages(p.split, true)
+		}
+		p.split, p.splitIn = last, c
+		preferHugePages(last, false)
+	}
+	discard(last[(used-start)*PageSize:])
 }
 
 // makeWay gives back free pages before size bytes are taken from Go's heap instead.

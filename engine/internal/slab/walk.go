@@ -7,11 +7,11 @@ func (h *Heap) Live(r Ref) bool {
 	if r.Page() >= len(h.pages) {
 		return false
 	}
-	p, start := &h.pages[r.Page()], r.offset()
+	p, place := &h.pages[r.Page()], r.place()
 	if p.size == 0 {
-		return p.live > 0 && start == 0
+		return p.live > 0 && place == 0
 	}
-	return start < int(p.untouched) && start%int(p.size) == 0 && p.memory[start] != 0
+	return place < int(p.untouched) && p.item(place)[0] != 0
 }
 
 // Around visits every live item once, from a place that the random number
@@ -33,14 +33,13 @@ func (h *Heap) Around(random uint64, skip func(page int) bool) iter.Seq2[Ref, []
 				}
 				continue
 			}
-			size, items := int(p.size), uint64(p.untouched/p.size)
-			start := int(uint64(uint32(random))*items>>32) * size
-			for range items {
-				if p.memory[start] != 0 && !yield(makeRef(uint32(number), start), p.memory[start:start+size]) {
+			place := int(uint64(uint32(random)) * uint64(p.untouched) >> 32)
+			for range p.untouched {
+				if item := p.item(place); item[0] != 0 && !yield(makeRef(uint32(number), place), item) {
 					return
 				}
-				if start += size; start == int(p.untouched) {
-					start = 0
+				if place++; place == int(p.untouched) {
+					place = 0
 				}
 			}
 		}

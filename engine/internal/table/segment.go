@@ -77,13 +77,8 @@ func (s *segment) remove(hash uint64, ref uint32) {
 	s.count--
 }
 
-// reset empties the segment and sizes it to be about 60% full with count refs.
-func (s *segment) reset(count int) {
-	s.buckets, s.count = nil, 0
-	if count > 0 {
-		s.buckets = make([]bucket, min(maxBuckets, (count+6)/7))
-	}
-}
+// roomFor returns how many buckets are about 60% full with count refs.
+func roomFor(count int) int { return min(maxBuckets, (count+6)/7) }
 
 // hashed is a ref on its way from one segment to another.
 type hashed struct {
@@ -111,9 +106,9 @@ func (s *segment) appendHashed(all []hashed, owner Owner) []hashed {
 	return all
 }
 
-// fill makes refs the segment's contents, with room for extra more.
-func (s *segment) fill(refs []hashed, extra int) {
-	s.reset(len(refs) + extra)
+// fill makes refs the segment's contents, in so many new buckets.
+func (s *segment) fill(refs []hashed, buckets int) {
+	s.buckets = make([]bucket, buckets)
 	var used [maxBuckets]uint8 // Quicker than searching tags that were only just written.
 	for _, r := range refs {
 		i := s.home(positionOf(r.hash))
@@ -129,9 +124,9 @@ func (s *segment) fill(refs []hashed, extra int) {
 func (s *segment) resize(owner Owner, extra int) {
 	if s.count < 2*cells { // Most tables are tiny: spare them clearing the large buffer.
 		var buffer [2 * cells]hashed
-		s.fill(s.appendHashed(buffer[:0], owner), extra)
+		s.fill(s.appendHashed(buffer[:0], owner), roomFor(int(s.count)+extra))
 		return
 	}
 	var buffer [maxSegmentRefs]hashed
-	s.fill(s.appendHashed(buffer[:0], owner), extra)
+	s.fill(s.appendHashed(buffer[:0], owner), roomFor(int(s.count)+extra))
 }

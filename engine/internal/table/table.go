@@ -175,7 +175,7 @@ func (t *Table) merge(position uint32, owner Owner) bool {
 	refs := sibling.appendHashed(s.appendHashed(buffer[:0], owner), owner)
 	if s.depth == 1 {
 		t.dir = nil
-		t.only.fill(refs, 0)
+		t.only.fill(refs, roomFor(len(refs)))
 	} else {
 		t.dir.place(position, s.depth-1, refs)
 	}
@@ -194,7 +194,7 @@ func (d *directory) deepen() {
 // place makes a new segment of refs responsible for position.
 func (d *directory) place(position uint32, depth uint8, refs []hashed) {
 	s := &segment{depth: depth}
-	s.fill(refs, 0)
+	s.fill(refs, roomFor(len(refs)))
 	run := uint32(1) << (d.depth - depth)
 	first := (position >> (32 - d.depth)) &^ (run - 1)
 	for i := range run {
