@@ -252,7 +252,7 @@ func (k *Key) evict(policy Policy) {
 	if policy.byFrequency() {
 		count := b.clock.merit(k.entry.usage())
 		b.noteEviction(count)
-		k.shard.store.remember(k.hash, count, b.clock.tick.Load())
+		k.shard.store.remember(k.hash, count)
 	}
 	b.clock.turn(int64(k.Footprint()), b.limit.Load())
 	k.tx.expired = true

@@ -72,9 +72,7 @@ const (
 	minWorth = 0.01
 	maxWorth = 64
 	// worthStep is about the share by which one mistake changes the worth.
-	worthStep = 0.15
-	// regretTicks is how soon a victim must come back for its eviction to have been a mistake.
-	regretTicks = ticksPerTurnover / 2
+	worthStep = 0.3
 	// recentVictims is about how many the counts of them span.
 	recentVictims = 4096
 )
@@ -95,12 +93,12 @@ func (a *appraiser) noteEviction(count uint32) {
 	}
 }
 
-// readmit returns the count of a new key, and learns from it if it has a ghost.
-func (a *appraiser) readmit(g ghost, tick uint32) uint32 {
+// readmit returns the count of a new key. If that was evicted only lately, it learns from the mistake.
+func (a *appraiser) readmit(g ghost, lately bool) uint32 {
 	if g == 0 {
 		return newCount
 	}
-	if g.age(tick) < regretTicks {
+	if lately {
 		// Weighed so that the steps cancel where both kinds come back equally often.
 		once, others := float64(a.evicted[0].Load()+1), float64(a.evicted[1].Load()+1)
 		step := -worthStep * others / (once + others)
@@ -112,38 +110,45 @@ func (a *appraiser) readmit(g ghost, tick uint32) uint32 {
 	return min(g.count()+1, exactCount)
 }
 
-// A ghost is what is remembered of an evicted key. Zero is none.
-//
-//	 31              16 15            4 3     0
-//	+------------------+---------------+-------+
-//	| bits of its hash | tick it left  | count |
-//	+------------------+---------------+-------+
-type ghost uint32
+// A ghost is what is remembered of an evicted key: twelve bits of its hash, above four of its count. Zero is none.
+type ghost uint16
 
-const ghostTicks = 1 << 12
+const ghostCountBits = 4
 
-func (g ghost) count() uint32          { return uint32(g) & 0xf }
-func (g ghost) age(tick uint32) uint32 { return (tick - uint32(g)>>4) % ghostTicks }
+func ghostOf(hash uint64, count uint32) ghost { return ghost(hash)<<ghostCountBits | ghost(count) }
 
-// ghosts is a table of them by hash, in which a newer one overwrites an
-// older. It has about as many cells as its store has keys.
-type ghosts []ghost
+func (g ghost) count() uint32 { return uint32(g) % (1 << ghostCountBits) }
 
-const ghostBytes = 4
+// ghosts is a table of short queues by hash, each with the newest first. It
+// has room for about as many as its store has keys.
+type ghosts [][ghostsPerQueue]ghost
 
-func (g ghosts) at(hash uint64) *ghost { return &g[hash>>32*uint64(len(g))>>32] }
+const (
+	ghostsPerQueue  = 4
+	ghostQueueBytes = 2 * ghostsPerQueue
+)
 
-func (g ghosts) take(hash uint64) (found ghost) {
-	if cell := g.at(hash); uint16(*cell>>16) == uint16(hash) {
-		found, *cell = *cell, 0
+func (g ghosts) queue(hash uint64) *[ghostsPerQueue]ghost { return &g[hash>>32*uint64(len(g))>>32] }
+
+// take removes a key's ghost, if it has one. Being the newest of its queue
+// says, with no clock, that it left within about a quarter of a turnover.
+func (g ghosts) take(hash uint64) (found ghost, newest bool) {
+	queue := g.queue(hash)
+	for i, candidate := range queue {
+		if candidate != 0 && candidate == ghostOf(hash, candidate.count()) {
+			queue[i] = 0
+			return candidate, i == 0
+		}
 	}
-	return found
+	return 0, false
 }
 
 // remember leaves a ghost of a key that is being evicted.
-func (s *store) remember(hash uint64, count, tick uint32) {
-	if len(s.ghosts) < s.keys/2+1 || len(s.ghosts) > 3*s.keys {
-		s.ghosts = make(ghosts, s.keys)
+func (s *store) remember(hash uint64, count uint32) {
+	if wanted := s.keys/ghostsPerQueue + 1; len(s.ghosts) <= wanted/2 || len(s.ghosts) > 3*wanted {
+		s.ghosts = make(ghosts, wanted)
 	}
-	*s.ghosts.at(hash) = ghost(uint32(hash)<<16 | tick%ghostTicks<<4 | min(max(count, newCount), exactCount))
+	queue := s.ghosts.queue(hash)
+	copy(queue[1:], queue[:])
+	queue[0] = ghostOf(hash, min(max(count, newCount), exactCount))
 }

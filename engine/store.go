@@ -69,7 +69,7 @@ func (s *store) find(slot Slot, hash uint64, key []byte) (slab.Ref, entry) {
 }
 
 func (s *store) usage() Usage {
-	return Usage{Keys: s.keys, Volatile: s.volatile, Bytes: s.heap.Used() + s.boxedBytes + s.keys*table.BytesPerRef + len(s.ghosts)*ghostBytes}
+	return Usage{Keys: s.keys, Volatile: s.volatile, Bytes: s.heap.Used() + s.boxedBytes + s.keys*table.BytesPerRef + len(s.ghosts)*ghostQueueBytes}
 }
 
 // count adds a finished entry to the figures, or with sign -1 takes it out.

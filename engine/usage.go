@@ -176,7 +176,7 @@ func (k *Key) touch() {
 func (k *Key) firstUsage() usage {
 	b, count := k.shard.budget, uint32(newCount)
 	if ghosts := k.shard.store.ghosts; ghosts != nil {
-		count = b.readmit(ghosts.take(k.hash), b.clock.tick.Load())
+		count = b.readmit(ghosts.take(k.hash))
 	}
 	return b.clock.now(count)
 }
