@@ -63,14 +63,14 @@ func (b *budget) rank(p Policy, e entry) float64 {
 // which evictions prove the worse mistakes: those of keys that were used once,
 // or of the others. So the LFU policies range from LRU to resisting any scan.
 type appraiser struct {
-	worth atomic.Uint64 // of each use, as a float's bits
+	worth atomic.Uint64 // of a second use, as a float's bits
 	// evicted counts recent victims that were used once, and the others.
 	evicted [2]atomic.Int64
 }
 
 const (
-	minWorth = 0.01
-	maxWorth = 64
+	minWorth = 0.002
+	maxWorth = 24
 	// worthStep is about the share by which one mistake changes the worth.
 	worthStep = 0.3
 	// recentVictims is about how many the counts of them span.
@@ -78,8 +78,10 @@ const (
 )
 
 // patience returns how many times longer than a key used once one with this count may stay idle.
+// It goes by the square, because a second use is often part of the same visit, and later ones show a habit.
 func (a *appraiser) patience(count uint32) float64 {
-	return 1 + math.Float64frombits(a.worth.Load())*float64(count-min(count, newCount))
+	uses := count - min(count, newCount)
+	return 1 + math.Float64frombits(a.worth.Load())*float64(uses*uses)
 }
 
 func (a *appraiser) setWorth(worth float64) {
