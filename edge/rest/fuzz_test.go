@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"slices"
@@ -12,7 +13,7 @@ import (
 )
 
 func read(target string, body []byte) (words []string, err error) {
-	r := httptest.NewRequest("POST", "/", bytes.NewReader(body))
+	r := httptest.NewRequest(http.MethodPost, "/", bytes.NewReader(body))
 	if r.URL, err = url.ParseRequestURI(target); err != nil {
 		return nil, fmt.Errorf("ERR %w", err)
 	}

@@ -61,7 +61,7 @@ func (o *output) count(length int) {
 // look disconnects a client whose reply is too large, because a reply cannot be taken back half way.
 func (o *output) look() {
 	e, excess := o.session.hub.engine, maxReplyExcess
-	if limit := int(o.session.hub.settings.Get().MaxClientMemory); limit > 0 {
+	if limit := o.session.hub.settings.Get().MaxClientMemory; limit > 0 {
 		excess = min(excess, limit)
 	}
 	if now := o.session.hub.Uptime(); o.earlier == 0 {
