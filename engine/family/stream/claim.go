@@ -110,6 +110,17 @@ func (c *claim) parseOptions(args [][]byte) (last ID, err error) {
 	return last, err
 }
 
+// maxRepeatedIDs bounds XCLAIM, which replies with the whole of an entry each time that it is named.
+const maxRepeatedIDs = 100
+
+func countRepeats(ids [][]byte) int {
+	distinct := make(map[ID]struct{}, len(ids))
+	for _, text := range ids {
+		distinct[checkedID(text)] = struct{}{}
+	}
+	return len(ids) - len(distinct)
+}
+
 func xclaim(tx *engine.Tx, args [][]byte, reply engine.Reply) (err error) {
 	var c claim
 	if c.store, c.group, err = openGroup(tx, args[1], args[2], ""); err != nil {
@@ -121,6 +132,9 @@ func xclaim(tx *engine.Tx, args [][]byte, reply engine.Reply) (err error) {
 	ids := args[5:]
 	if end := slices.IndexFunc(ids, notID); end >= 0 {
 		ids = ids[:end]
+	}
+	if len(ids) > maxRepeatedIDs && countRepeats(ids) > maxRepeatedIDs {
+		return engine.Errorf("ERR the same IDs are named too often: there may be %d repeats", maxRepeatedIDs)
 	}
 	last, err := c.parseOptions(args[5+len(ids):])
 	if err != nil {

@@ -89,6 +89,9 @@ func (d *deletion) open(tx *engine.Tx, key []byte, options [][]byte) (err error)
 	return err
 }
 
+// maxGroupVisits bounds DELREF and ACKED, which look for each ID in each group, to about a second.
+const maxGroupVisits = 1 << 26
+
 // each replies with the outcome for each ID. If there is nothing to act on, none is found.
 func (d *deletion) each(out engine.Reply, possible bool, act func(ID) outcome) error {
 	if !possible {
@@ -100,6 +103,9 @@ func (d *deletion) each(out engine.Reply, possible bool, act func(ID) outcome) e
 	}
 	if slices.ContainsFunc(d.ids, notID) {
 		return errBadID
+	}
+	if d.references > keepReferences && int64(len(d.ids))*int64(len(d.groups)) > maxGroupVisits {
+		return engine.Errorf("ERR the IDs times the stream's groups pass %d; name fewer IDs at a time", maxGroupVisits)
 	}
 	before := d.length
 	out.Array(len(d.ids))
