@@ -33,10 +33,12 @@ type client struct {
 	dice   *rand.Rand
 	conns  map[string]*redis.Client
 	belief [tags]*node
+
+	patience time.Duration
 }
 
 func (w *world) newClient(stream int) *client {
-	return &client{world: w, dice: rand.New(rand.NewPCG(*seed, uint64(stream))), conns: map[string]*redis.Client{}}
+	return &client{world: w, patience: patience, dice: rand.New(rand.NewPCG(*seed, uint64(stream))), conns: map[string]*redis.Client{}}
 }
 
 func (c *client) close() {
@@ -51,7 +53,7 @@ func (c *client) send(to *node, words ...any) (*redis.Cmd, outcome) {
 		return redis.NewCmdResult(nil, errors.New("the node is down")), refused
 	}
 	if c.conns[address] == nil {
-		c.conns[address] = redis.NewClient(&redis.Options{Addr: address, Password: token, MaxRetries: -1, DialerRetries: 1, ReadTimeout: patience})
+		c.conns[address] = redis.NewClient(&redis.Options{Addr: address, Password: token, MaxRetries: -1, DialerRetries: 1, ReadTimeout: c.patience})
 	}
 	reply := c.conns[address].Do(context.Background(), words...)
 	err := reply.Err()
@@ -118,6 +120,7 @@ func (c *client) work(ctx context.Context, name int) {
 
 // haunt reads at one node whatever becomes of it, as does a client on the same side of a partition.
 func (c *client) haunt(ctx context.Context, n *node) {
+	c.patience = patience / 10 // A read waits while a write near it is unsafe, and other keys may be readable meanwhile.
 	for ctx.Err() == nil {
 		tag, called := c.dice.IntN(tags), c.history.clock()
 		reply, how := c.send(n, "GET", register(tag))
