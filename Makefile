@@ -1,4 +1,4 @@
-.PHONY: build run test test-wasi test-interop fuzz lint bench dist bench-edges profile bench-doors bench-javascript
+.PHONY: build run test chaos test-wasi test-interop fuzz lint bench dist bench-edges profile bench-doors bench-javascript
 
 # FLAGS goes to the demo or the benchmark: make run FLAGS='--port 7000'
 FLAGS ?=
@@ -13,6 +13,12 @@ run:
 
 test:
 	go test -pgo=off ./...
+	go test -pgo=off -tags unfenced -run WithoutFencing ./test/chaos
+
+# A cluster under ten minutes of faults. The same SEED chooses the same faults.
+SEED ?= $(shell date +%s)
+chaos:
+	go test -pgo=off -timeout 30m ./test/chaos -run Linearizable -seed $(SEED) -rounds 35
 
 # The engine's tests, built for WebAssembly and run under wazero.
 test-wasi:

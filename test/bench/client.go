@@ -24,6 +24,8 @@ type client struct {
 	out    resp.Writer
 	owed   int
 	err    error
+	// onError, if set, gets the error replies, which then do not stick.
+	onError func(text string)
 }
 
 // A subject is a fresh server and a client of it.
@@ -58,7 +60,11 @@ func (s *server) dial() (*client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &client{Conn: conn, reader: bufio.NewReaderSize(conn, 64<<10)}, conn.SetDeadline(time.Now().Add(loadTimeout))
+	c := &client{Conn: conn, reader: bufio.NewReaderSize(conn, 64<<10), err: conn.SetDeadline(time.Now().Add(loadTimeout))}
+	if s.token != "" {
+		c.do("auth " + s.token)
+	}
+	return c, c.err
 }
 
 // queue adds a command to the next round trip.
@@ -98,6 +104,8 @@ func (c *client) read(keep bool) string {
 	kind, text := line[0], string(line[1:len(line)-2])
 	length, _ := strconv.Atoi(text)
 	switch {
+	case kind == '-' && c.onError != nil:
+		c.onError(text)
 	case kind == '-':
 		c.err = fmt.Errorf("the server answered %s", text)
 	case kind == '*':

@@ -70,30 +70,46 @@ func (st *storage) start(name string, settings ...string) (subject, error) {
 	if err != nil {
 		return subject{}, err
 	}
-	s := &server{process.Port, process.PID(), process.Stop}
+	s := &server{port: process.Port, pid: process.PID(), Stop: process.Stop}
 	st.ends = append(st.ends, s.Stop)
 	c, err := s.dial()
 	return subject{s, c}, err
 }
 
-// rates returns each server's median of SETs a second, over alternating rounds of about a second.
-func rates(o options, clients, pipeline int, servers ...subject) (medians []float64, err error) {
-	rounds, batch := make([][]float64, len(servers)), clients*pipeline
+// A stream is a load on one server. Each of its writes is so many commands.
+type stream struct {
+	subject
+	command            string
+	pipeline, commands int
+}
+
+// sets returns a stream of SETs for each server.
+func sets(pipeline int, servers ...subject) (streams []stream) {
+	for _, s := range servers {
+		streams = append(streams, stream{s, setRandom, pipeline, 1})
+	}
+	return streams
+}
+
+// rates returns each stream's median of writes a second, over alternating rounds of about a second.
+func rates(o options, clients int, streams []stream) (medians []float64, err error) {
+	rounds := make([][]float64, len(streams))
 	for round := range o.rounds + 1 {
-		for i, s := range servers {
+		for i, s := range streams {
+			batch := clients * s.pipeline
 			operations := max(2000, 50*batch) // The first round only finds the pace.
 			if round > 0 {
 				operations = int(rounds[i][round-1]) / batch * batch
 			}
 			started := time.Now()
-			if err := s.load(operations, million, pipeline, "-c", strconv.Itoa(clients), "--", "set", "key:__rand_int__", "__data__"); err != nil {
+			if err := s.load(operations, million, s.pipeline, append([]string{"-c", strconv.Itoa(clients), "--"}, strings.Fields(s.command)...)...); err != nil {
 				return nil, err
 			}
 			rounds[i] = append(rounds[i], float64(operations)/time.Since(started).Seconds())
 		}
 	}
-	for _, all := range rounds {
-		medians = append(medians, slices.Sorted(slices.Values(all[1:]))[o.rounds/2])
+	for i, all := range rounds {
+		medians = append(medians, slices.Sorted(slices.Values(all[1:]))[o.rounds/2]/float64(streams[i].commands))
 	}
 	return medians, nil
 }
@@ -110,7 +126,7 @@ func durableSets(o options, _ string) error {
 			clients int
 			target  float64
 		}{{connections, 1.5}, {1, 1}} {
-			r, err := rates(o, load.clients, 1, brink, valkey)
+			r, err := rates(o, load.clients, sets(1, brink, valkey))
 			if err != nil {
 				return err
 			}
@@ -132,7 +148,7 @@ func everySecondSets(o options, _ string) error {
 			fillKeys(s.client, "key:", million)
 		}
 		for _, pipeline := range []int{1, 16, 64} {
-			r, err := rates(o, connections, pipeline, store, cache)
+			r, err := rates(o, connections, sets(pipeline, store, cache))
 			if err != nil {
 				return err
 			}

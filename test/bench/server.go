@@ -27,7 +27,9 @@ const (
 
 type server struct {
 	port, pid int
+	token     string
 	Stop      func()
+	settle    func() // if set, it waits for the work that a load has left behind
 }
 
 func startServer(name, brink string) (*server, error) {
@@ -39,7 +41,7 @@ func startServer(name, brink string) (*server, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &server{s.Port, s.PID(), s.Stop}, nil
+	return &server{port: s.Port, pid: s.PID(), Stop: s.Stop}, nil
 }
 
 func (s *server) prepare(g group) error {
@@ -63,6 +65,9 @@ func (s *server) prepare(g group) error {
 func (s *server) load(operations, keys, pipeline int, args ...string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), loadTimeout)
 	defer cancel()
+	if s.token != "" {
+		args = append([]string{"-a", s.token}, args...)
+	}
 	output, err := exec.CommandContext(ctx, "taskset", append([]string{
 		"-c", loadCore, "valkey-benchmark", "-q", "-h", "127.0.0.1", "-p", strconv.Itoa(s.port), "-d", "32",
 		"-n", strconv.Itoa(operations), "-r", strconv.Itoa(keys), "-P", strconv.Itoa(pipeline),
@@ -82,6 +87,9 @@ func (s *server) cost(r row, operations int) (float64, error) {
 	args := append([]string{"-c", strconv.Itoa(connections), "--"}, strings.Fields(r.command)...)
 	if err := s.load(operations, r.keys, r.pipeline, args...); err != nil {
 		return 0, err
+	}
+	if s.settle != nil {
+		s.settle()
 	}
 	after, err := peer.CPUTime(s.pid)
 	return (after - before).Seconds() * 1e6 / float64(operations), err
