@@ -28,6 +28,10 @@ const (
 )
 
 func (n *Node) startLinks() error {
+	if member := n.Cluster(); member != nil {
+		n.links.Join(member)
+	}
+	n.owners.Listen(n.links)
 	links, err := n.links.Build(time.Now, n.log)
 	if err != nil {
 		return err

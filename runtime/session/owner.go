@@ -75,7 +75,7 @@ func (w *keyWait) Answer(out engine.Reply) bool {
 		return false
 	case w.Cancel(out):
 	case redirect != nil:
-		out.Error(engine.Message(redirect))
+		w.session.Redirect(out, redirect)
 	default:
 		w.waiter.TimeOut(out)
 	}

@@ -1,0 +1,274 @@
+package routed
+
+import (
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/brinkcache/brink/runtime/host"
+	"github.com/brinkcache/brink/test/clustertest"
+	"github.com/brinkcache/brink/test/proxy"
+)
+
+// counters increment keys of both groups through some doors, and check that each reply is the next number.
+type counters struct {
+	t       *testing.T
+	rounds  []atomic.Int64
+	stopped atomic.Bool
+	running sync.WaitGroup
+}
+
+func startCounters(t *testing.T, doors []door) *counters {
+	c := &counters{t: t, rounds: make([]atomic.Int64, len(doors))}
+	for i, d := range doors {
+		c.running.Go(func() { c.count(d, i) })
+	}
+	t.Cleanup(c.stop)
+	c.awaitProgress()
+	return c
+}
+
+func (c *counters) count(d door, i int) {
+	for count := 0; !c.stopped.Load(); c.rounds[i].Add(1) {
+		var lines, want []string
+		for _, format := range []string{"incr %s", "get %s", "eval return·redis.call('incr',KEYS[1]) 1 %s", "incr %s", "get %s"} {
+			if !strings.HasPrefix(format, "get") {
+				count++
+			}
+			for _, tag := range []string{low, high} {
+				lines, want = append(lines, fmt.Sprintf(format, tag+strconv.Itoa(i))), append(want, strconv.Itoa(count))
+			}
+		}
+		if got := d.pipeline(lines...); fmt.Sprint(got) != fmt.Sprint(want) && c.t.Context().Err() == nil {
+			c.t.Errorf("%s:\n got %v\nwant %v", d.name, got, want)
+			return
+		}
+	}
+}
+
+func (c *counters) awaitProgress() {
+	c.t.Helper()
+	for i := range c.rounds {
+		from := c.rounds[i].Load()
+		eventually(c.t, "each door has counted on", func() bool { return c.rounds[i].Load() > from+2 || c.t.Failed() })
+	}
+	if c.t.Failed() {
+		c.t.FailNow()
+	}
+}
+
+func (c *counters) stop() {
+	c.stopped.Store(true)
+	c.running.Wait()
+}
+
+func TestCountersAreExactAndInOrderThroughMovesAndHandovers(t *testing.T) {
+	c := startCluster(t, clustertest.Options{Groups: 2, Replicas: 1})
+	counting := startCounters(t, allDoors(t, c.Nodes[0], c.Nodes[3]))
+	for _, change := range []func(){
+		func() { c.MoveTo(slotsOf(low), c.Nodes[1]) },
+		func() { c.MoveTo(slotsOf(high), c.Nodes[0]) },
+		func() { c.HandOver(c.Nodes[2]) },
+		func() { c.MoveTo(slotsOf(low), c.Nodes[0]) },
+		func() { c.HandOver(c.Nodes[3]) },
+		func() { c.MoveTo(slotsOf(high), c.Nodes[1]) },
+	} {
+		change()
+		counting.awaitProgress()
+		c.Settle()
+	}
+	counting.stop()
+}
+
+func TestCountersAreExactThroughAStoresFailover(t *testing.T) {
+	c := startCluster(t, clustertest.Options{Groups: 2, Replicas: 1, Store: true})
+	counting := startCounters(t, allDoors(t, c.Nodes[0], c.Nodes[3]))
+	c.Nodes[1].Proxy.LoseReplies() // So writes have run whose senders cannot know it.
+	c.Nodes[1].Stop()
+	counting.awaitProgress()
+	counting.stop()
+}
+
+func TestWriteIsSentAgainAfterARestart(t *testing.T) {
+	for name, want := range map[string]string{"store": "[1 2]", "cache": "[-UNKNOWN"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			settings := host.Settings{}
+			if name == "store" {
+				settings["dir"] = t.TempDir()
+			}
+			owner := startNode(t, settings)
+			link := must(proxy.Start(owner.HTTPAddr(), 0))(t)
+			t.Cleanup(link.Close)
+			edge := startEdge(t, "ws://"+link.Addr())
+			far := overRESP(t, startEdge(t, edge.WebSocketURL()))
+			link.LoseReplies()
+			replies := make(chan []string)
+			go func() { replies <- far.pipeline("incr n", "incr n") }()
+			embedded(t, owner).await("get n", "2")
+			owner.Close()
+			owner = startNode(t, settings)
+			link.Retarget(owner.HTTPAddr())
+			if got := fmt.Sprint(<-replies); !strings.HasPrefix(got, want) {
+				t.Fatalf("got %s, want %s", got, want)
+			}
+			far.expect("get n", map[string]string{"store": "2", "cache": "<nil>"}[name])
+		})
+	}
+}
+
+func TestWriteIsSentAgainThroughAnotherMiddleEdge(t *testing.T) {
+	t.Parallel()
+	owner := startNode(t, nil)
+	first, second := startEdge(t, owner.WebSocketURL()), startEdge(t, owner.WebSocketURL())
+	link := must(proxy.Start(first.HTTPAddr(), 0))(t)
+	t.Cleanup(link.Close)
+	far := overRESP(t, startEdge(t, "ws://"+link.Addr()))
+	far.expect("watch n", "OK")
+	link.LoseReplies()
+	replies := make(chan []string)
+	go func() { replies <- far.pipeline("multi", "incr n", "exec") }()
+	embedded(t, owner).await("get n", "1")
+	link.Retarget(second.HTTPAddr())
+	if got := <-replies; got[2] != "[1]" {
+		t.Fatalf("got %v", got)
+	}
+	far.expect("get n", "1")
+}
+
+func TestGivingUpAWriteKeepsTheCopies(t *testing.T) {
+	t.Parallel()
+	owner := startNode(t, nil)
+	link := must(proxy.Start(owner.HTTPAddr(), 0))(t)
+	t.Cleanup(link.Close)
+	edge := startEdge(t, "ws://"+link.Addr())
+	d := overRESP(t, edge)
+	d.expect("get k", "<nil>")
+	link.BlackHole()
+	d.expect("set late v", "-UNKNOWN...")
+	link.Mend()
+	d.await("dbsize", "0")
+	d.expect("get k", "<nil>")
+	if resets, fetched := figure(t, edge, "upstream_resets"), figure(t, edge, "copies_fetched"); resets != 0 || fetched != 1 {
+		t.Errorf("the link was reset %d times, and the key fetched %d", resets, fetched)
+	}
+}
+
+func TestIdempotencyKeyHoldsAtEveryNodeAfterAMove(t *testing.T) {
+	c := startCluster(t, clustertest.Options{Groups: 2})
+	embedded(t, c.Nodes[0].Node).pipeline("set "+low+"k v", "set "+high+"k v")
+	nodes := []*host.Node{c.Nodes[0].Node, startEdge(t, c.Nodes[0].URL), c.Nodes[1].Node}
+	for i, n := range nodes {
+		d := overREST(t, n, http.Header{"Idempotency-Key": {"once"}})
+		if got := fmt.Sprint(d.pipeline("incr "+low, "del "+low+"k "+high+"k")); got != "[1 2]" {
+			t.Fatalf("send %d got %s", i, got)
+		}
+		c.MoveTo(slotsOf(low), c.Nodes[(i+1)%2])
+	}
+}
+
+func TestTransactionsFollowTheirSlot(t *testing.T) {
+	c := startCluster(t, clustertest.Options{Groups: 2})
+	edge := startEdge(t, c.Nodes[0].URL)
+	writer := embedded(t, edge)
+	for i, d := range []door{overRESP(t, edge), overRESP(t, startEdge(t, edge.WebSocketURL()))} {
+		exec := func(want string, lines ...string) {
+			t.Helper()
+			if got := d.pipeline(append(append([]string{"multi"}, lines...), "exec")...); !matches(got[len(got)-1], want) {
+				t.Fatalf("%v: got %v, want %s", lines, got, want)
+			}
+		}
+		writer.do("del " + low)
+		d.expect("watch "+low, "OK")
+		exec("[1]", "incr "+low)
+		d.expect("watch "+low, "OK")
+		c.MoveTo(slotsOf(low), c.Nodes[1-i])
+		writer.expect("incr "+low, "2")
+		exec("<nil>", "incr "+low)
+		d.expect("watch "+low, "OK")
+		exec("[3]", "incr "+low)
+		d.expect("watch "+low, "OK")
+		exec("-CROSSSLOT...", "incr "+high)
+		exec("-CROSSSLOT...", "incr "+low, "incr "+high)
+		exec("-CROSSSLOT...", "dbsize")
+	}
+}
+
+func TestWaitsFollowTheirSlot(t *testing.T) {
+	c := startCluster(t, clustertest.Options{Groups: 2})
+	doors, writer := allDoors(t, c.Nodes[0], c.Nodes[1]), embedded(t, c.Nodes[1].Node)
+	waiters := []door{doors[0], doors[2], doors[4], doors[6]}
+	replies := make(chan string)
+	for _, d := range waiters {
+		go func() { replies <- d.do("blpop " + low + " 0") }()
+	}
+	blockedAt := func(n *clustertest.Node, count int) {
+		t.Helper()
+		eventually(t, "all wait at the owner", func() bool {
+			return strings.Contains(embedded(t, n.Node).do("info clients"), fmt.Sprintf("blocked_clients:%d\r", count))
+		})
+	}
+	blockedAt(c.Nodes[0], len(waiters)+1) // The node's own client waits there twice.
+	c.MoveTo(slotsOf(low), c.Nodes[1])
+	for range waiters {
+		writer.do("rpush " + low + " x")
+		if got := <-replies; got != "["+low+" x]" {
+			t.Fatalf("got %s", got)
+		}
+	}
+
+	right := strings.Trim(doors[0].do("claim "+high+" 3600000 0"), "[]")
+	go func() { replies <- doors[2].do("claim " + high + " 3600000 0") }()
+	c.MoveTo(slotsOf(high), c.Nodes[0])
+	if got := <-replies; !strings.HasPrefix(got, "[fill ") {
+		t.Fatalf("the second caller got %s", got)
+	}
+	doors[0].expect("fill "+high+" "+strings.Fields(right)[1]+" old", "0")
+}
+
+func TestQuotaIsNotExceededThroughAMove(t *testing.T) {
+	const limit = 3000
+	c := startCluster(t, clustertest.Options{Groups: 2})
+	var admitted atomic.Int64
+	var callers sync.WaitGroup
+	for _, d := range allDoors(t, c.Nodes[0], c.Nodes[1]) {
+		callers.Go(func() {
+			for {
+				switch reply := d.do(fmt.Sprint("quota ", low, " ", limit, " 3600000")); {
+				case strings.HasPrefix(reply, "[1 "):
+					admitted.Add(1)
+				case strings.HasPrefix(reply, "[0 "):
+					return
+				default:
+					t.Errorf("%s got %s", d.name, reply)
+					return
+				}
+			}
+		})
+	}
+	eventually(t, "calls are admitted", func() bool { return admitted.Load() > 100 })
+	c.MoveTo(slotsOf(low), c.Nodes[1])
+	if callers.Wait(); admitted.Load() > limit || admitted.Load() < limit/2 {
+		t.Errorf("%d calls were admitted under a limit of %d", admitted.Load(), limit)
+	}
+}
+
+func TestLongScriptDelaysNoOtherClientOfItsEdge(t *testing.T) {
+	t.Parallel()
+	owner := startNode(t, host.Settings{"script-timeout": "1m"})
+	edge := startEdge(t, owner.WebSocketURL())
+	ended, other := make(chan string), overRESP(t, edge)
+	go func() { ended <- embedded(t, edge).do("eval while·true·do·end 1 " + low) }()
+	eventually(t, "the script is killed", func() bool {
+		other.expect("set "+high+" v", "OK")
+		other.expect("get "+high, "v")
+		return other.do("script kill") == "OK"
+	})
+	if got := <-ended; !strings.Contains(got, "killed") {
+		t.Errorf("the script got %s", got)
+	}
+}
