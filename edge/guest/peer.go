@@ -55,17 +55,22 @@ var errFirstOnly = errors.New("only the first frame is of interest")
 
 // Intercept answers a renewal at once, so that no slow command costs the edge
 // its lease. That of an edge which does not read waits its turn.
-func (p *peer) Intercept(message []byte, received int64) (renewed bool) {
+func (p *peer) Intercept(message []byte, received int64) (taken bool) {
 	if len(message) > maxRenewalBytes || p.box.Backlog() > outbox.MaxBacklogBytes {
 		return false
 	}
 	_ = p.renewals.Each(message, func(f *frame.Frame) error {
-		if renewed = string(f.Text()) == "renew"; renewed {
+		switch taken = true; string(f.Text()) {
+		case "renew":
 			p.renew(f.Int(), received)
+		case "member": // It comes alone, and must be known by the first renewal.
+			p.downlink.SetMember()
+		default:
+			taken = false
 		}
 		return errFirstOnly
 	})
-	return renewed
+	return taken
 }
 
 func (p *peer) renew(acknowledged, received int64) {
@@ -95,8 +100,6 @@ func (p *peer) handle(f *frame.Frame, args *arena) error {
 		p.voidID = f.Int()
 	case "fetch", "forget":
 		p.fetch(fetch{name: link.ReadName(f), forget: string(name) == "forget"})
-	case "member":
-		p.downlink.SetMember()
 	case "renew":
 		p.renew(f.Int(), 0)
 	case "synced":

@@ -19,6 +19,8 @@ type Command struct {
 	Ticket *engine.Ticket
 	// Watching says that its client has watched keys on the lane, and Watches that it is a WATCH.
 	Watching, Watches bool
+	// Crossed says that it has keys outside the slot that it is sent to.
+	Crossed bool
 	// Surveys says that it is for all slots of the owner that it goes to.
 	Surveys bool
 
@@ -57,7 +59,7 @@ func (a *Asked) stamp(l *Uplink) {
 		if a.ticket = *given; given.Mark.Term == 0 && !given.Resend {
 			a.ticket.Mark = l.mark
 		}
-	case a.slot == Anywhere && l != l.up.seed: // A receipt needs a slot.
+	case (a.slot == Anywhere || a.command.Surveys) && l != l.up.seed: // A receipt needs a slot.
 		a.kind = Once
 	default:
 		a.book = l.book

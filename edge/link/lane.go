@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/brinkcache/brink/edge/outbox"
+	"github.com/brinkcache/brink/engine"
 )
 
 // astrayPatience is how long a request may stay with a node that has lost its slot.
@@ -25,6 +26,9 @@ type Lane struct {
 	links       []*Uplink
 	watchedIn   *outbox.Outbox // of the link that has its WATCH
 	closed      bool
+	// While it is held, these are the orders of the latest writes that may have run: of all, and by slot.
+	doubted int64
+	doubts  map[engine.Slot]int64
 }
 
 // NewLane returns a lane. Unless it is ordered, its commands do not wait for one another's owners.
@@ -84,6 +88,29 @@ func (lane *Lane) all(yield func(*Asked) bool) {
 	}
 }
 
+// reach returns the one slot that a command concerns, or Anywhere.
+func (a *Asked) reach() engine.Slot {
+	if a.command.Crossed || a.command.Surveys {
+		return Anywhere
+	}
+	return a.slot
+}
+
+func (lane *Lane) doubt(write *Asked) {
+	if lane.doubts == nil {
+		lane.doubts = map[engine.Slot]int64{}
+	}
+	lane.doubted, lane.doubts[write.reach()] = max(lane.doubted, write.order), max(lane.doubts[write.reach()], write.order)
+}
+
+var errOvertaken = errors.New("its reply was lost, and a later write of the same client may have changed what it read")
+
+// overtaken reports whether a read that is sent again could see a write that came after it.
+func (lane *Lane) overtaken(a *Asked) bool {
+	return lane.ordered && a.kind == Read && lane.doubted > a.order &&
+		(a.reach() == Anywhere || max(lane.doubts[a.slot], lane.doubts[Anywhere]) > a.order)
+}
+
 func (u *Upstream) trouble(lane *Lane) {
 	lane.held, u.troubled[lane] = lane.ordered, struct{}{}
 }
@@ -99,9 +126,13 @@ func (u *Upstream) dispatch(now time.Time, retries bool) {
 			if retries && a.turns != nil {
 				a.turns.by = nil
 			}
+			u.recallIfAstray(a, now)
+		}
+		for a := range lane.all {
 			stuck = !u.place(a, stuck && lane.ordered, now) || stuck
 		}
 		if lane.held = stuck && lane.ordered; !stuck {
+			lane.doubted, lane.doubts = 0, nil
 			delete(u.troubled, lane)
 		}
 	}
@@ -110,25 +141,30 @@ func (u *Upstream) dispatch(now time.Time, retries bool) {
 
 var errNodeGone = errors.New("the node has left the cluster")
 
+// recallIfAstray takes a request back from a node that has lost its slot, unless that may still answer.
+func (u *Upstream) recallIfAstray(a *Asked, now time.Time) {
+	from := a.link
+	if from == nil || from == u.target(a) {
+		return
+	}
+	if a.command == nil || from.down != nil || from.silent || a.slot != Anywhere && now.Sub(u.chartedAt) > astrayPatience {
+		u.recall(a, true, from.trouble())
+	}
+}
+
 // place reports whether a request is now with its owner, or over.
 func (u *Upstream) place(a *Asked, behind bool, now time.Time) bool {
 	target := u.target(a)
-	if a.pinned != nil && !slices.Contains(u.Table().nodes, target) {
-		u.fail(a, errNodeGone)
-		return true
-	}
-	if from := a.link; from != nil && from != target {
-		if a.command != nil && from.down == nil && !from.silent && (a.slot == Anywhere || now.Sub(u.chartedAt) < astrayPatience) {
-			return false
-		}
-		if u.recall(a, true, from.trouble()); a.lane == nil {
-			return true
-		}
-	}
 	switch turned := a.turns != nil && a.turns.by == target; {
+	case a.link != nil && a.link != target:
+		return false
+	case a.pinned != nil && !slices.Contains(u.Table().nodes, target):
+		u.fail(a, errNodeGone)
 	case target.refuses(a.kind):
 		u.fail(a, target.trouble())
 	case a.link != nil:
+	case a.lane.overtaken(a):
+		u.fail(a, errOvertaken)
 	case a.kind == Live && a.turns != nil && now.Sub(a.turns.first) > target.Bound(),
 		a.kind != Standing && turned && now.Sub(a.turns.first) > target.patience():
 		u.fail(a, a.turns.cause)

@@ -61,6 +61,7 @@ type Asked struct {
 	lane       *Lane // nil once it has ended
 	prev, next *Asked
 	link       *Uplink // nil while it waits to be sent
+	order      int64   // among all requests
 	id         int64   // on that link
 
 	turns     *turns // nil unless an upstream has given it back
@@ -98,6 +99,7 @@ func (u *Upstream) start(a *Asked, lane *Lane) {
 		return
 	}
 	u.figures.Requests++
+	a.order = u.figures.Requests
 	lane.add(a)
 	if target != nil && target.takes() && !lane.held {
 		u.send(a, target)
@@ -163,7 +165,10 @@ func (u *Upstream) finish(a *Asked) {
 // recall takes back a request that was sent, to send it again if that is safe.
 func (u *Upstream) recall(a *Asked, mayHaveRun bool, cause error) {
 	a.retract()
-	a.doubtful = a.doubtful || mayHaveRun && a.writes()
+	if mayHaveRun && a.writes() {
+		a.doubtful = true
+		a.lane.doubt(a)
+	}
 	switch {
 	case a.answerer == nil || a.doubtful && a.kind == Once:
 		u.fail(a, cause)

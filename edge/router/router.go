@@ -259,7 +259,7 @@ func (r *Router) forward(p *Pending) {
 	r.inFlight++
 	p.forwarded, p.Watching = true, r.watching
 	slot, crossed := r.slotOf(p.Calls)
-	if p.Watches && !r.watching {
+	if p.Crossed = crossed; p.Watches && !r.watching {
 		r.watching, r.watchSlot = true, slot
 	}
 	if !r.shared.upstream.Table().Standalone() && !p.Multi {
