@@ -55,7 +55,7 @@ func (c *client) reviewFeeds() {
 		id, g := key.(int64), value.(grant)
 		if denial := c.node.Engine.Permit(c.session.Client().Rights(), g.space, &g.read); denial != nil {
 			if c.granted.reads.Delete(id); c.feeds.stop(id) {
-				c.box.Write(0, func(out engine.Reply) { frame.Refuse(out, id, denial.Error()) })
+				c.box.Write(c.node.Downlinks.Users().Needs(), func(out engine.Reply) { frame.Refuse(out, id, denial.Error()) })
 			}
 		}
 	}

@@ -10,6 +10,9 @@ import (
 	"github.com/brinkcache/brink/engine/acl"
 )
 
+// Users returns the node's users.
+func (all *Downlinks) Users() *acl.Users { return all.config.Users }
+
 // sendUsers queues a change of users. It arrives ahead of any later lease, so
 // an edge that answers a read has rights that are no older than its copies.
 func (d *Downlink) sendUsers(change acl.Change) {

@@ -4,10 +4,13 @@ package access
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"crypto/subtle"
+	"hash/maphash"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/brinkcache/brink/engine"
@@ -21,6 +24,7 @@ const (
 	ErrWrongToken    engine.Error = "WRONGPASS the token is not this node's"
 	ErrExpired       engine.Error = "WRONGPASS the token has expired"
 	ErrUsersUnknown  engine.Error = "TRYAGAIN this edge has yet to get its users from its upstream"
+	ErrUsersUnsafe   engine.Error = "TRYAGAIN a change of users has yet to be stored safely"
 	ErrUserGone      engine.Error = "NOPERM the user has been deleted or turned off"
 )
 
@@ -32,13 +36,17 @@ type Authority struct {
 	// Log has the latest refusals.
 	Log Log
 
+	gate      *engine.Log
 	settings  *settings.Live
+	own       atomic.Pointer[digested] // the node's token, as of the last login
+	verified  verified
 	madeToken string
 }
 
 // New registers the ACL commands with an engine that has no client yet.
 func New(e *engine.Engine, live *settings.Live) *Authority {
-	a := &Authority{Clock: time.Now, Users: acl.Register(e, home(live.Get())), settings: live, madeToken: rand.Text()}
+	a := &Authority{Clock: time.Now, Users: acl.Register(e, home(live.Get())), gate: e.Log(), settings: live, madeToken: rand.Text()}
+	a.verified.seed = maphash.MakeSeed()
 	a.Users.Replicated = len(live.Get().Upstream) > 0
 	e.Register(a.Log.family())
 	return a
@@ -67,13 +75,20 @@ func (a *Authority) DeclareUsers() error {
 // Token returns the node's own token: that of the settings or, without one, a token made at start.
 func (a *Authority) Token() string { return cmp.Or(a.settings.Get().Token, a.madeToken) }
 
-// IsToken reports whether a token is the node's own.
-func (a *Authority) IsToken(token string) bool { return sameToken(token, a.Token()) }
+type digested struct {
+	token  string
+	digest [sha256.Size]byte
+}
 
-// sameToken compares tokens in a time that tells nothing of either, not even its length.
-func sameToken(presented, expected string) bool {
-	a, b := sha256.Sum256([]byte(presented)), sha256.Sum256([]byte(expected))
-	return subtle.ConstantTimeCompare(a[:], b[:]) == 1
+// IsToken reports whether a token is the node's own, in a time that tells nothing of that, not even its length.
+func (a *Authority) IsToken(token string) bool {
+	own := a.own.Load()
+	if current := a.Token(); own == nil || own.token != current {
+		own = &digested{current, sha256.Sum256([]byte(current))}
+		a.own.Store(own)
+	}
+	presented := sha256.Sum256([]byte(token))
+	return subtle.ConstantTimeCompare(presented[:], own.digest[:]) == 1
 }
 
 // Admit takes what comes over HTTP or WebSocket: the node's token, a minted one, or "user:password".
@@ -84,12 +99,28 @@ func (a *Authority) Admit(token string) (identity engine.Identity, err error) {
 	case IsMinted(token):
 		identity, err = a.verify(token)
 	case named:
-		identity, err = a.LogIn(name, password, false)
+		identity, err = a.logInSafely(name, password)
 	default:
 		name, err = acl.Default, ErrWrongToken
 	}
 	if err != nil {
 		a.Log.Add(a.FailedLogin(name), "door=http")
+	}
+	return identity, err
+}
+
+// gateLimit is how long a login waits for a change of users to be safe.
+const gateLimit = 5 * time.Second
+
+// logInSafely is LogIn for a door that answers before there is a session, and so has no reply gate.
+func (a *Authority) logInSafely(name, password string) (engine.Identity, error) {
+	identity, err := a.LogIn(name, password, false)
+	if needs := a.Users.Needs(); name != acl.Default && !a.gate.Released(needs) {
+		ctx, cancel := context.WithTimeout(context.Background(), gateLimit)
+		defer cancel()
+		if a.gate.Await(ctx, needs) != nil {
+			return engine.Identity{}, ErrUsersUnsafe
+		}
 	}
 	return identity, err
 }
@@ -112,7 +143,7 @@ func (a *Authority) LogIn(name, password string, overRESP bool) (engine.Identity
 		if a.Users.User(name).Accepts(password, overRESP) {
 			return engine.Identity{User: name}, nil
 		}
-	case sameToken(password, a.Token()):
+	case a.IsToken(password):
 		return engine.Identity{}, nil
 	case IsMinted(password):
 		return a.verify(password)
@@ -137,8 +168,8 @@ func (a *Authority) Rights(identity engine.Identity, old *engine.Rights) *engine
 	case old.Who() == identity:
 		return old
 	default:
-		if user, err := parseScope(identity.Rules, nil); err == nil {
-			return user.Rights(identity, a.Users.Catalog())
+		if rights := a.verified.rights(identity, a.Users.Catalog()); rights != nil {
+			return rights
 		}
 		revoked = ErrWrongToken
 	}

@@ -85,11 +85,20 @@ func IsMinted(token string) bool {
 
 // verify also takes, at an edge, the tokens that are good at its upstream.
 func (a *Authority) verify(token string) (engine.Identity, error) {
+	secrets := [2]string{a.Token(), a.settings.Get().UpstreamToken}
+	identity, err := a.verified.identity(token, secrets, func() (engine.Identity, error) { return a.parse(token, secrets[:]) })
+	if err == nil && a.Remaining(identity) <= 0 {
+		return engine.Identity{}, ErrExpired
+	}
+	return identity, err
+}
+
+func (a *Authority) parse(token string, signers []string) (engine.Identity, error) {
 	var (
 		secrets jwt.VerificationKeySet
 		c       claims
 	)
-	for _, secret := range []string{a.Token(), a.settings.Get().UpstreamToken} {
+	for _, secret := range signers {
 		if len(secret) >= MinSecretBytes {
 			secrets.Keys = append(secrets.Keys, []byte(secret))
 		}

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -64,8 +65,18 @@ func TestOnlyTokensOfOneFormAreAdmitted(t *testing.T) {
 		}
 	}
 
-	rights := a.Rights(want, nil)
+	rights, first := a.Rights(want, nil), sign(hs256, key, "", nil)
 	if now = now.Add(time.Minute); rights.Revoked != "" || a.Rights(want, rights).Revoked != ErrExpired {
 		t.Error("the rights do not end with the token")
+	}
+	if _, err := a.Admit(first); !errors.Is(err, ErrExpired) {
+		t.Errorf("a token that was good got %v after its time", err)
+	}
+
+	second := sign(hs256, key, "", nil)
+	_, before := a.Admit(second)
+	_ = live.Change(func(s *settings.Settings) error { return s.Set("token", "another-secret-of-this-node") })
+	if _, after := a.Admit(second); before != nil || !errors.Is(after, ErrWrongToken) || a.IsToken(secret) {
+		t.Errorf("a token got %v, and %v once its secret had changed", before, after)
 	}
 }

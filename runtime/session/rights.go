@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -82,7 +83,7 @@ func (s *Session) changeRights(who func(old *engine.Rights) engine.Identity) {
 		s.options.OnRights()
 	}
 	if lent := s.standing.lent.Load(); revoked && !lent {
-		s.Kill(rights.Revoked)
+		s.revoke(rights.Revoked)
 	} else if !lent {
 		s.standing.changed.Store(true)
 		s.attention.Store(true)
@@ -90,6 +91,19 @@ func (s *Session) changeRights(who func(old *engine.Rights) engine.Identity) {
 			s.Wake()
 		}
 	}
+}
+
+// revoke ends the session once the change that revoked it is safe. Until then its replies wait at the gate.
+func (s *Session) revoke(cause error) {
+	if s.hub.engine.Log().Released(s.hub.Access.Users.Needs()) {
+		s.Kill(cause)
+	} else {
+		go s.killOnceSafe(cause) // It ends with the session.
+	}
+}
+
+func (s *Session) killOnceSafe(cause error) {
+	s.Kill(cmp.Or(s.hub.engine.Log().Await(s.ctx, s.hub.Access.Users.Needs()), cause))
 }
 
 func (s *Session) stopExpiry() {
@@ -141,7 +155,7 @@ func (s *Session) checkPushes() {
 	check := func(args ...[]byte) {
 		call := s.Resolve(args)
 		if denial := s.client.Permit(&call); denial != nil {
-			s.Kill(denial)
+			s.killOnceSafe(denial)
 		}
 	}
 	for kind, names := range s.subscriptions {
