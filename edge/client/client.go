@@ -9,9 +9,10 @@ package client
 import (
 	"context"
 	"crypto/tls"
-	"fmt"
+	"errors"
 	"log/slog"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -28,6 +29,8 @@ const maxSpares = 16
 type Options struct {
 	// Token is the node's own, a minted one, or "user:password".
 	Token string
+	// NewToken, if set, gives the token for each new socket instead, so that the client outlives a minted one.
+	NewToken func() string
 	// TLS is for wss:// URLs. With nil, the system's authorities are trusted.
 	TLS *tls.Config
 	// Space is the number that SELECT would take.
@@ -58,8 +61,11 @@ func Dial(ctx context.Context, urls string, options Options) (*Client, error) {
 		URLs: strings.Fields(strings.ReplaceAll(urls, ",", " ")), Token: func() string { return options.Token },
 		TLS: options.TLS, Gate: new(engine.Log), Log: options.Log,
 	}}
-	if len(c.dialer.URLs) == 0 {
-		return nil, fmt.Errorf("%q names no node: give a URL such as ws://localhost:7379", urls)
+	if len(c.dialer.URLs) == 0 || slices.ContainsFunc(c.dialer.URLs, isNoNode) {
+		return nil, errors.New("a node's URL is like ws://localhost:7379 or wss://cache.example.com, with its HTTP port")
+	}
+	if options.NewToken != nil {
+		c.dialer.Token = options.NewToken
 	}
 	if options.Log == nil {
 		c.dialer.Log = slog.New(slog.DiscardHandler)
@@ -78,6 +84,11 @@ func Dial(ctx context.Context, urls string, options Options) (*Client, error) {
 		return nil, err
 	}
 	return c, nil
+}
+
+func isNoNode(address string) bool {
+	u, err := url.Parse(address)
+	return err != nil || u.Host == "" || !slices.Contains([]string{"ws", "wss", "http", "https"}, u.Scheme)
 }
 
 // Close ends all that the client is doing, and waits for its goroutines.

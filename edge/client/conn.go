@@ -44,30 +44,32 @@ const (
 // as long as it can resume, and its requests end with it.
 type conn struct {
 	setup   [][][]byte // the commands that start each session
+	urls    int
 	stop    context.CancelFunc
 	stopped chan struct{}
 
-	mu       sync.Mutex
-	box      *outbox.Outbox // nil if there is no session to resume
-	name     string         // the node's for the session
-	received int64          // messages
-	unacked  int            // bytes
-	unready  int            // commands of the setup that have no answer yet
-	down     error          // why there is no socket, or nil
-	failures int            // of sockets
-	refusal  error          // what new requests get, in place of a wait
-	changed  chan struct{}  // closed when any of the last four changes
-	patience *time.Timer
-	lastID   int64
-	requests map[int64]*request
-	decoder  frame.Decoder
-	values   command.Builder
-	near     *nearCache // nil if there is none
+	mu         sync.Mutex
+	box        *outbox.Outbox // nil if there is no session to resume
+	name       string         // the node's for the session
+	received   int64          // messages
+	unacked    int            // bytes
+	unready    int            // commands of the setup that have no answer yet
+	down       error          // why there is no socket, or nil
+	failures   int            // of sockets
+	refusal    error          // what new requests get, in place of a wait
+	changed    chan struct{}  // closed when any of the last four changes
+	rejections int            // of the token, in a row
+	patience   *time.Timer
+	lastID     int64
+	requests   map[int64]*request
+	decoder    frame.Decoder
+	values     command.Builder
+	near       *nearCache // nil if there is none
 }
 
 func newConn(dialer redial.Dialer, space, nearBytes int) *conn {
 	c := &conn{
-		stopped: make(chan struct{}), down: errors.New("not connected yet"),
+		urls: len(dialer.URLs), stopped: make(chan struct{}), down: errors.New("not connected yet"),
 		decoder: frame.Decoder{Format: frame.Exact}, // A reply may be larger and deeper than a request.
 		changed: make(chan struct{}), lastID: setupID, requests: map[int64]*request{},
 	}
@@ -196,6 +198,14 @@ func (e *end) Lost(cause error, _ time.Time) {
 	if c.down == nil && c.refusal == nil {
 		c.patience.Reset(resumePatience)
 	}
+	if c.rejections++; c.down == nil || command.Code(cause) != "WRONGPASS" {
+		c.rejections = 0
+	}
+	if c.rejections >= c.urls { // To wait would not help.
+		c.patience.Stop()
+		c.abandon(cause)
+		c.refusal = cause
+	}
 	c.down = cause
 	c.failures++
 	c.announce()
@@ -208,8 +218,10 @@ func (e *end) Receive(message []byte, _ time.Time) error {
 	c.received++
 	if err := c.decoder.Each(message, func(f *frame.Frame) error { return c.apply(f, len(message)) }); err != nil {
 		c.values = command.Builder{}
+		if c.unready > 0 { // No session will get further.
+			c.refusal = err
+		}
 		c.abandon(err)
-		c.refusal = err
 		return err
 	}
 	if c.unacked += len(message); c.unacked >= ackBytes {

@@ -109,6 +109,8 @@ func (c *conn) deliver(ev event, messageBytes int) {
 		return
 	case !r.isFeed:
 		delete(c.requests, ev.id)
+	case ev.name == refused && command.Code(ev.value.Err()) == "WRONGPASS":
+		return // The token has expired, so the session is about to end, and the next may have a new one.
 	case ev.name == refused:
 		delete(c.requests, ev.id)
 		r.end(ev.value.Err())

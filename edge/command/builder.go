@@ -2,6 +2,7 @@ package command
 
 import (
 	"math"
+	"unsafe"
 
 	"github.com/brinkcache/brink/engine"
 )
@@ -11,7 +12,8 @@ type Builder struct {
 	// Values has each finished value that is not inside another.
 	Values []Value
 
-	open []aggregate
+	open  []aggregate
+	chunk []byte // what is left of it
 }
 
 type aggregate struct {
@@ -34,15 +36,30 @@ func (b *Builder) add(v Value) {
 		if a.items = append(a.items, v); len(a.items) < cap(a.items) {
 			return
 		}
-		v, *a = Value{kind: a.kind, more: a.items}, aggregate{}
+		v, *a = Value{shape: &shape{kind: a.kind, items: a.items}}, aggregate{}
 		b.open = b.open[:last]
 	}
 	b.Values = append(b.Values, v)
 }
 
+// Strings of up to shortBytes share allocations of chunkBytes, which is the most that keeping one can waste.
+const shortBytes, chunkBytes = 64, 256
+
+func (b *Builder) keep(text []byte) string {
+	if len(text) == 0 || len(text) > shortBytes {
+		return string(text)
+	}
+	if len(text) > len(b.chunk) {
+		b.chunk = make([]byte, chunkBytes)
+	}
+	kept := unsafe.String(&b.chunk[0], copy(b.chunk, text))
+	b.chunk = b.chunk[len(text):]
+	return kept
+}
+
 func (b *Builder) begin(kind Kind, length int) {
 	if length == 0 {
-		b.add(Value{kind: kind, more: []Value{}})
+		b.add(Value{shape: &shape{kind: kind, items: []Value{}}})
 	} else {
 		b.open = append(b.open, aggregate{kind, make([]Value, 0, length)})
 	}
@@ -52,15 +69,15 @@ func (b *Builder) begin(kind Kind, length int) {
 
 func (b *Builder) Null()           { b.add(Value{}) }
 func (b *Builder) NullArray()      { b.Null() }
-func (b *Builder) Bool(value bool) { b.add(Value{kind: Bool, number: engine.OneIf(value)}) }
-func (b *Builder) Int(value int64) { b.add(Value{kind: Int, number: value}) }
+func (b *Builder) Bool(value bool) { b.add(Value{shape: &boolShape, number: engine.OneIf(value)}) }
+func (b *Builder) Int(value int64) { b.add(Value{shape: &intShape, number: value}) }
 func (b *Builder) Double(value float64) {
-	b.add(Value{kind: Float, number: int64(math.Float64bits(value))})
+	b.add(Value{shape: &floatShape, number: int64(math.Float64bits(value))})
 }
 func (b *Builder) BigNumber(digits []byte)        { b.Bulk(digits) }
 func (b *Builder) Status(text string)             { b.BulkString(text) }
 func (b *Builder) Error(message string)           { b.add(Fail(engine.Error([]byte(message)))) }
-func (b *Builder) Bulk(value []byte)              { b.add(Value{kind: Text, text: string(value)}) }
+func (b *Builder) Bulk(value []byte)              { b.add(Value{shape: &textShape, text: b.keep(value)}) }
 func (b *Builder) BulkString(value string)        { b.Bulk([]byte(value)) } // The string may be a view.
 func (b *Builder) Verbatim(_ string, text []byte) { b.Bulk(text) }
 func (b *Builder) Array(length int)               { b.begin(List, length) }
@@ -71,8 +88,8 @@ func (b *Builder) Protocol() int                  { return 3 }
 
 // Play writes a value to a Reply.
 func (v Value) Play(out engine.Reply) {
-	items, _ := v.more.([]Value)
-	switch v.kind {
+	items := v.items()
+	switch v.Kind() {
 	case Null:
 		out.Null()
 	case Failure:

@@ -54,16 +54,12 @@ func (w *Words) Add(args []any) ([][]byte, error) {
 			w.text = append(w.text, arg...)
 		case int:
 			w.text = strconv.AppendInt(w.text, int64(arg), 10)
-		case int64:
-			w.text = strconv.AppendInt(w.text, arg, 10)
-		case int32:
-			w.text = strconv.AppendInt(w.text, int64(arg), 10)
-		case uint:
-			w.text = strconv.AppendUint(w.text, uint64(arg), 10)
-		case uint64:
-			w.text = strconv.AppendUint(w.text, arg, 10)
-		case uint32:
-			w.text = strconv.AppendUint(w.text, uint64(arg), 10)
+		case int8, int16, int32, int64:
+			w.text = strconv.AppendInt(w.text, reflect.ValueOf(arg).Int(), 10)
+		case uint, uint8, uint16, uint32, uint64:
+			w.text = strconv.AppendUint(w.text, reflect.ValueOf(arg).Uint(), 10)
+		case float32:
+			w.text = strconv.AppendFloat(w.text, float64(arg), 'g', -1, 32)
 		case float64:
 			w.text = number.AppendFloat(w.text, arg)
 		default: // A time.Duration, say, has no right unit.

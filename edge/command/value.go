@@ -44,39 +44,60 @@ func (k Kind) String() string {
 // A Value is a reply, with RESP3's types, or the error that took its place.
 // Each reader returns that error, so one check after the reader is enough.
 type Value struct {
-	kind   Kind
-	number int64
+	// With a fifth word, the compiler would no longer keep a Value in registers.
 	text   string
-	more   any // the error, or the []Value inside
+	number int64
+	shape  *shape // nil for a null
 }
 
+// A shape is a value's kind, and what is inside it. It never changes, so the scalars of a kind share one.
+type shape struct {
+	kind  Kind
+	items []Value
+	err   error
+}
+
+var textShape, intShape, floatShape, boolShape = shape{kind: Text}, shape{kind: Int}, shape{kind: Float}, shape{kind: Bool}
+
 // Fail returns the Value that stands for an error.
-func Fail(err error) Value { return Value{kind: Failure, more: err} }
+func Fail(err error) Value { return Value{shape: &shape{kind: Failure, err: err}} }
 
 // Kind returns the value's type.
-func (v Value) Kind() Kind { return v.kind }
+func (v Value) Kind() Kind {
+	if v.shape == nil {
+		return Null
+	}
+	return v.shape.kind
+}
 
 // Err returns the error, if the value stands for one. A null is no error.
 func (v Value) Err() error {
-	if v.kind == Failure {
-		return v.more.(error)
+	if v.shape == nil {
+		return nil
 	}
-	return nil
+	return v.shape.err
+}
+
+func (v Value) items() []Value {
+	if v.shape == nil {
+		return nil
+	}
+	return v.shape.items
 }
 
 func (v Value) isNot(wanted Kind) error {
-	switch v.kind {
+	switch v.Kind() {
 	case Null:
 		return ErrNull
 	case Failure:
 		return v.Err()
 	}
-	return fmt.Errorf("the reply is %v, not %v", v.kind, wanted)
+	return fmt.Errorf("the reply is %v, not %v", v.Kind(), wanted)
 }
 
 // Text returns a string, or a number's digits.
 func (v Value) Text() (string, error) {
-	switch v.kind {
+	switch v.Kind() {
 	case Text:
 		return v.text, nil
 	case Int, Float:
@@ -87,7 +108,7 @@ func (v Value) Text() (string, error) {
 
 // Int returns an integer, also from a string that spells one. A boolean is 1 or 0.
 func (v Value) Int() (int64, error) {
-	switch v.kind {
+	switch v.Kind() {
 	case Int, Bool:
 		return v.number, nil
 	case Text:
@@ -98,7 +119,7 @@ func (v Value) Int() (int64, error) {
 
 // Float returns a number, also from a string that spells one.
 func (v Value) Float() (float64, error) {
-	switch v.kind {
+	switch v.Kind() {
 	case Float:
 		return math.Float64frombits(uint64(v.number)), nil
 	case Int:
@@ -111,10 +132,10 @@ func (v Value) Float() (float64, error) {
 
 // List returns the elements of an array or set, or a map's keys each followed by its value.
 func (v Value) List() ([]Value, error) {
-	if v.kind != List && v.kind != Map {
+	if v.Kind() != List && v.Kind() != Map {
 		return nil, v.isNot(List)
 	}
-	return v.more.([]Value), nil
+	return v.items(), nil
 }
 
 // Texts is List for strings. A null among them gives ErrNull.
@@ -156,12 +177,12 @@ func (v Value) Map() (map[string]Value, error) {
 
 // Clone returns a value whose lists are not shared with this one's.
 func (v Value) Clone() Value {
-	if items, is := v.more.([]Value); is {
+	if items := v.items(); items != nil {
 		clones := make([]Value, len(items))
 		for i, item := range items {
 			clones[i] = item.Clone()
 		}
-		v.more = clones
+		v.shape = &shape{kind: v.Kind(), items: clones}
 	}
 	return v
 }
@@ -169,8 +190,7 @@ func (v Value) Clone() Value {
 // Size returns about how many bytes the value occupies.
 func (v Value) Size() int {
 	size := int(unsafe.Sizeof(v)) + len(v.text)
-	items, _ := v.more.([]Value)
-	for _, item := range items {
+	for _, item := range v.items() {
 		size += item.Size()
 	}
 	return size
@@ -178,7 +198,7 @@ func (v Value) Size() int {
 
 // String spells the value for people to read.
 func (v Value) String() string {
-	switch v.kind {
+	switch v.Kind() {
 	case Null:
 		return "(nil)"
 	case Failure:
@@ -192,5 +212,5 @@ func (v Value) String() string {
 	case Bool:
 		return strconv.FormatBool(v.number != 0)
 	}
-	return fmt.Sprint(v.more)
+	return fmt.Sprint(v.items())
 }

@@ -1,6 +1,8 @@
 package ratelimit
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -19,7 +21,9 @@ func (l *Limiter) Middleware(identify func(*http.Request) string, next http.Hand
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		d, err := l.Allow(r.Context(), identify(r))
 		if err != nil {
-			slog.ErrorContext(r.Context(), "the rate limiter could not decide", "limiter", l.name, "cause", err)
+			if !errors.Is(err, context.Canceled) { // A caller that has hung up is no fault.
+				slog.ErrorContext(r.Context(), "the rate limiter could not decide", "limiter", l.name, "cause", err)
+			}
 			http.Error(w, "the rate limiter is unavailable", http.StatusServiceUnavailable)
 			return
 		}
