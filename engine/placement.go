@@ -76,6 +76,12 @@ func (e *Engine) Mode(slot Slot) SlotMode {
 	return Served
 }
 
+// InCluster reports whether other nodes have some of the slots, or may come to.
+func (e *Engine) InCluster() bool {
+	p := e.placement.Load()
+	return p != nil && p.Cluster
+}
+
 // servesNone reports whether no key may be expired or evicted.
 func (e *Engine) servesNone() bool {
 	p := e.placement.Load()

@@ -36,7 +36,7 @@ func callCommand() *cli.Command {
 			&cli.StringFlag{Name: "url", Value: "redis://127.0.0.1:6379",
 				Usage: "The node's `URL`: redis://, ws:// or http://, or with TLS rediss://, wss:// or https://."},
 			&cli.StringFlag{Name: "token", Sources: cli.EnvVars("BRINK_TOKEN"), Usage: "The node's `TOKEN`."},
-			&cli.StringFlag{Name: "tls-ca-cert-file", Sources: cli.EnvVars("BRINK_TLS_CA_CERT_FILE"), Usage: "Trust the authorities in this PEM `FILE`, in place of the system's."},
+			authoritiesFlag(),
 			&cli.BoolFlag{Name: "raw", Usage: "Print values as they are, one a line, for another program."},
 		},
 		StopOnNthArg: new(1),
@@ -89,6 +89,10 @@ func call(ctx context.Context, cmd *cli.Command) (err error) {
 		return errors.New("the command failed")
 	}
 	return err
+}
+
+func authoritiesFlag() cli.Flag {
+	return &cli.StringFlag{Name: "tls-ca-cert-file", Sources: cli.EnvVars("BRINK_TLS_CA_CERT_FILE"), Usage: "Trust the authorities in this PEM `FILE`, in place of the system's."}
 }
 
 func trust(path string) (*tls.Config, error) {

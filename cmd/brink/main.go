@@ -36,7 +36,7 @@ func command(stdout, stderr io.Writer) *cli.Command {
 			"`brink help COMMAND` lists a command's flags.",
 		Writer:    stdout,
 		ErrWriter: stderr,
-		Commands: slices.Concat([]*cli.Command{serveCommand(), callCommand(), tokenCommand()}, dataCommands(), []*cli.Command{
+		Commands: slices.Concat([]*cli.Command{serveCommand(), callCommand(), clusterCommand(), tokenCommand()}, dataCommands(), []*cli.Command{
 			scriptCommand(),
 			{Name: "version", Usage: "print the version", Action: printVersion},
 		}),

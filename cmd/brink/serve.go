@@ -22,6 +22,7 @@ func serveCommand() *cli.Command {
 	for _, row := range settings.Table() {
 		flags = append(flags, &repeatedFlag{
 			Name: row.Name, Aliases: row.Names()[1:], Usage: row.Help, DefaultText: row.Default, Hidden: row.NoEffect,
+			Value: value{bare: row.Name == "cluster"},
 		})
 	}
 	return &cli.Command{
@@ -39,12 +40,21 @@ func serveCommand() *cli.Command {
 // split and trim them, and its help would spell out that it repeats.
 type repeatedFlag = cli.FlagBase[value, cli.NoConfig, *value]
 
-type value struct{ texts []string }
+type value struct {
+	texts []string
+	// bare lets the flag stand alone. The parser then gives it "true", and takes a yes or no after it for an argument.
+	bare bool
+}
 
-func (*value) Create(_ value, into *value, _ cli.NoConfig) cli.Value { return into }
-func (*value) ToString(value) string                                 { return "" }
-func (v *value) Get() any                                            { return *v }
-func (v *value) String() string                                      { return strings.Join(v.texts, " ") }
+func (*value) Create(initial value, into *value, _ cli.NoConfig) cli.Value {
+	*into = initial
+	return into
+}
+
+func (v *value) IsBoolFlag() bool    { return v.bare }
+func (*value) ToString(value) string { return "" }
+func (v *value) Get() any            { return *v }
+func (v *value) String() string      { return strings.Join(v.texts, " ") }
 
 func (v *value) Set(text string) error {
 	v.texts = append(v.texts, text)
@@ -62,8 +72,12 @@ func explainUsage(_ context.Context, _ *cli.Command, err error, _ bool) error {
 
 func readSettings(cmd *cli.Command) (settings.Settings, error) {
 	s := settings.Default()
-	if cmd.Args().Present() {
-		return s, fmt.Errorf("unexpected argument %q: name a config file with --config, and quote a value that has spaces", cmd.Args().First())
+	rest, alone := cmd.Args().Slice(), "yes"
+	if cmd.IsSet("cluster") && len(rest) > 0 && (strings.EqualFold(rest[0], "yes") || strings.EqualFold(rest[0], "no")) {
+		rest, alone = rest[1:], rest[0]
+	}
+	if len(rest) > 0 {
+		return s, fmt.Errorf("unexpected argument %q: name a config file with --config, and quote a value that has spaces", rest[0])
 	}
 	if path := cmd.String("config"); path != "" {
 		if err := s.ReadFile(path); err != nil {
@@ -76,6 +90,9 @@ func readSettings(cmd *cli.Command) (settings.Settings, error) {
 	for _, row := range settings.Table() {
 		given, _ := cmd.Value(row.Name).(value)
 		for _, text := range given.texts {
+			if given.bare && text == "true" {
+				text = alone
+			}
 			if err := row.Set(&s, text); err != nil {
 				return s, fmt.Errorf("flag --%s: %w", row.Name, err)
 			}
@@ -117,5 +134,9 @@ func printBanner(out io.Writer, node *host.Node, s *settings.Settings) {
 	fmt.Fprintf(out, "  Dashboard      %s\n", node.DashboardURL())
 	if s.Token == "" {
 		fmt.Fprintf(out, "  Its token      %s (made for this run; --token sets your own)\n", node.Token())
+	}
+	if member := node.Cluster(); member != nil && member.Status().Cluster == "" {
+		fmt.Fprintf(out, "It serves no key until it is in a cluster. With the same --token, run one of:\n"+
+			"  brink cluster create --replicas N %[1]s OTHER_URL...\n  brink cluster add --url MEMBER_URL %[1]s\n", member.Status().URL)
 	}
 }

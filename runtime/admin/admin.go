@@ -1,5 +1,5 @@
 // Package admin has the commands that describe and control a node: INFO,
-// CONFIG, COMMAND, SHUTDOWN, and those about replicas and clusters.
+// CONFIG, COMMAND, SHUTDOWN and the like.
 package admin
 
 import (
@@ -54,12 +54,10 @@ func Register(node Node) *Admin {
 		{Name: "config|set", Usage: "name value [name value ...]", Arity: -4, Flags: controls, Run: a.configSet},
 		{Name: "config|resetstat", Arity: 2, Flags: controls, Run: a.resetFigures},
 		{Name: "config|rewrite", Arity: 2, Flags: controls, Run: refuse("ERR Brink never writes its config file: edit the file instead")},
+		{Name: "module|list", Arity: 2, Flags: engine.Local | engine.Admin | engine.NoScript, Run: listModules},
 		{Name: "shutdown", Usage: "[NOSAVE|SAVE] [NOW] [FORCE] [ABORT]", Arity: -1, Flags: controls | engine.NoMulti, Run: a.shutdown},
 	}...)})
 	node.Engine.Register(engine.Family{Name: "server", Commands: slices.Concat(a.memoryCommands(), a.latencyCommands(), a.hotKeyCommands())})
-	for _, family := range standaloneCommands() {
-		node.Engine.Register(family)
-	}
 	return a
 }
 
@@ -87,6 +85,12 @@ func (a *Admin) shutdown(tx *engine.Tx, args [][]byte, _ engine.Reply) error {
 		s.End()
 	}
 	a.node.Stop()
+	return nil
+}
+
+// listModules tells the libraries that ask that there is none of Redis's modules.
+func listModules(_ *engine.Tx, _ [][]byte, out engine.Reply) error {
+	out.Array(0)
 	return nil
 }
 

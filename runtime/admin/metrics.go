@@ -40,6 +40,19 @@ var fieldMetrics = []struct {
 	{"aof_last_write_status", "disk_ok", gauge, "0 while writes are refused because the disk has failed, else 1."},
 	{"aof_current_size", "disk_used_bytes", gauge, "Size of the snapshot and the log."},
 	{"rdb_last_bgsave_status", "snapshot_ok", gauge, "0 if the last snapshot failed, else 1."},
+	{"connected_slaves", "replicas", gauge, "Replicas linked to this node."},
+	{"master_link_status", "replica_link_up", gauge, "1 while a replica has its primary's data and a link to it, else 0."},
+	{"master_repl_offset", "replication_offset", gauge, "Batches of writes in this node's history. A replica lags by its primary's less its own."},
+	{"cluster_state", "cluster_ok", gauge, "1 while this node is in a cluster that serves any slot, else 0."},
+	{"cluster_known_nodes", "cluster_nodes", gauge, "Nodes in the cluster."},
+	{"cluster_nodes_fail", "cluster_nodes_down", gauge, "Nodes that Raft's leader cannot reach."},
+	{"cluster_slots_fail", "cluster_slots_down", gauge, "Slots whose primary is down."},
+	{"cluster_replicas_out_of_sync", "cluster_replicas_out_of_sync", gauge, "Replicas in the cluster that could not take over."},
+	{"cluster_moves", "cluster_moves", gauge, "Moves of slots under way in the cluster."},
+	{"cluster_current_epoch", "cluster_map_version", gauge, "The version of this node's map."},
+	{"cluster_my_slots", "cluster_group_slots", gauge, "Slots of this node's group."},
+	{"cluster_serving", "cluster_serving", gauge, "1 while this node is a primary that holds its leases, else 0."},
+	{"cluster_has_leader", "cluster_has_leader", gauge, "1 while this node knows Raft's leader, else 0."},
 	{"edges", "edges", gauge, "Edges linked to this node."},
 	{"followed_streams", "streams_followed", gauge, "Distinct streams that are followed."},
 	{"watched_commands", "commands_watched", gauge, "Distinct commands that are watched."},
@@ -108,6 +121,8 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 func numberOf(value any) float64 {
 	switch value := value.(type) {
 	case int:
+		return float64(value)
+	case uint64:
 		return float64(value)
 	case int64:
 		return float64(value)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/brinkcache/brink/edge/cluster"
+	"github.com/brinkcache/brink/edge/cluster/operate"
 	"github.com/brinkcache/brink/edge/cluster/topology"
 	"github.com/brinkcache/brink/edge/mesh"
 	"github.com/brinkcache/brink/edge/replica"
@@ -57,7 +58,10 @@ type Host struct {
 func Register(config Config) *Host {
 	h := &Host{Config: config, settings: config.Hub.Settings(), unlock: func() {}}
 	h.Engine.Register(h.replicationCommands())
+	h.Engine.Register(h.clusterCommands())
 	h.Admin.AddInfo("Replication", h.reportReplication)
+	h.Admin.AddInfo("Cluster", h.reportCluster)
+	h.Hub.IsReplica = func() bool { _, follows := h.replicas.Link(); return follows }
 	return h
 }
 
@@ -99,6 +103,7 @@ func (h *Host) openCluster() error {
 		OnTakeOver: h.takeOver, Reroute: h.Hub.Reroute,
 	})
 	h.Hub.Signpost = h.cluster.Direct
+	operate.Serve(h.server, h.client, h.weigh)
 	h.settings.Follow(func(*settings.Settings) { h.cluster.Wake() })
 	return nil
 }

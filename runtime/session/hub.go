@@ -33,6 +33,8 @@ type Hub struct {
 	CatchUp func(done func(error))
 	// Signpost must be set, before the first Open, if the engine is ever given a Placement.
 	Signpost Signpost
+	// IsReplica, if set before the first Open, reports whether the node follows a primary.
+	IsReplica func() bool
 	// Access says who clients are.
 	Access *access.Authority
 
@@ -65,7 +67,7 @@ func NewHub(e *engine.Engine, live *settings.Live, log *slog.Logger) *Hub {
 	h.hotKeys = hotkeys.New()
 	h.monitors.Store(new([]*Session))
 	for _, family := range []engine.Family{
-		loginCommands(), clientCommands(), trackingCommands(), transactionCommands(), subscriptionCommands(), h.broker.Family(),
+		loginCommands(), clientCommands(), trackingCommands(), transactionCommands(), subscriptionCommands(), replicaCommands(), h.broker.Family(),
 	} {
 		e.Register(family)
 	}

@@ -104,7 +104,7 @@ func (s *Session) greet(out engine.Reply) {
 	out.Int(int64(s.options.Out.Protocol()))
 	texts(out, "id")
 	out.Int(s.id)
-	texts(out, "mode", "standalone", "role", "master", "modules")
+	texts(out, "mode", s.hub.Mode(), "role", s.hub.role(), "modules")
 	out.Array(0)
 }
 
@@ -120,7 +120,7 @@ func (s *Session) reset(tx *engine.Tx, _ [][]byte, out engine.Reply) error {
 	s.options.Door.SetProtocol(2)
 	tx.Select(0)
 	s.become(s.options.Identity)
-	s.modes, s.labels.name, s.client.NoTouch = s.initialModes(), "", false
+	s.modes, s.labels.name, s.client.NoTouch, s.client.ReadsMirrors = s.initialModes(), "", false, false
 	out.Status("RESET")
 	return nil
 }

@@ -122,6 +122,7 @@ const (
 	paused        // its next command waits for the end of a CLIENT PAUSE
 	noEvict
 	noTouch
+	readsMirrors // by READONLY
 
 	// In these, commands do not simply run.
 	restricted = stranger | queueing | listening | monitoring

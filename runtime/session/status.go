@@ -90,7 +90,7 @@ func (o *observation) flags() string {
 	return cmp.Or(strings.Join(those(
 		flag{"O", o.modes&monitoring != 0}, flag{"P", o.subscribed()}, flag{"x", o.modes&queueing != 0}, flag{"b", o.blocked},
 		flag{"t", tracks}, flag{"R", tracks && o.cache.broken.Load()}, flag{"B", tracks && o.cache.broadcast},
-		flag{"c", o.session.Ending()}, flag{"e", o.modes&noEvict != 0}, flag{"T", o.modes&noTouch != 0}), ""), "N")
+		flag{"c", o.session.Ending()}, flag{"r", o.modes&readsMirrors != 0}, flag{"e", o.modes&noEvict != 0}, flag{"T", o.modes&noTouch != 0}), ""), "N")
 }
 
 // appendLine writes the session's line of CLIENT LIST.

@@ -3,139 +3,162 @@
 package operate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/brinkcache/brink/edge/cluster"
 	"github.com/brinkcache/brink/edge/cluster/topology"
 	"github.com/brinkcache/brink/edge/mesh"
-	"github.com/brinkcache/brink/engine"
 )
 
 const (
 	// askLimit bounds a question to one node.
 	askLimit = 2 * time.Second
-	// pollInterval is how often it looks whether a step has ended.
-	pollInterval = 20 * time.Millisecond
+	// A wait looks whether its step has ended after a tenth of the time so far, but within these bounds.
+	minPoll, maxPoll = 10 * time.Millisecond, 500 * time.Millisecond
+	// reportInterval is how often a wait says what it is waiting for.
+	reportInterval = 2 * time.Second
 )
 
-// An Operator acts through the nodes at some URLs.
+// An Operator acts through the nodes at some URLs. It needs to reach only one
+// node of a cluster, which passes on its questions to the others. It is safe for concurrent use.
 type Operator struct {
 	Client *mesh.Client
 	URLs   []string
+	// Progress, unless nil, is told of each step, and of what deserves a warning.
+	Progress func(line string)
+
+	lastEntry atomic.Int64 // of URLs
 }
 
-func (o *Operator) status(ctx context.Context, of mesh.Peer) (topology.Status, error) {
+func (o *Operator) report(format string, args ...any) {
+	if o.Progress != nil {
+		o.Progress(fmt.Sprintf(format, args...))
+	}
+}
+
+// statusAt asks whichever node is at a URL, from this machine.
+func (o *Operator) statusAt(ctx context.Context, url string) (topology.Status, error) {
 	ctx, cancel := context.WithTimeout(ctx, askLimit)
 	defer cancel()
-	status, err := cluster.AskStatus.Call(ctx, o.Client, of, struct{}{})
-	if err != nil {
-		return status, fmt.Errorf("%s: %w", of.URL, err)
+	status, err := cluster.AskStatus.Call(ctx, o.Client, mesh.Peer{URL: url}, struct{}{})
+	switch {
+	case errors.As(err, new(mesh.Refusal)):
+		return status, fmt.Errorf("%s: %w", url, err)
+	case err != nil:
+		return status, fmt.Errorf("no node answers at %s, which should be its HTTP port: %w", url, err)
 	}
 	return status, nil
 }
 
-// Propose commits a change through the first node that answers, and returns the map as of then.
-func (o *Operator) Propose(ctx context.Context, change topology.Change) (m *topology.Map, err error) {
-	for _, url := range o.URLs {
-		if _, err = o.status(ctx, mesh.Peer{URL: url}); err == nil {
-			return cluster.Propose.Call(ctx, o.Client, mesh.Peer{URL: url}, change)
+// entry returns a node to act through: one that knows Raft's leader, or failing that any of a cluster.
+func (o *Operator) entry(ctx context.Context) (entry mesh.Peer, err error) {
+	if len(o.URLs) == 0 {
+		return entry, errors.New("name a node of the cluster")
+	}
+	for i, first := 0, int(o.lastEntry.Load()); i < len(o.URLs); i++ {
+		at := (first + i) % len(o.URLs)
+		switch status, failure := o.statusAt(ctx, o.URLs[at]); {
+		case failure != nil:
+			err = errors.Join(err, failure)
+		case status.Cluster == "":
+			err = errors.Join(err, fmt.Errorf("%s is not in a cluster yet: run `brink cluster create` or `brink cluster add`", o.URLs[at]))
+		case status.Leader != "":
+			o.lastEntry.Store(int64(at))
+			return mesh.Peer{ID: status.ID, URL: o.URLs[at]}, nil
+		default:
+			entry = cmp.Or(entry, mesh.Peer{ID: status.ID, URL: o.URLs[at]})
 		}
 	}
-	return nil, err
+	if entry.URL != "" {
+		return entry, nil
+	}
+	return entry, err
 }
 
-// Create makes a cluster of the nodes at the URLs: the first are the primaries, and each has so many replicas.
-// It returns once all slots are served and all replicas are in sync.
-func (o *Operator) Create(ctx context.Context, replicas int) (*topology.Map, error) {
-	groups := len(o.URLs) / max(1, replicas+1)
-	if replicas < 0 || groups == 0 || len(o.URLs) != groups*(replicas+1) {
-		return nil, fmt.Errorf("%d nodes do not make groups of a primary and %d replicas", len(o.URLs), replicas)
-	}
-	first := &topology.Map{Cluster: topology.NewID()}
-	for i, url := range o.URLs {
-		status, err := o.status(ctx, mesh.Peer{URL: url})
-		if err != nil {
-			return nil, err
-		}
-		if i < groups {
-			id := topology.NewID()
-			slots := topology.Slots{First: engine.Slot(i * engine.Slots / groups), End: engine.Slot((i + 1) * engine.Slots / groups)}
-			first.Groups = append(first.Groups, topology.Group{ID: id, InSync: []topology.Member{status.Member}})
-			first.Ranges = append(first.Ranges, topology.Range{Slots: slots, Group: id})
-		}
-		first.Nodes = append(first.Nodes, topology.Node{ID: status.ID, URL: status.URL, Addr: status.Addr, Group: first.Groups[i%groups].ID})
-	}
-	for i, n := range first.Nodes {
-		if _, err := cluster.Enlist.Call(ctx, o.Client, mesh.Peer{ID: n.ID, URL: o.URLs[i]}, first.Cluster); err != nil {
-			return nil, fmt.Errorf("%s: %w", o.URLs[i], err)
-		}
-	}
-	if _, err := cluster.Found.Call(ctx, o.Client, mesh.Peer{URL: o.URLs[0]}, first); err != nil {
+// Propose commits a change, and returns the map as of then.
+func (o *Operator) Propose(ctx context.Context, change topology.Change) (*topology.Map, error) {
+	via, err := o.entry(ctx)
+	if err != nil {
 		return nil, err
 	}
-	return o.AwaitHealth(ctx)
+	return cluster.Propose.Call(ctx, o.Client, via, change)
+}
+
+// latest returns the present map, which takes a majority.
+func (o *Operator) latest(ctx context.Context) (*topology.Map, error) {
+	return o.Propose(ctx, topology.Change{})
 }
 
 // AwaitHealth returns the map once every node has it and is in sync, and every primary serves.
 func (o *Operator) AwaitHealth(ctx context.Context) (*topology.Map, error) {
-	return o.poll(ctx, func(m *topology.Map) error {
-		for _, n := range m.Nodes {
-			g := m.Group(n.Group)
-			switch status, err := o.status(ctx, mesh.Peer{ID: n.ID, URL: n.URL}); {
-			case err != nil:
-				return err
-			case !slices.Contains(g.InSync, status.Member):
-				return fmt.Errorf("%s is not in sync", n.URL)
-			case status.Version < m.Version || !status.Whole || g.Primary().ID == n.ID && !status.Serving:
-				return fmt.Errorf("%s is not ready", n.URL)
+	return o.awaitNodes(ctx, func(topology.Node) bool { return true })
+}
+
+// awaitNodes is AwaitHealth for the nodes that matter.
+func (o *Operator) awaitNodes(ctx context.Context, matters func(topology.Node) bool) (*topology.Map, error) {
+	return o.poll(ctx, func(via mesh.Peer, m *topology.Map) error {
+		nodes := slices.DeleteFunc(slices.Clone(m.Nodes), func(n topology.Node) bool { return !matters(n) })
+		s := o.survey(ctx, via, m, nodes)
+		for _, n := range nodes {
+			if problem := s.Problem(n); problem != "" {
+				return fmt.Errorf("%s %s", n.URL, problem)
+			} else if s.Heard[n.ID].Version < m.Version {
+				return fmt.Errorf("%s has an earlier map", n.URL)
 			}
 		}
 		return nil
 	})
 }
 
-// poll returns the first map that has no lack.
-func (o *Operator) poll(ctx context.Context, lack func(*topology.Map) error) (*topology.Map, error) {
-	for {
-		m, err := o.Propose(ctx, topology.Change{})
-		if err == nil {
-			if err = lack(m); err == nil {
-				return m, nil
+// poll returns the first map from now on that has no lack.
+func (o *Operator) poll(ctx context.Context, lack func(via mesh.Peer, m *topology.Map) error) (*topology.Map, error) {
+	var m *topology.Map
+	look := func() error {
+		via, err := o.entry(ctx)
+		if err != nil {
+			return err
+		}
+		if m == nil { // Only the first look is written to Raft's log.
+			if m, err = cluster.Propose.Call(ctx, o.Client, via, topology.Change{}); err != nil {
+				return err
 			}
+		} else if known, err := o.mapAt(ctx, via); err != nil {
+			return err
+		} else if known != nil && known.Version > m.Version {
+			m = known
+		}
+		return lack(via, m)
+	}
+	for began, reported := time.Now(), time.Now(); ; {
+		err := look()
+		if err == nil {
+			return m, nil
+		} else if time.Since(reported) > reportInterval {
+			o.report("waiting: %v", err)
+			reported = time.Now()
 		}
 		select {
-		case <-time.After(pollInterval):
+		case <-time.After(min(max(time.Since(began)/10, minPoll), maxPoll)):
 		case <-ctx.Done():
-			return nil, errors.Join(context.Cause(ctx), err)
+			return nil, fmt.Errorf("%w, while waiting: %w", context.Cause(ctx), err)
 		}
 	}
 }
 
-// Move gives a run of one group's slots to another, and returns the map once that has them.
-func (o *Operator) Move(ctx context.Context, move topology.Move) (*topology.Map, error) {
-	m, err := o.Propose(ctx, topology.Change{Begin: &move})
-	if err != nil {
-		return nil, err
-	}
-	id := m.Version
-	m, err = o.poll(ctx, func(m *topology.Map) error {
-		if now := m.MoveOf(move.From); now != nil && now.ID == id {
-			return errors.New("the move is still under way")
-		}
-		return nil
-	})
-	if err != nil || m.Owner(move.First).ID == move.To {
-		return m, err
-	}
-	for _, group := range []string{move.To, move.From} {
-		primary := m.Node(m.Group(group).Primary().ID)
-		if status, _ := o.status(ctx, mesh.Peer{ID: primary.ID, URL: primary.URL}); status.MoveFailure != "" {
-			return m, fmt.Errorf("the move was cancelled: %s", status.MoveFailure)
-		}
-	}
-	return m, errors.New("the move was cancelled, because one of its primaries was replaced")
+func (o *Operator) mapAt(ctx context.Context, at mesh.Peer) (*topology.Map, error) {
+	ctx, cancel := context.WithTimeout(ctx, askLimit)
+	defer cancel()
+	return cluster.AskMap.Call(ctx, o.Client, at, struct{}{})
+}
+
+func peerOf(n topology.Node) mesh.Peer { return mesh.Peer{ID: n.ID, URL: n.URL} }
+
+func primaryOf(m *topology.Map, group string) topology.Node {
+	return *m.Node(m.Group(group).Primary().ID)
 }

@@ -4,6 +4,7 @@ package topology
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/brinkcache/brink/engine"
@@ -75,6 +76,14 @@ func (s Slots) Has(slot engine.Slot) bool { return s.First <= slot && slot < s.E
 
 // Len returns how many there are.
 func (s Slots) Len() int { return int(s.End) - int(s.First) }
+
+// String returns the first and the last, as Redis writes them.
+func (s Slots) String() string {
+	if s.Len() == 1 {
+		return fmt.Sprint(s.First)
+	}
+	return fmt.Sprintf("%d-%d", s.First, s.End-1)
+}
 
 // A Range is slots of one group.
 type Range struct {

@@ -70,6 +70,9 @@ func lockSwap(plan *engine.Plan, args [][]byte) {
 }
 
 func swapDB(tx *engine.Tx, args [][]byte, out engine.Reply) error {
+	if tx.Engine().InCluster() {
+		return engine.Error("ERR SWAPDB is not allowed in cluster mode")
+	}
 	first, err := spaceNumber(args[1])
 	if err != nil {
 		return engine.Error("ERR invalid first DB index")

@@ -43,6 +43,9 @@ func itemsOf(k *engine.Key) (items []item, err error) {
 
 // arrange returns the items within the query's limit, in its order.
 func (q *query) arrange(k *engine.Key) ([]item, error) {
+	if err := q.checkSlots(k); err != nil {
+		return nil, err
+	}
 	items, err := itemsOf(k)
 	if err != nil {
 		return nil, err

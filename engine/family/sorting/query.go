@@ -2,6 +2,7 @@ package sorting
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/arg"
@@ -83,6 +84,23 @@ func (p *pattern) lock(plan *engine.Plan) {
 	if p.starred {
 		plan.Pattern(p.text)
 	}
+}
+
+// checkSlots refuses, in a cluster, the patterns that could name a key of another slot than k's, which would look missing.
+func (q *query) checkSlots(k *engine.Key) error {
+	const refusal = "ERR %s option of SORT denied in Cluster mode when keys formed by the pattern may be in different slots."
+	leaves := func(p pattern) bool {
+		slot, pinned := engine.PatternSlot(p.text)
+		return p.starred && (!pinned || slot != k.Slot())
+	}
+	switch {
+	case !k.Tx().Engine().InCluster():
+	case leaves(q.by):
+		return engine.Errorf(refusal, "BY")
+	case slices.ContainsFunc(q.gets, leaves):
+		return engine.Errorf(refusal, "GET")
+	}
+	return nil
 }
 
 // lookup returns a view of the value that a pattern names, or nil if there is none.
