@@ -90,7 +90,7 @@ func (l *edgeLane) work() {
 			l.skipTasks()
 			return
 		}
-		if l.jobs.len() > 0 && l.cramped() {
+		if l.jobs.len() > 0 && (l.session == nil || !l.session.Ending()) && l.cramped() { // A node that closes waits for its sessions.
 			return
 		}
 		if more = l.runSome(); l.session == nil {
