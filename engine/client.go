@@ -158,6 +158,10 @@ func (tx *Tx) lockKeyOf(call *Call) {
 // array of their replies, or with a null if a watched key has changed. It ends
 // the client's watches.
 func (c *Client) RunAll(calls []Call, out Reply) {
+	if len(calls) > 0 && !c.reserve(calls[0].Ticket, out) {
+		c.Unwatch()
+		return
+	}
 	refusal := c.accommodateAll(calls)
 	tx := &c.tx
 	tx.begin()

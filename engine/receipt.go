@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"math"
 	"strings"
 	"time"
 )
@@ -42,7 +43,7 @@ import (
 //   - [Engine.NewCopy] includes those of its slots, with the slots' history, and
 //     [Client.Replay] restores them. The target's marks count from then on.
 //   - [Client.ForgetReceipts] drops them, once slots have moved away and before they are loaded again.
-//   - [Client.MayHaveLostWrites] follows an asynchronous or forced failover.
+//   - [Client.MayHaveLostWritesIn] follows an asynchronous or forced failover.
 //
 // Only a node that accepts writes may call the last two, because they are logged.
 type Ticket struct {
@@ -52,7 +53,7 @@ type Ticket struct {
 	Mark            Mark
 	Resend          bool
 	// Digest, unless zero, makes Session an idempotency key that a client has
-	// chosen, and stands for its request. The key is refused with another Digest.
+	// chosen, and stands for its request. An owner refuses the key with another Digest.
 	// It needs no Floor, Mark or Resend, and holds for KeyRetention while the owner keeps its data.
 	Digest uint64
 }
@@ -88,11 +89,39 @@ type ticketed struct {
 
 func (w *ticketed) shard() *shard { return &w.space.shards[w.slot.shard()] }
 
+func (c *Client) payFor(t *Ticket) ticketed {
+	who := c.Rights().Who()
+	return ticketed{Ticket: t, space: c.tx.space, payer: payer{user: who.User, rules: who.Rules, session: t.Session, chosen: t.Digest != 0}}
+}
+
+// reserve ties an idempotency key to its request, in the key's own slot, because
+// another request's receipts may be anywhere. If that fails, it answers the write.
+func (c *Client) reserve(t *Ticket, out Reply) bool {
+	if t == nil || t.Digest == 0 {
+		return true
+	}
+	tx, w := &c.tx, c.payFor(t)
+	w.slot = SlotOf([]byte(t.Session))
+	tx.begin()
+	tx.lockOnly(w.space, w.slot)
+	defer tx.end()
+	switch a := w.shard().ledger.open(tx, w.payer); {
+	case a != nil && a.digest != t.Digest:
+		out.Error(string(ErrKeyReused))
+		return false
+	case a == nil && tx.engine.receipts.keyBytes.Load() > tx.engine.receiptLimit():
+		out.Error(string(errNoRoom))
+		return false
+	case a == nil:
+		expires := tx.NowMilli() + KeyRetention.Milliseconds()
+		tx.file(w.space, w.payer, &filing{receipt: receipt{sequence: math.MaxInt64, slot: w.slot}, digest: t.Digest, expires: expires})
+	}
+	return true
+}
+
 // ticketed says where the receipt of a command, and of any that follow it in a MULTI, is kept.
 func (c *Client) ticketed(first *Call, rest []Call) ticketed {
-	who := c.Rights().Who()
-	w := ticketed{Ticket: first.Ticket, space: c.tx.space}
-	w.payer = payer{user: who.User, rules: who.Rules, session: w.Session, chosen: w.Digest != 0}
+	w := c.payFor(first.Ticket)
 	w.slot, w.keyless = c.tx.firstSlot(first)
 	for i := 0; w.keyless && i < len(rest); i++ {
 		w.slot, w.keyless = c.tx.firstSlot(&rest[i])
@@ -133,10 +162,14 @@ func (w *ticketed) enter(tx *Tx, flags Flags) error {
 
 // runTicketed is Run for a command with a ticket.
 func (c *Client) runTicketed(call *Call, out Reply) *Waiter {
-	tx, spec, w := &c.tx, call.Spec, c.ticketed(call, nil)
+	tx, spec := &c.tx, call.Spec
 	if spec.Flags&(Local|NoMulti) != 0 {
 		return c.Run(&Call{Spec: spec, Args: call.Args}, out)
 	}
+	if !c.reserve(call.Ticket, out) {
+		return nil
+	}
+	w := c.ticketed(call, nil)
 	if w.keyless {
 		return c.runKeyless(&w, &Call{Spec: spec, Args: call.Args}, out)
 	}

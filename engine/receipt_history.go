@@ -180,34 +180,26 @@ func (all *receipts) terms(h history) []Mark {
 // ForgetReceipts drops the receipts of the slots from first up to end, in every
 // space of the node's own, and is logged. A resend from before it gets UNKNOWN.
 func (c *Client) ForgetReceipts(first, end Slot) {
-	c.eachOwnSpace(slotRange{first, end}, (*Tx).forgetReceipts)
+	for space := range c.tx.engine.spaces {
+		if slots := (slotRange{first, end}); !c.tx.engine.spaces[space].partial && !slots.empty() {
+			_ = c.Do(func(plan *Plan) { plan.slots(space, slots) }, func(tx *Tx) error {
+				tx.forgetReceipts(space, slots)
+				return nil
+			})
+		}
+	}
 }
 
-// MayHaveLostWrites says that the slots from first up to end may lack writes that
-// an owner had run, and is logged. It must precede their next command. The
-// receipts that they have still answer, and any other resend from before gets UNKNOWN.
-func (c *Client) MayHaveLostWrites(first, end Slot) {
-	c.eachOwnSpace(slotRange{first, end}, func(tx *Tx, space int, slots slotRange) { tx.setHistory(space, slots, nil) })
-}
-
-// MayHaveLostWritesIn is MayHaveLostWrites for one space that has just been loaded.
+// MayHaveLostWritesIn says that a space may lack writes that an owner had run, and
+// is logged. It must precede the space's next command. The receipts that it has
+// still answer, and any other resend from before gets UNKNOWN.
 func (c *Client) MayHaveLostWritesIn(space int) {
-	if slices.ContainsFunc(*c.tx.engine.receipts.histories[space].Load(), func(h history) bool { return h.earlier != nil }) {
+	all := &c.tx.engine.receipts
+	if slices.ContainsFunc(*all.histories[space].Load(), func(h history) bool { return all.terms(h) != nil }) {
 		_ = c.Do(func(plan *Plan) { plan.Space(space) }, func(tx *Tx) error {
 			tx.setHistory(space, slotRange{end: Slots}, nil)
 			return nil
 		})
-	}
-}
-
-func (c *Client) eachOwnSpace(slots slotRange, do func(tx *Tx, space int, slots slotRange)) {
-	for space := range c.tx.engine.spaces {
-		if !c.tx.engine.spaces[space].partial && !slots.empty() {
-			_ = c.Do(func(plan *Plan) { plan.slots(space, slots) }, func(tx *Tx) error {
-				do(tx, space, slots)
-				return nil
-			})
-		}
 	}
 }
 

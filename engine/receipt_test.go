@@ -132,7 +132,7 @@ func TestNothingRunsBelowTheFloor(t *testing.T) {
 func TestResendRunsOnlyIfNoReceiptCanBeLost(t *testing.T) {
 	for name, lose := range map[string]func(till) till{
 		"empty restart": func(till) till { return newTill(t) },
-		"failover":      func(o till) till { o.Client.MayHaveLostWrites(0, engine.Slots); return o },
+		"failover":      func(o till) till { o.Client.MayHaveLostWritesIn(0); return o },
 		"forgetting":    func(o till) till { o.Client.ForgetReceipts(0, engine.Slots); return o },
 		"idle session": func(o till) till {
 			o.expect(o.ticket(2), "set n 0", "+OK")
@@ -177,7 +177,8 @@ func TestReceiptsTravelWithTheirSlot(t *testing.T) {
 	source.expect(elsewhere, "incr other", "1")
 	source.copyTo(target, slot, slot+1, func() {
 		source.expect(during, "incr n", "2")
-		source.Client.MayHaveLostWrites(0, slot)
+		source.Client.ForgetReceipts(slot-1, slot)
+		source.Client.ForgetReceipts(slot+1, slot+2)
 	})
 	source.Client.ForgetReceipts(slot, slot+1)
 
@@ -207,7 +208,7 @@ func TestReplicaFollowsReceipts(t *testing.T) {
 	primary.expect(ran, "incr n", "1")
 	replica.expect(again(ran), "incr n", "1")
 	replica.expect(again(unsent), "incr n", "2")
-	primary.Client.MayHaveLostWrites(0, engine.Slots)
+	primary.Client.MayHaveLostWritesIn(0)
 	replica.expect(again(ran), "incr n", "1")
 	replica.expect(again(lost), "incr n", "-UNKNOWN")
 	primary.Client.ForgetReceipts(0, engine.Slots)
@@ -249,7 +250,8 @@ func TestIdempotencyKeyHoldsForItsTimeAndItsRequest(t *testing.T) {
 	o := newTill(t)
 	key := engine.Ticket{Session: "order-1", Sequence: 1, Digest: 7}
 	o.expect(key, "incr n", "1")
-	o.expect(engine.Ticket{Session: "order-1", Sequence: 1, Digest: 8}, "decr n", "-"+string(engine.ErrKeyReused))
+	o.expect(engine.Ticket{Session: "order-1", Sequence: 1, Digest: 8}, "decr other", "-"+string(engine.ErrKeyReused))
+	o.expect(engine.Ticket{Session: "order-1", Sequence: 1, Digest: 9}, "decr a; decr b", "-"+string(engine.ErrKeyReused))
 	o.pass(engine.KeyRetention - time.Millisecond)
 	o.expect(key, "incr n", "1")
 	o.Now = o.Now.Add(time.Millisecond)
@@ -265,14 +267,17 @@ func TestReceiptsAreBounded(t *testing.T) {
 	o.expect(again(large), "getdel big", "-UNKNOWN")
 
 	const limit = 16 << 20
-	key := engine.Ticket{Sequence: 1, Digest: 1}
-	for i := 0; o.Engine.ReceiptMemory() < limit+1000; i++ {
-		key.Session = fmt.Sprintf("%010000d", i)
-		if o.expect(key, "set k v", "+OK"); t.Failed() {
-			return
-		}
+	key := engine.Ticket{Session: "first", Sequence: 1, Digest: 1}
+	o.expect(key, "incr n", "1")
+	for i := range 2000 {
+		set := o.Call("set k v")
+		set.Ticket = &engine.Ticket{Session: fmt.Sprintf("%010000d", i), Sequence: 1, Digest: 1}
+		o.Client.Run(set, engine.Discard)
 	}
-	o.expect(key, "set k v", "+OK")
+	if size := o.Engine.ReceiptMemory(); size > limit*101/100 {
+		t.Errorf("receipts take %d bytes", size)
+	}
+	o.expect(key, "incr n", "1")
 	key.Session = "another"
 	o.expect(key, "set k v", "-TRYAGAIN")
 	o.expect(o.ticket(2), "set k v", "+OK")

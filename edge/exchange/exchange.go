@@ -121,11 +121,11 @@ func (e *Exchange) RunEach(ctx context.Context, calls []engine.Call, out engine.
 	return e.finish(ctx)
 }
 
-// RunAtomic is Run for a transaction, whose value is an array of replies or an error.
+// RunAtomic is Run for a transaction, whose value is an array of replies or an error. Its ticket is the first command's.
 func (e *Exchange) RunAtomic(ctx context.Context, calls []engine.Call, out engine.Reply) error {
 	queueing := &firstError{Reply: engine.Discard}
 	e.out.Reply, e.spoiled = queueing, true
-	err := e.offerWord(ctx, "multi")
+	err := e.offerWord(ctx, "multi", nil)
 	for i := 0; i < len(calls) && err == nil && queueing.message == ""; i++ {
 		err = e.offerShared(ctx, &calls[i])
 	}
@@ -137,7 +137,11 @@ func (e *Exchange) RunAtomic(ctx context.Context, calls []engine.Call, out engin
 		return nil
 	}
 	e.out.Reply = out
-	if err := e.offerWord(ctx, "exec"); err != nil {
+	var ticket *engine.Ticket
+	if len(calls) > 0 {
+		ticket = calls[0].Ticket
+	}
+	if err := e.offerWord(ctx, "exec", ticket); err != nil {
 		return err
 	}
 	e.spoiled = false
@@ -181,8 +185,9 @@ func (e *Exchange) Wake() {
 	}
 }
 
-func (e *Exchange) offerWord(ctx context.Context, name string) error {
+func (e *Exchange) offerWord(ctx context.Context, name string, ticket *engine.Ticket) error {
 	call := e.Resolve([][]byte{[]byte(name)})
+	call.Ticket = ticket
 	return e.offer(ctx, &call)
 }
 

@@ -33,6 +33,7 @@ const (
 
 type request struct {
 	identity     engine.Identity
+	key          string // its Idempotency-Key
 	route        route
 	commands     [][][]byte
 	base64, resp bool
@@ -68,6 +69,9 @@ func readRequest(w http.ResponseWriter, r *http.Request) (q request, err error) 
 	}
 	if words != nil {
 		q.commands = [][][]byte{words}
+	}
+	if q.key, err = readKey(r); err != nil {
+		return q, err
 	}
 	return q, q.readFormat(r)
 }

@@ -19,15 +19,16 @@ const (
 // A response collects a request's replies in the format that it asked for.
 type response struct {
 	engine.Reply
-	route  route
-	writes bool // a command may have changed data
+	route     route
+	writes    bool // a command may have changed data
+	keyReused bool
 
 	json results
 	resp resp.Writer
 }
 
 func (r *response) begin(q *request) {
-	r.route, r.writes, r.Reply = q.route, false, &r.json
+	r.route, r.writes, r.keyReused, r.Reply = q.route, false, false, &r.json
 	r.json = results{data: r.json.data[:0], left: r.json.left[:0], base64: q.base64}
 	r.resp = resp.Writer{Buffer: r.resp.Buffer[:0], Pause: func() {}}
 	switch {
@@ -47,6 +48,12 @@ func (r *response) release() {
 }
 
 func (r *response) size() int { return r.json.earlierBytes + len(r.json.data) + r.resp.Len() }
+
+// Error notes the one that refuses a whole request.
+func (r *response) Error(message string) {
+	r.keyReused = r.keyReused || message == string(engine.ErrKeyReused)
+	r.Reply.Error(message)
+}
 
 // Full stops a pipeline.
 func (r *response) Full() bool { return r.size() > MaxRepliesBytes }

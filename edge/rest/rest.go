@@ -167,9 +167,6 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) run(w http.ResponseWriter, r *http.Request, q *request) error {
-	if header(r, "Idempotency-Key") != "" {
-		return refuse(http.StatusNotImplemented, "ERR this node cannot honour Idempotency-Key, so it has run nothing")
-	}
 	token := header(r, syncHeader)
 	out := s.responses.Get().(*response)
 	defer s.responses.Put(out)
@@ -188,6 +185,8 @@ func (s *Server) run(w http.ResponseWriter, r *http.Request, q *request) error {
 		return refuse(http.StatusRequestEntityTooLarge, "ERR the replies so far are over %d bytes, so the rest of the pipeline was not run", MaxRepliesBytes)
 	case err != nil:
 		return unavailable(err)
+	case out.keyReused:
+		return refuse(http.StatusUnprocessableEntity, "%v", engine.ErrKeyReused)
 	}
 	out.send(w)
 	return nil
@@ -208,6 +207,9 @@ func (s *Server) exchange(ctx context.Context, q *request, syncToken string, out
 	for i, words := range q.commands {
 		calls[i] = e.Resolve(words)
 		out.writes = out.writes || calls[i].Spec != nil && calls[i].Spec.Flags&(engine.ReadOnly|engine.Local) == 0
+	}
+	if q.key != "" {
+		q.ticket(calls)
 	}
 	switch q.route {
 	case pipeline:
