@@ -93,6 +93,9 @@ func New(config Config) *Node {
 	if n.guests.Feeds = n.guests.Served; clustered { // Even its own slots, which may leave.
 		n.guests.Feeds = feed.NewHub(func(int) feed.Source { return feed.Remote{Upstream: n.upstream} })
 	}
+	if n.upstream != nil {
+		n.routers = router.NewShared(config.Engine, n.upstream, n.guests.Feeds, config.Clock)
+	}
 	return n
 }
 
@@ -109,7 +112,6 @@ func (n *Node) linkUp() {
 		},
 	})
 	n.channels = feed.NewChannels(n.upstream, c.Broker)
-	n.routers = router.NewShared(c.Engine, n.upstream, c.Clock)
 }
 
 // Mapped implements cluster.Listener.
@@ -140,6 +142,7 @@ func (n *Node) Tick() time.Duration {
 		return link.TickInterval
 	}
 	defer n.routers.Tick()
+	n.guests.Feeds.Tick(now)
 	return n.upstream.Tick(now)
 }
 
@@ -178,7 +181,12 @@ func (n *Node) UpstreamChanges(prefix string, hear engine.Follower) (stop func()
 
 // AwaitEdges calls done, on any goroutine, once no edge below this node can
 // serve a value that has been replaced by now.
-func (n *Node) AwaitEdges(done func()) { n.downlinks.Sync(n.config.Clock(), done) }
+func (n *Node) AwaitEdges(done func()) {
+	n.local.After(func() { n.downlinks.Sync(n.config.Clock(), done) }) // Edges learn by a watch that their tokens are void.
+}
+
+// AssumeLeases makes AwaitEdges wait out leases of this length that were granted before the node started.
+func (n *Node) AssumeLeases(length time.Duration) { n.downlinks.AssumeLeases(length, n.config.Clock()) }
 
 // Figures describe a node's links and feeds.
 type Figures struct {

@@ -178,7 +178,7 @@ func replaySet(tx *Tx, args [][]byte, _ Reply) (err error) {
 	k := tx.Open(args[1])
 	k.SetString(args[2], deadline)
 	for _, pins := range tx.engine.pins {
-		if !k.space.partial && pins(args[2]) {
+		if !k.space.partial && pins(k) {
 			k.Pin()
 		}
 	}

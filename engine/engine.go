@@ -44,7 +44,7 @@ type Engine struct {
 	budgets  []*budget // the shared one first
 	commands Commands
 	kinds    [typeCount]Kind
-	pins     []func(value []byte) bool
+	pins     []func(*Key) bool
 	log      Log
 	receipts receipts
 	counters [counterCount]atomic.Int64

@@ -8,7 +8,7 @@ type Family struct {
 	Kind     Kind
 	Commands []Spec
 	// Pins, if set, recognises the strings that the family pins, so that they are pinned again when replayed.
-	Pins func(value []byte) bool
+	Pins func(k *Key) bool
 }
 
 // A Handler runs a command. args[0] is its name, and the arity has been

@@ -20,9 +20,7 @@ const (
 	effectDelete = "@function-delete" // name
 )
 
-// librariesLock is the key whose lock puts the changes to a space's libraries
-// in one order, the same as in the log.
-var librariesLock = [][]byte{[]byte("functions")}
+var librariesLock = [][]byte{[]byte(engine.LibrariesKey)}
 
 func (s *Service) functionCommands() []engine.Spec {
 	const usage = "function numkeys [key ...] [arg ...]"
@@ -119,6 +117,7 @@ func (s *Service) change(tx *engine.Tx, edit func(*libraries) (*libraries, error
 		}
 	}
 	current.Store(next)
+	tx.AnnounceLibraries()
 	return nil
 }
 

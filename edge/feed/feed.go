@@ -8,6 +8,7 @@ import (
 	"errors"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/brinkcache/brink/edge/link"
 	"github.com/brinkcache/brink/engine"
@@ -39,9 +40,11 @@ type Result struct {
 type Hub struct {
 	sourceOf func(space int) Source
 
-	mu      sync.Mutex
-	topics  map[link.Name]*topic
-	queries map[string]*query
+	mu       sync.Mutex
+	topics   map[link.Name]*topic
+	queries  map[string]*query
+	mirrors  map[link.Name]*mirror
+	turnedAt time.Time
 
 	// Text that would otherwise be made anew for each follower.
 	idText   [stream.MaxIDLength]byte
@@ -51,7 +54,7 @@ type Hub struct {
 
 // NewHub returns a hub that asks sourceOf where each space's data is.
 func NewHub(sourceOf func(space int) Source) *Hub {
-	return &Hub{sourceOf: sourceOf, topics: map[link.Name]*topic{}, queries: map[string]*query{}}
+	return &Hub{sourceOf: sourceOf, topics: map[link.Name]*topic{}, queries: map[string]*query{}, mirrors: map[link.Name]*mirror{}}
 }
 
 // Figures returns how many distinct streams are followed, and commands watched.

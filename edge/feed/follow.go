@@ -28,8 +28,43 @@ type listener interface{ hear(*Page) }
 
 // A read is a page that has been asked for.
 type read struct {
-	followers []*follower
+	receivers []receiver
 	cancel    func()
+}
+
+// A receiver gets the page of a read, under the hub's lock.
+type receiver interface{ receive(*Page) }
+
+// ask reads a page for a receiver, with all others at the same cursor. With anew it joins no earlier read.
+func (t *topic) ask(from Cursor, anew bool, to receiver) *read {
+	r := t.reads[from]
+	if r == nil || anew || from.Latest { // An earlier read may end before an entry that this client knows of.
+		r = &read{}
+		t.reads[from] = r
+		r.cancel = t.hub.sourceOf(t.name.Space).Read(t.name, from, func(p *Page) {
+			t.hub.mu.Lock()
+			defer t.hub.mu.Unlock()
+			t.forget(from, r)
+			for _, to := range r.receivers {
+				to.receive(p)
+			}
+		})
+	}
+	r.receivers = append(r.receivers, to)
+	return r
+}
+
+func (t *topic) withdraw(from Cursor, r *read, to receiver) {
+	if r.receivers = slices.DeleteFunc(r.receivers, func(other receiver) bool { return other == to }); len(r.receivers) == 0 {
+		r.cancel()
+		t.forget(from, r)
+	}
+}
+
+func (t *topic) forget(from Cursor, r *read) {
+	if t.reads[from] == r {
+		delete(t.reads, from)
+	}
 }
 
 func (h *Hub) join(name link.Name, l listener) *topic {
@@ -96,18 +131,9 @@ func (h *Hub) Follow(name link.Name, from Cursor, box *outbox.Outbox, id int64, 
 func (f *follower) stop() {
 	f.stopped = true
 	f.topic.leave(f)
-	if r := f.read; r != nil {
-		if r.followers = slices.DeleteFunc(r.followers, func(other *follower) bool { return other == f }); len(r.followers) == 0 {
-			r.cancel()
-			f.topic.forget(f.cursor, r)
-		}
+	if f.read != nil {
+		f.topic.withdraw(f.cursor, f.read, f)
 		f.read = nil
-	}
-}
-
-func (t *topic) forget(from Cursor, r *read) {
-	if t.reads[from] == r {
-		delete(t.reads, from)
 	}
 }
 
@@ -124,24 +150,14 @@ func (f *follower) catchUp() {
 	if f.stopped || f.pauses() {
 		return
 	}
-	t, from := f.topic, f.cursor
-	r := t.reads[from]
-	if r == nil || from.Latest { // An earlier read may end before an entry that this client knows of.
-		r = &read{}
-		t.reads[from] = r
-		r.cancel = t.hub.sourceOf(t.name.Space).Read(t.name, from, func(p *Page) {
-			t.hub.mu.Lock()
-			defer t.hub.mu.Unlock()
-			t.forget(from, r)
-			for _, f := range r.followers {
-				f.waiting, f.read = false, nil
-				if !f.pauses() && f.take(p) && f.cursor.ID.Less(p.Last) {
-					f.catchUp()
-				}
-			}
-		})
+	f.waiting, f.read = true, f.topic.ask(f.cursor, false, f)
+}
+
+func (f *follower) receive(p *Page) {
+	f.waiting, f.read = false, nil
+	if !f.pauses() && f.take(p) && f.cursor.ID.Less(p.Last) {
+		f.catchUp()
 	}
-	r.followers, f.waiting, f.read = append(r.followers, f), true, r
 }
 
 func (f *follower) hear(p *Page) {

@@ -17,8 +17,9 @@ type Local struct {
 	serves func(engine.Slot) bool
 	wake   func()
 
-	mu    sync.Mutex
-	queue []*job
+	mu       sync.Mutex
+	queue    []*job
+	stepping bool
 }
 
 // A job is work that is done once, and again after each change to a key that it observes.
@@ -40,7 +41,7 @@ func NewLocal(e *engine.Engine, serves func(engine.Slot) bool, wake func()) *Loc
 func (l *Local) Step() {
 	l.mu.Lock()
 	jobs := l.queue
-	l.queue = nil
+	l.queue, l.stepping = nil, true
 	for _, j := range jobs {
 		j.queued = false
 	}
@@ -56,6 +57,21 @@ func (l *Local) Step() {
 		}
 	}
 	l.client.PublishFigures()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.stepping = false
+}
+
+// After calls do once all changes so far have been delivered.
+func (l *Local) After(do func()) {
+	l.mu.Lock()
+	busy := l.stepping || len(l.queue) > 0
+	l.mu.Unlock()
+	if busy {
+		l.start(func(*job) { do() })
+	} else {
+		do()
+	}
 }
 
 func (l *Local) start(work func(*job)) (cancel func()) {

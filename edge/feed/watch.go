@@ -59,7 +59,7 @@ func (h *Hub) Watch(space int, call engine.Call, box *outbox.Outbox, id int64, o
 	return h.locked(w.stop)
 }
 
-// EndWatches ends the watches in the spaces and slots that match, with an error.
+// EndWatches ends the watches in the spaces and slots that match, with an error, and the waits on their mirrors.
 func (h *Hub) EndWatches(match func(space int, slot engine.Slot) bool, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -68,6 +68,7 @@ func (h *Hub) EndWatches(match func(space int, slot engine.Slot) bool, err error
 			q.publish(&Result{Err: err})
 		}
 	}
+	h.endAwaited(match)
 }
 
 func (q *query) publish(r *Result) {

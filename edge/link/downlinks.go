@@ -131,10 +131,13 @@ func (all *Downlinks) tell(write func(engine.Reply)) {
 }
 
 // Arriving says that edges may hold leases for some of the node's slots from another node, or an earlier start.
-func (all *Downlinks) Arriving(now time.Time) {
+func (all *Downlinks) Arriving(now time.Time) { all.AssumeLeases(all.config.MaxStaleness, now) }
+
+// AssumeLeases makes each later Sync wait until a lease of this length, granted now, would be over.
+func (all *Downlinks) AssumeLeases(length time.Duration, now time.Time) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	all.graceEnd = later(all.graceEnd, now.Add(lengthened(all.config.MaxStaleness)))
+	all.graceEnd = later(all.graceEnd, now.Add(Lengthened(length)))
 }
 
 // Open starts a link with an edge that holds nothing. The node must have no Refusal.

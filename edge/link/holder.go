@@ -30,7 +30,7 @@ func (h *Holder) Extend(now time.Time) time.Duration {
 	return max(v.bound-v.age, 0)
 }
 
-func (h *Holder) extend(now time.Time) { h.leaseEnd = now.Add(lengthened(h.all.config.MaxStaleness)) }
+func (h *Holder) extend(now time.Time) { h.leaseEnd = now.Add(Lengthened(h.all.config.MaxStaleness)) }
 
 // Synced takes the answer to a "sync".
 func (h *Holder) Synced(number int64, now time.Time) {

@@ -6,7 +6,8 @@ import "time"
 // therefore lengthens the time it has had a lease, and a grantor the lease, by driftPercent.
 const driftPercent = 3
 
-func lengthened(d time.Duration) time.Duration {
+// Lengthened returns how long a grantor must allow for a lease.
+func Lengthened(d time.Duration) time.Duration {
 	return d + d.Abs()/100*driftPercent
 }
 
@@ -15,7 +16,7 @@ func lengthened(d time.Duration) time.Duration {
 // is suspended, and the wall clock can be set back, so it believes the one that
 // has moved further.
 func Since(from, to time.Time) time.Duration {
-	return lengthened(max(to.Sub(from), time.Duration(to.UnixNano()-from.UnixNano())))
+	return Lengthened(max(to.Sub(from), time.Duration(to.UnixNano()-from.UnixNano())))
 }
 
 // A view says how fresh a node's knowledge of the owner is.

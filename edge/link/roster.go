@@ -30,7 +30,7 @@ func (all *Downlinks) Roster(now time.Time) (edges []EdgeState) {
 		}
 		state := EdgeState{Leased: d.leaseEnd.After(now), BacklogBytes: d.box.Backlog()}
 		if !d.leaseEnd.IsZero() {
-			state.Idle = now.Sub(d.leaseEnd) + lengthened(all.config.MaxStaleness)
+			state.Idle = now.Sub(d.leaseEnd) + Lengthened(all.config.MaxStaleness)
 		}
 		d.mu.Lock()
 		state.Address, state.Keys = d.address, len(d.held)

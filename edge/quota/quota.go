@@ -1,9 +1,8 @@
 // Package quota is one fixed-window rate limit across all nodes.
 //
-// The owner counts in an ordinary key that expires with its window, and is
-// never evicted. An edge
-// with a busy key leases tokens ahead of use. The owner charges them as it
-// grants them and never reclaims any, so no failure admits more than the limit.
+// The owner counts in an ordinary key that expires with its window, and is never
+// evicted. An edge with a busy key leases tokens ahead of use. The owner charges
+// them as it grants them and never reclaims any, so no failure admits more than the limit.
 package quota
 
 import (
@@ -29,11 +28,11 @@ const (
 )
 
 // Family returns QUOTA, and the two commands with which edges lease its tokens.
-func Family() engine.Family {
+func (g *Grants) Family() engine.Family {
 	const flags = engine.Write | engine.DenyOOM | engine.Fast
-	return engine.Family{Name: "edge", Pins: isWindow, Commands: []engine.Spec{
-		{Name: Name, Usage: "key limit window-ms [cost]", Arity: -4, Flags: flags, Keys: engine.OneKey, Run: spend},
-		{Name: "quotalease", Usage: "key limit window-ms wanted", Arity: 5, Flags: flags, Keys: engine.OneKey, Run: lease},
+	return engine.Family{Name: "edge", Pins: g.replayed, Commands: []engine.Spec{
+		{Name: Name, Usage: "key limit window-ms [cost]", Arity: -4, Flags: flags, Keys: engine.OneKey, Run: g.spend},
+		{Name: "quotalease", Usage: "key limit window-ms wanted", Arity: 5, Flags: flags, Keys: engine.OneKey, Run: g.lease},
 		{Name: "quotareturn", Usage: "key window-id tokens", Arity: 4, Flags: flags, Keys: engine.OneKey, Run: giveBack},
 	}}
 }
@@ -63,49 +62,78 @@ func Parse(args [][]byte) (c Call, err error) {
 }
 
 // A window is stored as the string "charged/id", with its end as the key's deadline.
-// The ID tells it from another that starts in the same millisecond.
+// The ID tells it from another that starts in the same millisecond. After a grant
+// it is "charged+leased/id", for a successor: that many tokens may have been live then.
 type window struct {
-	key              *engine.Key
-	charged, id, end int64
+	key                      *engine.Key
+	charged, leased, id, end int64
 }
 
 // An ID is idMark and 12 random digits, which also tell a window from other strings when a store is loaded.
 const (
-	idMark  = "7130845"
-	firstID = 7130845 * idCount
-	idCount = 1_000_000_000_000
+	idDigits = 19
+	idMark   = "7130845"
+	firstID  = 7130845 * idCount
+	idCount  = 1_000_000_000_000
 )
 
-func isWindow(value []byte) bool {
-	const idDigits = 19
-	return len(value) > idDigits+1 && bytes.HasPrefix(value[len(value)-idDigits-1:], []byte("/"+idMark))
+// replayed reports whether a string that another owner, or an earlier start, has written is a window.
+func (g *Grants) replayed(k *engine.Key) bool {
+	value := k.Bytes()
+	if len(value) <= idDigits+1 || !bytes.HasPrefix(value[len(value)-idDigits-1:], []byte("/"+idMark)) {
+		return false
+	}
+	if w, err := parse(k); err == nil && w.leased > 0 {
+		g.inherit(&w)
+	}
+	return true
 }
 
+func addCapped(a, b int64) int64 { return a + min(b, math.MaxInt64-a) }
+
 const errNotQuota engine.Error = "WRONGTYPE the key holds a value that QUOTA did not write"
+
+func parse(k *engine.Key) (w window, err error) {
+	if k.Type() != engine.TypeString {
+		return w, errNotQuota
+	}
+	counts, id, _ := bytes.Cut(k.Bytes(), []byte("/"))
+	charged, leased, granted := bytes.Cut(counts, []byte("+"))
+	w = window{key: k, end: k.Deadline()}
+	if w.charged, err = arg.IntInOr(charged, 0, math.MaxInt64, errNotQuota); err == nil {
+		w.id, err = arg.IntInOr(id, 1, math.MaxInt64, errNotQuota)
+	}
+	if err == nil && granted {
+		w.leased, err = arg.IntInOr(leased, 0, math.MaxInt64, errNotQuota)
+	}
+	return w, err
+}
 
 // open returns the key's window or, if it has none that is open, one that starts now and has no ID yet.
 func open(k *engine.Key, lengthMillis int64) (window, error) {
 	now := k.Tx().NowMilli()
-	w := window{key: k, end: now + lengthMillis}
+	fresh := window{key: k, end: now + lengthMillis}
 	if !k.Exists() {
-		return w, nil
+		return fresh, nil
 	}
-	if k.Type() != engine.TypeString {
-		return w, errNotQuota
-	}
-	chargedText, idText, _ := bytes.Cut(k.Bytes(), []byte("/"))
-	charged, err := arg.IntInOr(chargedText, 0, math.MaxInt64, errNotQuota)
-	if err != nil {
-		return w, err
-	}
-	id, err := arg.IntInOr(idText, 1, math.MaxInt64, errNotQuota)
-	switch end := k.Deadline(); {
-	case end == engine.NoDeadline: // After PERSIST, the count stands for one more window.
-		w.charged, w.id = charged, id
-	case end > now:
-		w.charged, w.id, w.end = charged, id, end
+	w, err := parse(k)
+	if w.end == engine.NoDeadline { // After PERSIST, the count stands for one more window.
+		w.end = fresh.end
+	} else if w.end <= now {
+		w = fresh
 	}
 	return w, err
+}
+
+// open is for the owner, at which a new window starts with the tokens that have outlived the last.
+func (g *Grants) open(tx *engine.Tx, args [][]byte) (c Call, w window, err error) {
+	if c, err = Parse(args); err != nil {
+		return c, w, err
+	}
+	if w, err = open(tx.Open(c.Key), c.WindowMillis); err == nil && w.id == 0 {
+		w.charged = g.carried(w.key)
+	}
+	return c, w, err
 }
 
 func (w *window) left(limit int64) int64 { return max(0, limit-w.charged) }
@@ -119,7 +147,10 @@ func (w *window) charge(tokens int64) {
 	if w.charged += tokens; w.id == 0 {
 		w.id = firstID + rand.Int64N(idCount)
 	}
-	text := strconv.AppendInt(w.key.Tx().Scratch(40)[:0], w.charged, 10)
+	text := strconv.AppendInt(w.key.Tx().Scratch(60)[:0], w.charged, 10)
+	if w.leased > 0 {
+		text = strconv.AppendInt(append(text, '+'), w.leased, 10)
+	}
 	w.key.SetString(strconv.AppendInt(append(text, '/'), w.id, 10), w.end)
 	w.key.Pin()
 	w.key.Notify(engine.EventString, Name)
@@ -133,12 +164,8 @@ func reply(out engine.Reply, values ...int64) {
 }
 
 // spend implements QUOTA. A refused call is not charged.
-func spend(tx *engine.Tx, args [][]byte, out engine.Reply) error {
-	c, err := Parse(args)
-	if err != nil {
-		return err
-	}
-	w, err := open(tx.Open(c.Key), c.WindowMillis)
+func (g *Grants) spend(tx *engine.Tx, args [][]byte, out engine.Reply) error {
+	c, w, err := g.open(tx, args)
 	if err != nil {
 		return err
 	}
@@ -161,18 +188,16 @@ func Refuse(k *engine.Key, c Call, out engine.Reply) bool {
 
 // lease implements QUOTALEASE, which replies [granted, left, ms until reset,
 // window ID]. It never starts a window: only use does.
-func lease(tx *engine.Tx, args [][]byte, out engine.Reply) error {
-	c, err := Parse(args)
-	if err != nil {
-		return err
-	}
-	w, err := open(tx.Open(c.Key), c.WindowMillis)
+func (g *Grants) lease(tx *engine.Tx, args [][]byte, out engine.Reply) error {
+	c, w, err := g.open(tx, args)
 	if err != nil {
 		return err
 	}
 	granted := min(c.Cost, w.left(c.Limit)/grantShare)
 	if granted < minGrant || w.id == 0 {
 		granted = 0
+	} else { // An edge asks while it still has up to half of what it wants, and those then last as long.
+		w.leased = g.add(&w, min(addCapped(granted, c.Cost/2), w.charged+granted))
 	}
 	w.charge(granted)
 	reply(out, granted, w.left(c.Limit), w.restMillis(), w.id)

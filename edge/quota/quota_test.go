@@ -7,11 +7,62 @@ import (
 	"time"
 
 	"github.com/brinkcache/brink/edge/quota"
+	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/enginetest"
 )
 
+// An owner has a monotonic clock besides the harness's time of day.
+type owner struct {
+	*enginetest.Harness
+	elapsed time.Duration
+}
+
+func newOwner(t *testing.T) *owner {
+	o := new(owner)
+	o.Harness = enginetest.NewWith(t, func(e *engine.Engine) {
+		e.Register(quota.NewGrants(2*time.Second, func() time.Duration { return o.elapsed }).Family())
+	})
+	return o
+}
+
+func (o *owner) pass(d time.Duration) {
+	o.elapsed += d
+	o.Advance(d)
+}
+
+func TestGrantsThatOutliveTheirWindowAreChargedToTheNext(t *testing.T) {
+	for name, c := range map[string]struct {
+		end  func(*owner) *owner
+		left int
+	}{
+		"on time":        {func(o *owner) *owner { o.pass(time.Second); return o }, 999},
+		"deleted":        {func(o *owner) *owner { o.Do("del k"); return o }, 999},
+		"clock step":     {func(o *owner) *owner { o.Advance(time.Hour); return o }, 898},
+		"step, and wait": {func(o *owner) *owner { o.Advance(time.Hour); o.pass(time.Second); return o }, 999},
+		"takeover": {func(o *owner) *owner {
+			successor := newOwner(t)
+			o.Client.WithKey(0, []byte("k"), func(k *engine.Key) {
+				if err := successor.Client.Replay(engine.Effects(nil).AppendKey(0, k)); err != nil {
+					t.Error(err)
+				}
+			})
+			successor.Advance(time.Hour)
+			return successor
+		}, 898},
+	} {
+		t.Run(name, func(*testing.T) {
+			o := newOwner(t)
+			o.Do("quota k 1000 1000")
+			o.Client.Run(o.Call("quotalease k 1000 1000 100"), engine.Discard) // Do would also try it, and roll back.
+			if got, want := c.end(o).Do("quota k 1000 1000"), fmt.Sprint("[1 ", c.left, " 1000]"); got != want {
+				t.Errorf("%s: got %s, want %s", name, got, want)
+			}
+		})
+	}
+}
+
 func TestFixedWindow(t *testing.T) {
-	h := enginetest.New(t, quota.Family())
+	h := newOwner(t)
 	h.Expect("quota k 3 1000 0", "[1 3 1000]")
 	h.Expect("quota k 3 1000 4", "[0 3 1000]")
 	h.Expect("exists k", "0") // Only use starts a window.
@@ -32,7 +83,7 @@ func TestFixedWindow(t *testing.T) {
 }
 
 func TestBadCalls(t *testing.T) {
-	h := enginetest.New(t, quota.Family())
+	h := newOwner(t)
 	h.Do("set text 5")
 	h.Do("rpush list a")
 	for line, want := range map[string]string{
@@ -47,7 +98,7 @@ func TestBadCalls(t *testing.T) {
 }
 
 func TestGrantsAreChargedAndReturnOnlyToTheirWindow(t *testing.T) {
-	h := enginetest.New(t, quota.Family())
+	h := newOwner(t)
 	h.Expect("quotalease k 1001 1000 500", "[0 1001 1000 0]")
 	h.Do("quota k 1001 1000")
 	grant := h.Run(enginetest.Args(t, "quotalease k 1001 1000 500"))

@@ -15,6 +15,7 @@ type bench struct {
 	start  time.Time
 	asked  []string
 	answer func([]int64)
+	show   func(windowID []byte) // nil while it does not watch
 }
 
 var busyCall = Call{Key: []byte("k"), Limit: 10_000, WindowMillis: 5000, Cost: 1}
@@ -24,6 +25,10 @@ func newBench(t *testing.T) *bench {
 	b := &bench{start: time.Unix(1_700_000_000, 0)}
 	b.Wallet = NewWallet(func(_ int, args [][]byte, done func([]int64)) {
 		b.asked, b.answer = append(b.asked, string(bytes.Join(args, []byte(" ")))), done
+	}, func(_ int, _ [][]byte, hear func([]byte)) func() {
+		b.show = hear
+		hear([]byte("7"))
+		return func() { b.show = nil }
 	})
 	for i := range 2 * busyCalls {
 		if asks := len(b.asked); asks != int(engine.OneIf(i >= busyCalls)) {
@@ -66,7 +71,18 @@ func TestUnusedTokensAreDiscardedAndGivenBackOnce(t *testing.T) {
 	for turn := range time.Duration(4) {
 		b.Tick(b.start.Add(turn * period))
 	}
-	if want := []string{"quotalease k 10000 5000 32", "quotareturn k 7 31"}; !slices.Equal(b.asked, want) || b.spends(busyCall, time.Second) {
-		t.Errorf("it asked %q, or kept the tokens", b.asked)
+	if want := []string{"quotalease k 10000 5000 32", "quotareturn k 7 31"}; !slices.Equal(b.asked, want) || b.spends(busyCall, time.Second) || b.show != nil {
+		t.Errorf("it asked %q, or kept the tokens or the watch", b.asked)
+	}
+}
+
+func TestTokensEndWithTheirKey(t *testing.T) {
+	for _, shown := range [][]byte{{}, []byte("8"), nil} {
+		b := newBench(t)
+		b.answer([]int64{32, 9000, 5000, 7})
+		before := b.spends(busyCall, 0)
+		if b.show(shown); !before || b.spends(busyCall, 0) {
+			t.Errorf("the key showed %q, and the tokens did not end just then", shown)
+		}
 	}
 }

@@ -86,7 +86,8 @@ func (p *Pending) Answer(out engine.Reply) bool {
 func (p *Pending) afterReply() {
 	r := p.router
 	for i := range p.Calls {
-		switch call := &p.Calls[i]; {
+		call := &p.Calls[i]
+		switch r.voidTokens(p.Space, call); {
 		case call.Spec.Name == quota.Name && !p.Multi:
 			r.rememberRefusal(p)
 		case call.Spec.Name == "script|flush":

@@ -39,15 +39,16 @@ type Router struct {
 	client *engine.Client
 	wake   func()
 
-	version    int // of RESP, as of the last command that had nothing before it
-	deferred   []*Pending
-	hits       int // since the last that was sampled
-	inFlight   int
-	argBytes   int          // of the unanswered commands
-	replyBytes atomic.Int64 // that have arrived and wait for Answer
-	lane       *link.Lane
-	barred     bool // nothing may follow the last command, which may have to start over
-	spoiled    bool // the lane may have a command left in it
+	version     int // of RESP, as of the last command that had nothing before it
+	deferred    []*Pending
+	hits        int // since the last that was sampled
+	inFlight    int
+	argBytes    int          // of the unanswered commands
+	replyBytes  atomic.Int64 // that have arrived and wait for Answer
+	lane        *link.Lane
+	barred      bool // nothing may follow the last command, which may have to start over
+	spoiled     bool // the lane may have a command left in it
+	pastMirrors bool // a reply may have shown more of a stream than its mirror has
 
 	// now, unless zero, is a moment after the batch's commands had arrived. The rest is a link's lease as of then.
 	now, ownerTime time.Time
@@ -269,7 +270,8 @@ func (r *Router) forward(p *Pending) {
 			return
 		}
 	}
-	if !p.Multi && p.Calls[0].Spec.Flags&engine.Blocking != 0 {
+	// A read that is given up loses nothing, and a right that CLAIM got meanwhile expires.
+	if !p.Multi && p.Calls[0].Spec.Flags&(engine.Blocking|engine.ReadOnly) == engine.Blocking && p.Calls[0].Spec.Name != claim.Name {
 		p.arrival = make(chan struct{})
 	}
 	if p.Multi && p.Watching && slot == link.Anywhere {
@@ -281,6 +283,7 @@ func (r *Router) forward(p *Pending) {
 // landed notes that a forwarded command is over, and gives up the lane if that was its last use.
 func (r *Router) landed(p *Pending, failed bool) {
 	r.inFlight--
+	r.pastMirrors = true
 	r.argBytes -= p.argBytes
 	r.barred = r.barred && r.inFlight > 0
 	r.EndBatch() // A deadline may have passed at the owner, as its reply can show.

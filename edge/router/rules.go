@@ -20,15 +20,18 @@ func (r *Router) permits(calls []engine.Call) bool {
 
 // mayStay reports whether the edge may be able to answer a command itself.
 func (r *Router) mayStay(call *engine.Call) bool {
-	if !r.client.Space().Partial() {
+	if !r.client.Space().Partial() || isKeyed(call) {
 		return false
 	}
 	if readsCopies(call) {
 		return true
 	}
 	name := call.Spec.Name
-	return name == quota.Name || name == claim.Name || name == "eval_ro" || name == "evalsha_ro"
+	return name == quota.Name || name == claim.Name || name == "eval_ro" || name == "evalsha_ro" || name == "fcall_ro"
 }
+
+// isKeyed reports whether a command is under an idempotency key, whose receipt only the owner has.
+func isKeyed(call *engine.Call) bool { return call.Ticket != nil && call.Ticket.Digest != 0 }
 
 // readCopies reports whether copies of the commands' keys are enough to answer them.
 func (r *Router) readCopies(calls []engine.Call) bool {
@@ -37,20 +40,23 @@ func (r *Router) readCopies(calls []engine.Call) bool {
 			return false
 		}
 	}
-	return len(calls) > 0 && r.client.Space().Partial()
+	return len(calls) > 0 && !isKeyed(&calls[0]) && r.client.Space().Partial()
 }
 
 func readsCopies(call *engine.Call) bool {
 	spec := call.Spec
-	if spec.Flags&(engine.ReadOnly|engine.OwnLocks) != engine.ReadOnly || spec.Locks != nil || spec.Keys.Step == 0 && spec.FindKeys == nil {
+	if spec.Flags&(engine.ReadOnly|engine.OwnLocks) != engine.ReadOnly || spec.Keys.Step == 0 && spec.FindKeys == nil {
 		return false
+	}
+	if spec.Locks != nil { // The patterns of SORT_RO lead to keys that it does not name.
+		return spec.Name == "sort_ro" && !hasWord(call.Args[2:], "by") && !hasWord(call.Args[2:], "get")
 	}
 	if spec.Flags&engine.Fast != 0 && spec.Name != "touch" {
 		return true
 	}
 	switch spec.Name {
-	case "hscan", "sscan", "zscan": // A cursor means something only to the table that gave it.
-		return false
+	case "hscan", "sscan", "zscan": // A copy is scanned whole. Any other cursor is the owner's.
+		return string(call.Args[2]) == "0"
 	case "touch", "object|encoding", "object|freq", "object|idletime", "memory|usage": // These concern the owner's storage.
 		return false
 	case "xinfo|consumers": // A consumer's poll changes when it was seen, and invalidates no copy.
@@ -66,7 +72,11 @@ func waits(call *engine.Call) bool {
 	if call.Spec.Flags&engine.Blocking == 0 {
 		return false
 	}
-	return !strings.HasPrefix(call.Spec.Name, "xread") || slices.ContainsFunc(call.Args, func(arg []byte) bool { return engine.Matches(arg, "block") })
+	return !strings.HasPrefix(call.Spec.Name, "xread") || hasWord(call.Args, "block")
+}
+
+func hasWord(args [][]byte, word string) bool {
+	return slices.ContainsFunc(args, func(arg []byte) bool { return engine.Matches(arg, word) })
 }
 
 // reachesLocal reports whether commands name a space that the upstream does not
@@ -151,7 +161,7 @@ func kindOf(c *link.Command, slot engine.Slot) link.Kind {
 		flags, repeatable = flags|call.Spec.Flags, repeatable && harmless(call.Spec)
 	}
 	switch {
-	case repeatable:
+	case repeatable && (c.Ticket == nil || c.Ticket.Digest == 0):
 		return link.Read
 	case c.Ticket != nil:
 		return link.Write

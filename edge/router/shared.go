@@ -4,6 +4,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brinkcache/brink/edge/feed"
 	"github.com/brinkcache/brink/edge/frame"
 	"github.com/brinkcache/brink/edge/link"
 	"github.com/brinkcache/brink/edge/quota"
@@ -12,24 +13,38 @@ import (
 
 // Shared is what the routers of one node have in common. It is safe for concurrent use.
 type Shared struct {
-	engine   *engine.Engine
-	upstream *link.Upstream
-	clock    func() time.Time
-	wallet   *quota.Wallet
-	uses     uses
-	ownLane  *link.Lane // carries the commands that an edge runs on its own behalf
+	engine    *engine.Engine
+	upstream  *link.Upstream
+	feeds     *feed.Hub
+	clock     func() time.Time
+	wallet    *quota.Wallet
+	uses      uses
+	libraries []libraries // by space
+	ownLane   *link.Lane  // carries the commands that an edge runs on its own behalf
 
 	mu        sync.Mutex
 	idleLanes []*link.Lane
 }
 
 // NewShared returns the common part of a node's routers.
-func NewShared(e *engine.Engine, upstream *link.Upstream, clock func() time.Time) *Shared {
-	s := &Shared{engine: e, upstream: upstream, clock: clock, ownLane: upstream.NewLane(false)}
+func NewShared(e *engine.Engine, upstream *link.Upstream, feeds *feed.Hub, clock func() time.Time) *Shared {
+	s := &Shared{engine: e, upstream: upstream, feeds: feeds, clock: clock, ownLane: upstream.NewLane(false), libraries: make([]libraries, e.Spaces())}
 	s.wallet = quota.NewWallet(func(space int, args [][]byte, done func([]int64)) {
 		s.ask(link.Write, engine.SlotOf(args[1]), space, args, func(reply collected) { done(reply.ints) })
-	})
+	}, s.watch)
 	return s
+}
+
+// watch is a quota.Watch.
+func (s *Shared) watch(space int, args [][]byte, hear func([]byte)) (cancel func()) {
+	call := engine.Call{Spec: s.engine.Commands().Lookup(args[0]), Args: args}
+	return feed.Remote{Upstream: s.upstream}.Watch(space, call, func(result *feed.Result) {
+		if reply := collect(&result.Reply); len(reply.texts) == 1 {
+			hear(reply.texts[0])
+		} else {
+			hear(nil)
+		}
+	})
 }
 
 // Tick should be called as often as the link's.
@@ -72,8 +87,9 @@ func (done errand) Fail(error)            { done(collected{}) }
 // collected is the integers of a reply, and its strings, with nil for a null.
 type collected struct {
 	engine.Reply
-	ints  []int64
-	texts [][]byte
+	ints   []int64
+	texts  [][]byte
+	failed bool
 }
 
 func collect(reply interface{ Play(engine.Reply) }) collected {
@@ -84,4 +100,5 @@ func collect(reply interface{ Play(engine.Reply) }) collected {
 
 func (c *collected) Int(value int64)   { c.ints = append(c.ints, value) }
 func (c *collected) Bulk(value []byte) { c.texts = append(c.texts, append([]byte{}, value...)) }
+func (c *collected) Error(string)      { c.failed = true }
 func (c *collected) Null()             { c.texts = append(c.texts, nil) }

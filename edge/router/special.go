@@ -1,12 +1,15 @@
 package router
 
 import (
+	"strings"
 	"time"
 
 	"github.com/brinkcache/brink/edge/claim"
+	"github.com/brinkcache/brink/edge/feed"
 	"github.com/brinkcache/brink/edge/link"
 	"github.com/brinkcache/brink/edge/quota"
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/family/stream"
 )
 
 // This file has the commands that an edge can answer only sometimes, even if it holds their keys.
@@ -30,6 +33,30 @@ func (r *Router) rememberRefusal(p *Pending) {
 	if reply := collect(&p.reply); len(reply.ints) > 0 && reply.ints[0] == 0 {
 		r.shared.upstream.Fetch(link.Name{Space: p.Space, Key: string(p.Calls[0].Args[1])}, func() {})
 	}
+}
+
+// voidTokens lets a client see its own write to a key that the edge has tokens for. Their watch may say so only later.
+func (r *Router) voidTokens(space int, call *engine.Call) {
+	if call.Spec.Flags&(engine.Write|engine.OwnLocks) == 0 || r.shared.wallet.Empty() || strings.HasPrefix(call.Spec.Name, quota.Name) {
+		return
+	}
+	r.positions = call.Spec.KeyPositions(r.positions[:0], call.Args)
+	for _, at := range r.positions {
+		r.shared.wallet.Void(link.Name{Space: space, Key: string(call.Args[at])})
+	}
+	if len(r.positions) == 0 && call.Spec.Flags&(engine.Write|engine.OwnLocks) == engine.Write {
+		r.shared.wallet.VoidAll()
+	}
+}
+
+// Await starts an XREAD BLOCK on the mirrors of its streams, or returns nil if it is for Run.
+func (r *Router) Await(call *engine.Call, asked stream.BlockingRead, wake func()) *feed.Awaited {
+	if _, _, valid := r.lease([]engine.Call{*call}, false); !valid || isKeyed(call) {
+		return nil
+	}
+	awaited := r.shared.feeds.Await(r.client.Space().Index(), asked, !r.pastMirrors, wake)
+	r.pastMirrors = r.pastMirrors && awaited == nil
+	return awaited
 }
 
 // tryClaim answers if the key has a value. Only the owner can grant a right.
@@ -96,9 +123,12 @@ func (r *Router) tryScript(call *engine.Call, slot engine.Slot, ownerTime time.T
 	if holding := r.client.RunHeld([]engine.Call{*call}, false, ownerTime, nil, r.onMiss); holding != engine.Held {
 		return holding
 	}
+	if call.Spec.Name == "fcall_ro" && !r.holdsFunctions() {
+		return engine.Withheld
+	}
 	t := &trial{Tape: engine.Tape{Version: out.Protocol()}, router: r, ownerTime: ownerTime, slot: slot}
 	r.client.Guard, r.client.ScriptLimit = t.guard, maxTrial
-	r.client.Run(call, t)
+	r.client.Run(&engine.Call{Spec: call.Spec, Args: call.Args}, t)
 	r.client.Guard, r.client.ScriptLimit = nil, 0
 	switch {
 	case t.holding != engine.Held:
@@ -135,8 +165,10 @@ func (r *Router) loadLearned() {
 	}
 }
 
-func (r *Router) runHere(args [][]byte) {
+func (r *Router) runHere(args [][]byte) collected {
+	reply := collected{Reply: engine.Discard}
 	if spec, err := r.shared.engine.Commands().Resolve(args); err == nil {
-		r.client.Run(&engine.Call{Spec: spec, Args: args}, engine.Discard)
+		r.client.Run(&engine.Call{Spec: spec, Args: args}, &reply)
 	}
+	return reply
 }

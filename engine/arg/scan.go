@@ -75,6 +75,15 @@ func Scan(args [][]byte, of engine.Type) (ScanOptions, error) {
 	return options, nil
 }
 
+// ScanMembers is Scan for a collection. An edge's copy is scanned whole, because its cursors would mean nothing to the owner.
+func ScanMembers(tx *engine.Tx, args [][]byte, of engine.Type) (ScanOptions, error) {
+	options, err := Scan(args, of)
+	if tx.Space().Partial() {
+		options.Count = math.MaxInt32
+	}
+	return options, err
+}
+
 func typeNamed(name []byte) (engine.Type, error) {
 	for t := engine.TypeString; t <= engine.TypeStream; t++ {
 		if Is(name, t.String()) {

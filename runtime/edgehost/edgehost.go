@@ -23,18 +23,19 @@ import (
 
 // A Host is safe for concurrent use, once it has started.
 type Host struct {
-	engine *engine.Engine
-	hub    *session.Hub
-	node   *edge.Node
-	claims *claim.Table
-	member edge.Cluster // nil outside a cluster
-	layout atomic.Pointer[topology.Map]
+	engine  *engine.Engine
+	hub     *session.Hub
+	node    *edge.Node
+	claims  *claim.Table
+	elapsed func() time.Duration // by the clock of Build, and zero before
+	member  edge.Cluster         // nil outside a cluster
+	layout  atomic.Pointer[topology.Map]
 }
 
 // Register adds the commands and figures of links to a node whose engine has no
 // client yet. At an edge, it makes all spaces partial that are not declared local.
 func Register(e *engine.Engine, hub *session.Hub, info *admin.Admin) *Host {
-	h := &Host{engine: e, hub: hub}
+	h := &Host{engine: e, hub: hub, elapsed: func() time.Duration { return 0 }}
 	s := hub.Settings().Get()
 	hub.Edge = len(s.Upstream) > 0
 	for i := range e.Spaces() {
@@ -43,7 +44,8 @@ func Register(e *engine.Engine, hub *session.Hub, info *admin.Admin) *Host {
 		}
 	}
 	h.claims = claim.NewTable(e, func() int { return hub.Settings().Get().MaxClaims })
-	for _, family := range []engine.Family{waitEdgesCommand(), quota.Family(), h.claims.Family()} {
+	grants := quota.NewGrants(s.MaxStaleness, func() time.Duration { return h.elapsed() })
+	for _, family := range []engine.Family{waitEdgesCommand(), grants.Family(), h.claims.Family()} {
 		e.Register(family)
 	}
 	hub.NewExecutor = h.newExecutor
@@ -58,6 +60,8 @@ func (h *Host) Build(clock func() time.Time, log *slog.Logger) (*edge.Node, erro
 	if err != nil {
 		return nil, err
 	}
+	built := clock()
+	h.elapsed = func() time.Duration { return clock().Sub(built) }
 	live := h.hub.Settings()
 	s := live.Get()
 	h.node = edge.New(edge.Config{

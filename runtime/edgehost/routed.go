@@ -37,6 +37,8 @@ func (r *routed) Run(call *engine.Call, out engine.Reply) session.Pending {
 	case spec.Flags&engine.Local != 0 && r.client.Space().Partial():
 		return r.subscribe(call)
 	case spec.Flags&engine.Local != 0: // Work in a local space must not need the link.
+	case spec.Flags&engine.Blocking != 0 && spec.Name == "xread" && r.client.Space().Partial():
+		return r.xread(call, out)
 	case r.client.Space().Partial() || spec.Name == waitEdges:
 		return pending(r.router.Run(call, out))
 	case spec.Locks != nil && r.router.ReachesShared([]engine.Call{*call}):

@@ -36,6 +36,7 @@ func (n *Node) startLinks() error {
 	if err != nil {
 		return err
 	}
+	n.honourEarlierLeases(links)
 	driver := links.Start(Version(), n.upstreamTLS)
 	n.webSockets = driver.Handler()
 	n.onClose(driver.Close)

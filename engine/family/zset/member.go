@@ -156,7 +156,7 @@ func zscan(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 	}
 	var options arg.ScanOptions
 	if s.Len() > 0 {
-		if options, err = arg.Scan(args[3:], engine.TypeSortedSet); err != nil {
+		if options, err = arg.ScanMembers(tx, args[3:], engine.TypeSortedSet); err != nil {
 			return err
 		}
 	}

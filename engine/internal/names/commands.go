@@ -56,7 +56,7 @@ func Scan(t engine.Type) engine.Handler {
 			arg.ReplyScan(tx, out, 0, 0)
 			return nil
 		}
-		options, err := arg.Scan(args[3:], t)
+		options, err := arg.ScanMembers(tx, args[3:], t)
 		if err == nil {
 			Map{k, t}.replyScan(tx, cursor, &options, out)
 		}
