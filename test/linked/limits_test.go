@@ -224,3 +224,27 @@ func TestOpenWindowIsNotEvictedAfterARestart(t *testing.T) {
 	c.expect("quota logged 1 600000", "[0 0 ...")
 	c.expect("exists lookalike", "0")
 }
+
+func TestDeletingAQuotaVoidsItsTokens(t *testing.T) {
+	t.Parallel()
+	owner := startOwner(t)
+	middle := owner.startEdge()
+	direct, c := owner.connect(), middle.startEdge().connect()
+	const call = "quota k 1000000 600000"
+	for _, remove := range []func(){
+		func() { direct.do("del k"); direct.expect("waitedges 0", "+OK") },
+		func() { c.do("del k") },
+		func() { c.do("flushall") },
+	} {
+		eventually(t, "the edge has tokens", func() bool {
+			c.send(slices.Repeat([]string{call}, 100)...)
+			c.expectNext(slices.Repeat([]string{"[1 ..."}, 100)...)
+			requests := middle.figure("cmdstat_quota") + middle.figure("upstream_requests")
+			c.do(call)
+			return middle.figure("cmdstat_quota")+middle.figure("upstream_requests") == requests
+		})
+		remove()
+		c.do(call)
+		direct.expect("exists k", "1") // Only the owner can have started a window.
+	}
+}

@@ -5,7 +5,9 @@ import (
 	"bufio"
 	"flag"
 	"fmt"
+	"io"
 	"net"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -22,7 +24,24 @@ import (
 	"github.com/brinkcache/brink/test/proxy"
 )
 
+// processVariable makes the test's own program a node with these settings, one a line.
+const processVariable = "LINKED_TEST_SETTINGS"
+
+// serve prints the node's addresses, and ends with the test that started it.
+func serve(lines string) {
+	n, err := startHost(strings.Split(lines, "\n"))
+	if err != nil {
+		panic(err)
+	}
+	fmt.Println(n.Addr(), n.HTTPAddr(), n.WebSocketURL())
+	_, _ = io.Copy(io.Discard, os.Stdin)
+}
+
 func TestMain(m *testing.M) {
+	if lines := os.Getenv(processVariable); lines != "" {
+		serve(lines)
+		return
+	}
 	_ = flag.Set("test.parallel", "12") // The tests mostly wait for leases to run out.
 	goleak.VerifyTestMain(m)
 }
@@ -44,23 +63,36 @@ func must[T any](value T, err error) func(*testing.T) T {
 }
 
 type node struct {
-	*host.Node
-	t *testing.T
+	*host.Node          // nil if it is another process
+	t                   *testing.T
+	addr, httpAddr, url string
 	// link is between an edge and its upstream.
 	link *proxy.Proxy
 }
 
-// startOwner starts a node with settings that are written "name value".
-func startOwner(t *testing.T, lines ...string) *node {
-	t.Helper()
+func (n *node) Addr() string         { return n.addr }
+func (n *node) HTTPAddr() string     { return n.httpAddr }
+func (n *node) WebSocketURL() string { return n.url }
+
+// startHost starts a node with settings that are written "name value".
+func startHost(lines []string) (*host.Node, error) {
 	s := settings.Default()
 	for _, line := range append([]string{"port 0", "http-port 0", "token " + token}, lines...) {
 		name, value, _ := strings.Cut(line, " ")
 		if err := s.Set(name, value); err != nil {
-			t.Fatal(err)
+			return nil, err
 		}
 	}
-	n := &node{Node: must(host.Start(s, nil))(t), t: t}
+	return host.Start(s, nil)
+}
+
+func adopt(t *testing.T, started *host.Node) *node {
+	return &node{Node: started, t: t, addr: started.Addr(), httpAddr: started.HTTPAddr(), url: started.WebSocketURL()}
+}
+
+func startOwner(t *testing.T, lines ...string) *node {
+	t.Helper()
+	n := adopt(t, must(startHost(lines))(t))
 	t.Cleanup(n.Close)
 	return n
 }

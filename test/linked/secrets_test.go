@@ -24,7 +24,7 @@ func TestNoSecretIsShown(t *testing.T) {
 	} {
 		must(0, s.Set(name, value))(t)
 	}
-	n := &node{Node: must(host.Start(s, slog.New(slog.NewTextHandler(logFile, &slog.HandlerOptions{Level: slog.LevelDebug}))))(t), t: t}
+	n := adopt(t, must(host.Start(s, slog.New(slog.NewTextHandler(logFile, &slog.HandlerOptions{Level: slog.LevelDebug}))))(t))
 	defer n.Close()
 
 	c, monitor, minted := n.connect(), n.connect("monitor"), mint(t, "+@all", time.Minute)
