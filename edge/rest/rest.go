@@ -78,6 +78,8 @@ func statusOf(err error) int {
 	switch command.Code(err) {
 	case "STALE", "TRYAGAIN", "UNKNOWN":
 		return http.StatusServiceUnavailable
+	case "WRONGPASS": // The token has expired since it was admitted.
+		return http.StatusUnauthorized
 	}
 	return http.StatusBadRequest
 }
