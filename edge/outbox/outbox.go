@@ -17,6 +17,8 @@ import (
 const (
 	// crowdedBytes of unsent frames make those who can wait do so.
 	crowdedBytes = 256 << 10
+	// ampleBytes are worth a write of their own, which costs less than moving them to a larger buffer.
+	ampleBytes = 32 << 10
 	// MaxBacklogBytes is how far a peer may fall behind on pushes that cannot
 	// wait. It is Redis's limit for a subscriber.
 	MaxBacklogBytes = 32 << 20
@@ -114,6 +116,9 @@ func (o *Outbox) put(frames []byte, needs engine.Position) {
 	if o.closed || len(frames) == 0 {
 		return
 	}
+	if held := len(o.tail.Frames); held >= ampleBytes && held+len(frames) > cap(o.tail.Frames) {
+		o.seal()
+	}
 	if o.tail.Frames == nil {
 		o.tail.Frames = o.spares.take(len(frames))
 	}
@@ -154,7 +159,7 @@ func (o *Outbox) Hold() bool {
 	return held
 }
 
-// Take returns the next message, with all the frames that are pending, if there is one.
+// Take returns the next message, if there is one. Pending frames share it until it is ample.
 // Its bytes last until the next Take.
 func (o *Outbox) Take() (message Message, found bool) {
 	o.mu.Lock()
@@ -178,7 +183,7 @@ func (o *Outbox) Take() (message Message, found bool) {
 
 func (o *Outbox) forgetOldest() {
 	o.kept -= len(o.sealed[0].Frames)
-	o.spares.add(o.sealed[0].Frames)
+	o.spares.add(o.sealed[0].Frames, o.sent > 1)
 	o.sealed[0] = Message{}
 	if len(o.sealed) == 1 {
 		o.sealed = o.sealed[:0] // Keeps the array.

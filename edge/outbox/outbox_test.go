@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"bytes"
 	"strings"
 	"testing"
 
@@ -67,5 +68,26 @@ func TestMessageBeingSentIsNotOverwritten(t *testing.T) {
 			t.Fatalf("it became %q", sending.Frames)
 		}
 		o.Take()
+	}
+}
+
+func TestLargeMessagesArriveWholeThoughTheirBuffersAreReused(t *testing.T) {
+	const burst = 8
+	o := New(frame.Msgpack, 1<<20)
+	frames := func(n int) []byte { return bytes.Repeat([]byte{byte(n)}, 3*ampleBytes/2) }
+	for n := range burst {
+		o.Put(frames(n), 0)
+	}
+	for n := range 20 * burst {
+		sending, _ := o.Take()
+		if n%burst == burst-1 {
+			o.Acknowledge(1 << 30)
+			for later := range burst {
+				o.Put(frames(n+1+later), 0)
+			}
+		}
+		if !bytes.Equal(sending.Frames, frames(n)) {
+			t.Fatalf("message %d has %d bytes, and starts with %v", n, len(sending.Frames), sending.Frames[:1])
+		}
 	}
 }

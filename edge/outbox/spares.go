@@ -1,5 +1,7 @@
 package outbox
 
+import "sync"
+
 // maxSpareBytes is a little more than clients receive between two acknowledgements.
 const maxSpareBytes = 96 << 10
 
@@ -8,14 +10,24 @@ type spares struct {
 	buffers [][]byte
 	free    int // the buffers before this; the sender may still be writing one of the rest
 	bytes   int
+	// surplus has the buffers that did not fit. The collector empties it, so an idle socket keeps none.
+	surplus *sync.Pool
 }
 
 // sliceBytes is what a spare occupies besides its buffer.
 const sliceBytes = 24
 
-func (s *spares) add(buffer []byte) {
-	if size := cap(buffer) + sliceBytes; s.bytes+size <= maxSpareBytes {
+// add keeps a buffer. written says that the sender is known to be done with it.
+func (s *spares) add(buffer []byte, written bool) {
+	switch size := cap(buffer) + sliceBytes; {
+	case s.bytes+size <= maxSpareBytes:
 		s.buffers, s.bytes = append(s.buffers, buffer[:0]), s.bytes+size
+	case written:
+		if s.surplus == nil {
+			s.surplus = new(sync.Pool)
+		}
+		empty := buffer[:0]
+		s.surplus.Put(&empty)
 	}
 }
 
@@ -24,14 +36,20 @@ func (s *spares) release() { s.free = len(s.buffers) }
 
 // take returns a buffer for at least so many bytes, or nil. One far larger is
 // dropped, because sent messages are counted by their length.
-func (s *spares) take(length int) []byte {
-	if s.free == 0 {
-		return nil
+func (s *spares) take(length int) (buffer []byte) {
+	if s.free > 0 {
+		s.free--
+		last := len(s.buffers) - 1
+		buffer, s.buffers[s.free] = s.buffers[s.free], s.buffers[last]
+		s.buffers[last] = nil
+		s.buffers, s.bytes = s.buffers[:last], s.bytes-cap(buffer)-sliceBytes
 	}
-	s.free--
-	buffer, last := s.buffers[s.free], len(s.buffers)-1
-	s.buffers[s.free], s.buffers[last] = s.buffers[last], nil
-	if s.buffers, s.bytes = s.buffers[:last], s.bytes-cap(buffer)-sliceBytes; cap(buffer) > 4*length+64 {
+	if cap(buffer) < length && s.surplus != nil {
+		if pooled, found := s.surplus.Get().(*[]byte); found {
+			buffer = *pooled
+		}
+	}
+	if cap(buffer) > 4*length+64 {
 		return nil
 	}
 	return buffer
