@@ -48,10 +48,14 @@ func readHeap() heapFigures {
 	return heapFigures{live: at(0), allocated: at(1), resident: at(2) + at(3), roots: at(4), holes: at(5)}
 }
 
+// shedStartUp gives back the code and the garbage that only starting needed.
+func shedStartUp() {
+	releaseImage()
+	debug.FreeOSMemory()
+}
+
 // tendHeap keeps the heap close to what is live until ctx is done.
 func tendHeap(ctx context.Context, node *host.Node) {
-	releaseImage()
-	debug.FreeOSMemory() // Of what starting has left behind.
 	percent := 100
 	defer debug.SetGCPercent(debug.SetGCPercent(percent))
 	var before heapFigures

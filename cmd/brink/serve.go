@@ -107,7 +107,7 @@ func serve(ctx context.Context, cmd *cli.Command) error {
 		return err
 	}
 	log := slog.New(slog.NewTextHandler(cmd.Root().ErrWriter, &slog.HandlerOptions{Level: s.LogLevel}))
-	node, err := host.Start(s, log)
+	node, err := host.StartWith(s, log, shedStartUp)
 	if err != nil {
 		return err
 	}

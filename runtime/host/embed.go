@@ -30,7 +30,7 @@ func Embed(named Settings, log *slog.Logger) (*Node, error) {
 		}
 		delete(shut, strings.ToLower(name))
 	}
-	return start(s, log, shut)
+	return start(s, log, shut, func() {})
 }
 
 // Commands runs commands in one of a node's spaces, on the caller's goroutine

@@ -58,9 +58,14 @@ type Node struct {
 
 // Start returns a node that is serving. Begin its settings with
 // settings.Default, and Close it when done. A nil log discards.
-func Start(s settings.Settings, log *slog.Logger) (*Node, error) { return start(s, log, nil) }
+func Start(s settings.Settings, log *slog.Logger) (*Node, error) { return StartWith(s, log, func() {}) }
 
-func start(s settings.Settings, log *slog.Logger, shut map[string]bool) (*Node, error) {
+// StartWith is Start with a call of assembled once the node is complete, before it answers anyone.
+func StartWith(s settings.Settings, log *slog.Logger, assembled func()) (*Node, error) {
+	return start(s, log, nil, assembled)
+}
+
+func start(s settings.Settings, log *slog.Logger, shut map[string]bool, assembled func()) (*Node, error) {
 	live, err := settings.NewLive(&s)
 	if err != nil {
 		return nil, err
@@ -90,6 +95,7 @@ func start(s settings.Settings, log *slog.Logger, shut map[string]bool) (*Node, 
 		n.startLinks,
 		n.startCluster,
 		n.openCommands,
+		func() error { assembled(); return nil },
 		n.serveRESP,
 		n.serveHTTP,
 	} {
