@@ -22,22 +22,37 @@ const syntheticLength = 100_000
 // hitRateTable also replays the files of a directory, which are xz-compressed big-endian 32-bit keys.
 func hitRateTable(directory string) table {
 	t := table{"| Miss ratio | Brink | Valkey LRU | Valkey LFU | Fewer misses | Target |\n|---|--:|--:|--:|--:|--:|", []trial{
-		{"misses where recent keys are favoured", func(o options, name string) error { return compareMisses(o, name, recentKeys()) }},
+		{"misses where recent keys are favoured", func(o options, name string) error {
+			_, err := compareMisses(o, name, recentKeys(), fewerMisses)
+			return err
+		}},
 	}}
 	if directory != "" {
 		files, _ := filepath.Glob(filepath.Join(directory, "*.xz"))
-		for _, file := range files {
-			t.trials = append(t.trials, trial{"misses on " + filepath.Base(file), func(o options, name string) error {
-				keys, err := readTrace(file)
-				if err != nil {
-					return err
-				}
-				return compareMisses(o, name, keys)
-			}})
-		}
+		t.trials = append(t.trials, trial{"misses on traces", func(o options, _ string) error { return replayTraces(o, files) }})
 	}
 	t.trials = append(t.trials, trial{"misses with a crawl", crawl})
 	return t
+}
+
+// fewerMisses is the target, in percent of those of Valkey's better policy.
+const fewerMisses = 10
+
+func replayTraces(o options, files []string) error {
+	var average float64
+	for _, file := range files {
+		keys, err := readTrace(file)
+		if err != nil {
+			return err
+		}
+		fewer, err := compareMisses(o, "misses on "+filepath.Base(file), keys, 0)
+		if err != nil {
+			return err
+		}
+		average += fewer / float64(len(files))
+	}
+	fmt.Printf("| average of the traces | | | | %.1f%% | above %d%%%s |\n", average, fewerMisses, verdict(average > fewerMisses))
+	return nil
 }
 
 func readTrace(file string) (keys trace, err error) {
@@ -107,7 +122,7 @@ func missRatio(o options, name, policy string, room int, keys trace, from int) (
 	return ratio, err
 }
 
-func compareMisses(o options, name string, keys trace) error {
+func compareMisses(o options, name string, keys trace, target int) (fewer float64, err error) {
 	room, err := roomFor(o, keys)
 	var ratios [3]float64
 	for i, run := range [][2]string{{"brink", ""}, {"valkey", "allkeys-lru"}, {"valkey", "allkeys-lfu"}} {
@@ -116,10 +131,10 @@ func compareMisses(o options, name string, keys trace) error {
 		}
 	}
 	if err == nil {
-		fewer := 100 * (1 - ratios[0]/min(ratios[1], ratios[2]))
-		fmt.Printf("| %s | %.3f | %.3f | %.3f | %.1f%% | above 0%s |\n", name, ratios[0], ratios[1], ratios[2], fewer, verdict(fewer > 0))
+		fewer = 100 * (1 - ratios[0]/min(ratios[1], ratios[2]))
+		fmt.Printf("| %s | %.3f | %.3f | %.3f | %.1f%% | above %d%%%s |\n", name, ratios[0], ratios[1], ratios[2], fewer, target, verdict(fewer > float64(target)))
 	}
-	return err
+	return fewer, err
 }
 
 // crawl adds, to the second half of a skewed load, as many requests again for keys that never come back.
