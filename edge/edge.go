@@ -103,7 +103,11 @@ func (n *Node) linkUp() {
 	c := &n.config
 	n.upstream = link.NewUpstream(link.UpstreamConfig{
 		Engine: c.Engine, Seeds: c.Upstream, MaxStaleness: c.MaxStaleness, ServeStale: c.ServeStale,
-		Downlinks: n.downlinks, Clock: c.Clock, OnReset: c.OnReset,
+		Downlinks: n.downlinks, Clock: c.Clock,
+		OnReset: func() {
+			n.guests.Served.DropSubscribers()
+			c.OnReset()
+		},
 		OnLapse: func(covers func(engine.Slot) bool, err error) {
 			n.guests.Feeds.EndWatches(func(space int, slot engine.Slot) bool { return (c.Cluster != nil || n.shared(space)) && covers(slot) }, err)
 			if c.Cluster == nil {

@@ -3,6 +3,7 @@ package feed
 import (
 	"bytes"
 	"sync"
+	"sync/atomic"
 
 	"github.com/brinkcache/brink/edge/frame"
 	"github.com/brinkcache/brink/edge/link"
@@ -92,25 +93,40 @@ type subscriber struct {
 	id       int64
 	overflow func()
 	audience Audience
+	lost     atomic.Bool // it may have missed a message
 }
 
 // Subscribe answers an edge's "subscribe". If the edge falls too far behind to
-// be sent a message, overflow is called, under locks, and must end the link for good.
-func Subscribe(broker *pubsub.Broker, audience Audience, kind pubsub.Kind, name string, box *outbox.Outbox, id int64, overflow func()) (stop func()) {
-	s := &subscriber{box, id, overflow, audience}
+// be sent a message, or may have missed one, overflow is called, under locks, and must end the link for good.
+func (h *Hub) Subscribe(broker *pubsub.Broker, audience Audience, kind pubsub.Kind, name string, box *outbox.Outbox, id int64, overflow func()) (stop func()) {
+	s := &subscriber{box: box, id: id, overflow: overflow, audience: audience}
+	h.subscribers.Store(s, nil)
 	if audience == AllMessages {
 		broker.Subscribe(kind, name, s)
 	} else {
 		broker.SubscribeHere(kind, name, s)
 	}
-	return func() { broker.Unsubscribe(kind, name, s) }
+	return func() {
+		broker.Unsubscribe(kind, name, s)
+		h.subscribers.Delete(s)
+	}
+}
+
+// DropSubscribers ends the links of the edges that have subscribed, when this node may
+// have missed messages. That is how they, and then their own subscribers, learn of it.
+func (h *Hub) DropSubscribers() {
+	for key := range h.subscribers.Range {
+		s := key.(*subscriber)
+		s.lost.Store(true)
+		s.overflow()
+	}
 }
 
 func (s *subscriber) Deliver(message *pubsub.Message, needs engine.Position) {
 	if s.audience == OwnButEvents && (bytes.HasPrefix(message.Channel, []byte("__keyspace@")) || bytes.HasPrefix(message.Channel, []byte("__keyevent@"))) {
 		return
 	}
-	if s.box.Backlog() > outbox.MaxBacklogBytes {
+	if s.lost.Load() || s.box.Backlog() > outbox.MaxBacklogBytes {
 		s.overflow()
 		return
 	}

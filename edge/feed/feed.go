@@ -38,7 +38,8 @@ type Result struct {
 // A Hub shares streams and results among those who follow and watch them. It
 // is safe for concurrent use.
 type Hub struct {
-	sourceOf func(space int) Source
+	sourceOf    func(space int) Source
+	subscribers sync.Map // of *subscriber
 
 	mu       sync.Mutex
 	topics   map[link.Name]*topic

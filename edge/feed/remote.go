@@ -57,14 +57,15 @@ func (r Remote) Tail(name link.Name, deliver func(*Page)) (cancel func()) {
 
 // Watch implements Source. The owner runs the command, so keys of any size can be watched.
 func (r Remote) Watch(space int, call engine.Call, deliver func(*Result)) (cancel func()) {
-	return r.stand(link.Live, SlotOf(call), &question{
+	slot := SlotOf(call)
+	return r.stand(link.Live, slot, &question{
 		ask: func(out engine.Reply, id int64) {
 			frame.Begin(out, "watch", id, 2)
 			out.Int(int64(space))
 			frame.Texts(out, call.Args)
 		},
 		answer: func(f *frame.Frame) {
-			result := &Result{}
+			result := &Result{Err: r.Upstream.Stale(slot)} // No lapse would end a watch that began without a lease.
 			if f.Play(&result.Reply); f.Err() == nil {
 				deliver(result)
 			}

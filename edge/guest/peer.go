@@ -171,7 +171,7 @@ func (p *peer) subscribe(id, kind int64, name string) error {
 		audience = feed.OwnMessages
 	}
 	return p.feeds.start(id, math.MaxInt, func(func()) func() {
-		return feed.Subscribe(p.node.Broker, audience, pubsub.Kind(kind), name, p.box, id, p.End)
+		return p.node.Served.Subscribe(p.node.Broker, audience, pubsub.Kind(kind), name, p.box, id, p.End)
 	})
 }
 

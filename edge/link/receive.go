@@ -114,7 +114,8 @@ func (l *Uplink) answer(name string, f *frame.Frame) {
 		u.unlock()
 		return
 	case name == "more":
-		a.turns = nil
+		a.turns, a.answered = nil, true
+		delete(u.orphans, a)
 	default:
 		u.finish(a)
 	}

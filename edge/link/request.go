@@ -1,6 +1,7 @@
 package link
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -67,6 +68,7 @@ type Asked struct {
 	turns     *turns // nil unless an upstream has given it back
 	doubtful  bool   // an earlier send may have run
 	unblocked bool
+	answered  bool // since it was last sent
 
 	ticket engine.Ticket
 	book   *book // if the ticket is this node's own
@@ -152,6 +154,9 @@ func (a *Asked) retract() {
 
 // finish forgets a request.
 func (u *Upstream) finish(a *Asked) {
+	if a.kind == Live {
+		delete(u.orphans, a)
+	}
 	a.detach()
 	a.returnTicket()
 	if lane := a.lane; lane != nil {
@@ -164,6 +169,9 @@ func (u *Upstream) finish(a *Asked) {
 
 // recall takes back a request that was sent, to send it again if that is safe.
 func (u *Upstream) recall(a *Asked, mayHaveRun bool, cause error) {
+	if a.kind == Live && a.answered && a.link != nil && !u.config.ServeStale {
+		u.orphans[a], a.answered = a.link.lease.Load(), false
+	}
 	a.retract()
 	if mayHaveRun && a.writes() {
 		a.doubtful = true
@@ -184,6 +192,15 @@ func (u *Upstream) recall(a *Asked, mayHaveRun bool, cause error) {
 	u.figures.Repeats++
 	u.trouble(a.lane)
 	u.stirred = true
+}
+
+// failOrphans ends the Live requests whose last answer has outlived the lease that it came under.
+func (u *Upstream) failOrphans(now time.Time) {
+	for a, last := range u.orphans {
+		if !last.at(now).fresh() {
+			u.fail(a, errors.New("its new link has not answered in time"))
+		}
+	}
 }
 
 // turnBack is recall at the upstream's own word.

@@ -131,6 +131,14 @@ func (l *Uplink) Lapsed() error {
 	return nil
 }
 
+// Stale returns the STALE error if what an edge now hears of a slot may be older than max-staleness.
+func (u *Upstream) Stale(slot engine.Slot) error {
+	if l := u.Table().Owner(slot); l == nil || u.member() || u.config.ServeStale || l.fresh(u.config.Clock()) {
+		return nil
+	}
+	return u.refusal(Read, errors.New("its lease is not being renewed in time"))
+}
+
 // Hello returns what to tell the upstream on a new socket.
 func (l *Uplink) Hello() frame.Hello {
 	l.up.mu.Lock()

@@ -55,6 +55,7 @@ type Upstream struct {
 	troubled  map[*Lane]struct{} // have requests that are not where they belong
 	stirred   bool               // and some of those may now be sent
 	spreads   map[*spread]struct{}
+	orphans   map[*Asked]*lease // Live requests that were taken back, until their next answer
 	chartedAt time.Time
 	tickedAt  time.Time
 	figures   Figures
@@ -66,7 +67,10 @@ type Dial func(l *Uplink, urls []string) (stop func())
 
 // NewUpstream returns an upstream whose links are down, for partial spaces that are empty.
 func NewUpstream(config UpstreamConfig) *Upstream {
-	u := &Upstream{config: config, lanes: map[int64]*Lane{}, troubled: map[*Lane]struct{}{}, spreads: map[*spread]struct{}{}, tickedAt: config.Clock()}
+	u := &Upstream{
+		config: config, lanes: map[int64]*Lane{}, troubled: map[*Lane]struct{}{}, spreads: map[*spread]struct{}{},
+		orphans: map[*Asked]*lease{}, tickedAt: config.Clock(),
+	}
 	u.loose = u.NewLane(false)
 	u.seed = u.newLink(config.Seeds)
 	u.table.Store(u.newTable(nil))
@@ -164,6 +168,7 @@ func (u *Upstream) Tick(now time.Time) (interval time.Duration) {
 		interval = min(interval, l.tick(now))
 		ailing = ailing || l.silent || l.expired
 	}
+	u.failOrphans(now)
 	u.review(now, u.chooseHome(now) || ailing)
 	return interval
 }

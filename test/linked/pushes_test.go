@@ -109,3 +109,11 @@ func TestWokenReadIsTrackedForItsReader(t *testing.T) {
 	reader.expectNext(`>["invalidate" ["s"]]`)
 	writer.expect("ping", "+PONG")
 }
+
+func TestSubscriberBelowAnotherEdgeIsDisconnectedToo(t *testing.T) {
+	owner, middle := startPair(t)
+	c := middle.startEdge().connect("subscribe news")
+	middle.link.Retarget(startOwner(t).HTTPAddr())
+	owner.Close()
+	c.expectClosed()
+}

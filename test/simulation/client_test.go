@@ -18,6 +18,7 @@ type client struct {
 	waiting map[int]func(frame []any)
 	// onConnect, if set, is called for each new socket.
 	onConnect func()
+	onPush    func(push []any)
 }
 
 func (c *client) connect() {
@@ -75,7 +76,12 @@ func (c *client) poll() {
 			if err := json.Unmarshal(text, &frame); err != nil {
 				c.node.world.t.Fatal(err)
 			}
-			c.waiting[int(frame[1].(float64))](frame)
+			switch id := int(frame[1].(float64)); {
+			case frame[0] == "push":
+				c.onPush(frame[2].([]any))
+			case id > 0: // The others say why the socket ends.
+				c.waiting[id](frame)
+			}
 		}
 	}
 }

@@ -30,29 +30,39 @@ type trial struct {
 	actors  []func()
 	atEnd   []func()
 
-	written  []time.Duration // when each version of the pair of keys was
-	revoked  int64           // no edge may serve a version below this
-	restarts []time.Duration // of the owner
-	entries  int64
-	windows  []*window
-	checked  map[string]int
+	written   []time.Duration // when each version of the pair of keys was
+	revoked   int64           // no edge may serve a version below this
+	restarts  []time.Duration // of the owner, without its data
+	reloads   int             // its other restarts
+	published int64
+	origin    origin
+	entries   int64
+	windows   []*window
+	checked   map[string]int
 }
 
 func TestPromises(t *testing.T) {
+	resends := 0
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			tr := &trial{world: &world{t: t, random: rand.New(rand.NewPCG(seed, 0))}, checked: map[string]int{}}
+			tr.origin.rights = map[int]int{}
 			tr.owner = tr.addNode(nil)
 			tr.direct = tr.client(tr.owner)
 			tr.addNode(tr.addNode(tr.owner))
 			tr.addNode(tr.owner)
-			tr.actors = []func(){tr.write, tr.revoker()}
+			tr.actors = []func(){tr.write, tr.revoker(), tr.changeOrigin}
 			for _, n := range tr.nodes[1:] {
-				tr.actors = append(tr.actors, tr.reader(n), tr.sessionReader(n), tr.writer(n), tr.spender(n))
+				tr.actors = append(tr.actors, tr.reader(n), tr.sessionReader(n), tr.writer(n), tr.spender(n),
+					tr.loader(n), tr.subscriber(n), tr.tracker(n), tr.watcher(n), tr.blockedReader(n))
 				tr.follower(n)
 			}
 			tr.run()
+			resends += tr.checked["resend to a restarted store"]
 		})
+	}
+	if resends == 0 && *seeds > 1 {
+		t.Error("no write was answered across a store's restart")
 	}
 }
 
@@ -92,7 +102,10 @@ func (tr *trial) run() {
 		check()
 	}
 	tr.checkWindows()
-	for _, promise := range []string{"staleness", "expiry", "own writes", "exactly once", "no silent gap", "quota", "revocation ends"} {
+	for _, promise := range []string{
+		"staleness", "expiry", "own writes", "exactly once", "no silent gap", "xread", "quota", "revocation ends",
+		"no stale fill", "one filler", "no lost message", "tracking", "watch",
+	} {
 		if tr.checked[promise] == 0 {
 			tr.t.Errorf("%s was never put to the test", promise)
 		}
@@ -101,10 +114,10 @@ func (tr *trial) run() {
 
 func (tr *trial) injectFaults() {
 	for _, n := range tr.nodes {
-		if tr.chance(20 * time.Second) {
-			if n.restart(); n == tr.owner {
-				tr.restarts = append(tr.restarts, tr.now)
-			}
+		if n == tr.owner {
+			tr.troubleOwner()
+		} else if tr.chance(20 * time.Second) {
+			n.restart()
 		}
 		switch {
 		case n.cable == nil:
@@ -116,6 +129,22 @@ func (tr *trial) injectFaults() {
 			n.cable.delay = []time.Duration{0, 20, 50, 200, 900}[tr.random.IntN(5)] * time.Millisecond
 		}
 	}
+}
+
+func (tr *trial) troubleOwner() {
+	switch {
+	case tr.chance(25 * time.Second):
+		tr.owner.disk, tr.restarts = nil, append(tr.restarts, tr.now)
+	case tr.chance(10 * time.Second):
+		tr.reloads++
+	case tr.chance(5 * time.Second):
+		tr.owner.compact()
+		return
+	default:
+		return
+	}
+	tr.origin.era++
+	tr.owner.restart()
 }
 
 func (tr *trial) restartedSince(moment time.Duration) bool {
@@ -135,6 +164,10 @@ func (tr *trial) write() {
 	if tr.chance(50 * time.Millisecond) {
 		tr.entries++
 		tr.direct.now("xadd", "events", "maxlen", 30, fmt.Sprint("1-", tr.entries), "n", tr.entries)
+	}
+	if tr.chance(50 * time.Millisecond) {
+		tr.published++
+		tr.direct.now("publish", "news", tr.published)
 	}
 	if tr.chance(10 * time.Second) {
 		tr.direct.now("del", "events")
@@ -173,7 +206,7 @@ func (tr *trial) reader(n *node) func() {
 			pair := reply.([]any)
 			version := number(pair[0])
 			tr.require("whole transactions", pair[0] != nil && pair[0] == pair[1], pair)
-			tr.require("staleness", int(version) == len(tr.written)-1 || sent-tr.written[version+1] <= maxStaleness, version, sent)
+			tr.require("staleness", tr.fresh(version, sent, maxStaleness), version, sent)
 			tr.require("monotonic reads", version >= seen, version, seen)
 			tr.require("revocation", version >= revoked, version, revoked)
 			seen, servedAt = version, tr.now
@@ -203,10 +236,14 @@ func (tr *trial) writer(n *node) func() {
 		}
 		count++
 		once, sent, value, stored := fmt.Sprint(own, ":", count), tr.now, fmt.Sprint(count), false
+		reloads := tr.reloads
 		c.call(func(reply any, code string) {
 			switch code {
 			case "":
-				tr.require("exactly once", reply == 1.0, once, reply)
+				tr.require("exactly once", reply == 1.0 && (tr.restartedSince(sent) || tr.direct.now("get", once) == "1"), once, reply)
+				tr.checked["resend to a restarted store"] += tr.reloads - reloads
+			case "UNKNOWN":
+				tr.atEnd = append(tr.atEnd, func() { tr.require("at most once", number(tr.direct.now("get", once)) <= 1, once) })
 			case "TRYAGAIN":
 				tr.atEnd = append(tr.atEnd, func() { tr.require("not run", tr.direct.now("get", once) == nil, once) })
 			}

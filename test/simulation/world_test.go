@@ -36,19 +36,19 @@ func (w *world) upTo(limit time.Duration) time.Duration {
 	return time.Duration(w.random.Int64N(int64(limit)))
 }
 
-// A node is a machine. All but its clock and its cable is lost when it restarts.
+// A node is a machine. All but its clock, its cable and its disk is lost when it restarts.
 type node struct {
 	world  *world
 	offset time.Duration
 	rate   float64
-	cable  *cable // to its upstream
+	cable  *cable         // to its upstream
+	disk   engine.Effects // an owner's snapshot and log
 
 	engine  *engine.Engine
 	janitor *engine.Janitor
 	links   *edge.Node
 	lines   []*line
 	tickAt  time.Duration
-	starts  int
 }
 
 // addNode adds a machine whose clock is up to five minutes wrong, and 1% fast or slow.
@@ -84,7 +84,33 @@ func (n *node) start() {
 		n.world.t.Fatal(err)
 	}
 	n.janitor = n.engine.NewJanitor()
-	n.starts++
+	if n.cable == nil {
+		n.load()
+	}
+}
+
+func (n *node) load() {
+	if err := n.engine.NewClient(nil).Load(n.disk.Each); err != nil {
+		n.world.t.Fatal(err)
+	}
+	n.engine.Log().Subscribe(n)
+}
+
+// Committed implements engine.Consumer, as a store that syncs always.
+func (n *node) Committed(batch engine.Batch) { n.disk = append(n.disk, batch.Effects...) }
+
+// compact replaces the log with a snapshot.
+func (n *node) compact() {
+	copying := n.engine.NewCopy(engine.Selection{Spaces: []int{0}, End: engine.Slots})
+	defer copying.Close()
+	n.disk = nil
+	for complete := false; !complete; {
+		piece, done, err := copying.Next()
+		if err != nil {
+			n.world.t.Fatal(err)
+		}
+		n.disk, complete = append(n.disk, piece...), done
+	}
 }
 
 // restart is a crash: nobody is told, and what is on the wire still arrives.
