@@ -32,26 +32,27 @@ type arrival struct {
 	term    *term
 	move    topology.Move
 	ctx     context.Context
-	sock    *socket.Socket
+	line    *mesh.Line
 	intake  *replica.Intake
 	landed  bool         // the source has paused, and may have proposed the flip
 	flushes *engine.Copy // of no slots, so all that it hears of is a whole space being emptied
 }
 
 func (n *Node) receiveMove(ctx context.Context, sock *socket.Socket) {
-	sock.SilenceLimit = moveSilence
-	a := &arrival{Node: n, sock: sock}
-	if err := mesh.Receive(sock, mesh.Handlers{"move": func(id int64, _ *frame.Frame) error { return a.expect(ctx, uint64(id)) }}); err != nil {
-		mesh.Refuse(sock, err)
+	line := mesh.NewLine(sock)
+	line.SilenceLimit = moveSilence
+	a := &arrival{Node: n, line: line}
+	if err := line.Receive(mesh.Handlers{"move": func(id int64, _ *frame.Frame) error { return a.expect(ctx, uint64(id)) }}); err != nil {
+		line.Refuse(err)
 		return
 	}
 	var cancel context.CancelFunc
 	a.ctx, cancel = n.during(a.term, a.move)
 	defer cancel()
 	defer context.AfterFunc(ctx, cancel)()
-	sock.AbortWith(a.ctx)
+	line.AbortWith(a.ctx)
 	err := a.receive()
-	mesh.Refuse(sock, err)
+	line.Refuse(err)
 	if a.landed { // The socket also ends after a flip that this node has yet to hear of.
 		select {
 		case <-a.ctx.Done():
@@ -88,7 +89,7 @@ func (a *arrival) receive() error {
 	defer a.flushes.Close()
 	handlers := mesh.Handlers{"piece": a.piece, "sync": a.sync}
 	for {
-		if err := mesh.Receive(a.sock, handlers); err != nil {
+		if err := a.line.Receive(handlers); err != nil {
 			return err
 		}
 	}
@@ -127,7 +128,7 @@ func (a *arrival) sync(last int64, _ *frame.Frame) error {
 	if err != nil {
 		return err
 	}
-	return a.sock.Write(func(out engine.Reply) { frame.Begin(out, "synced", 0, 0) })
+	return a.line.Say("synced", 0)
 }
 
 // purgeRest after each piece leaves most of a core to clients.

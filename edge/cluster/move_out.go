@@ -9,7 +9,6 @@ import (
 	"github.com/brinkcache/brink/edge/frame"
 	"github.com/brinkcache/brink/edge/mesh"
 	"github.com/brinkcache/brink/edge/replica"
-	"github.com/brinkcache/brink/edge/socket"
 	"github.com/brinkcache/brink/engine"
 )
 
@@ -63,7 +62,7 @@ func (n *Node) sendMove(t *term, m *topology.Map, move topology.Move) {
 	sock, err := n.config.Client.Dial(ctx, peerOf(m.Node(target)), moveService)
 	if err == nil {
 		defer sock.Close()
-		err = n.copyOut(ctx, t, sock, move)
+		err = n.copyOut(ctx, t, mesh.NewLine(sock), move)
 	}
 	if err != nil {
 		n.change(func() { t.leaving = topology.Move{} })
@@ -87,22 +86,22 @@ func (n *Node) cancelMove(ctx context.Context, move topology.Move, cause error) 
 }
 
 // copyOut returns nil with the slots paused, once the target has all of them.
-func (n *Node) copyOut(ctx context.Context, t *term, sock *socket.Socket, move topology.Move) error {
+func (n *Node) copyOut(ctx context.Context, t *term, line *mesh.Line, move topology.Move) error {
 	n.failure.Store(new(string))
-	sock.SilenceLimit = moveSilence
+	line.SilenceLimit = moveSilence
 	e := n.config.Engine
 	copying := e.NewCopy(engine.Selection{Spaces: e.AllSpaces(), First: move.First, End: move.End})
 	defer copying.Close()
-	err := sock.Write(func(out engine.Reply) { frame.Begin(out, "move", int64(move.ID), 0) })
+	err := line.Say("move", int64(move.ID))
 	if err == nil {
-		err = replica.SendCopy(ctx, sock, copying)
+		err = replica.SendCopy(ctx, line, copying)
 	}
 	if err != nil {
 		return err
 	}
 	for range maxRounds {
 		began := time.Now()
-		if err := catchUp(sock, copying, false); err != nil {
+		if err := catchUp(line, copying, false); err != nil {
 			return err
 		} else if time.Since(began) <= quickRound {
 			break
@@ -110,20 +109,20 @@ func (n *Node) copyOut(ctx context.Context, t *term, sock *socket.Socket, move t
 	}
 	n.change(func() { t.leaving = move })
 	e.Settle(move.First, move.End) // The slots may have been paused already, for want of a lease.
-	sock.SilenceLimit = catchUpLimit
-	return errors.Join(context.Cause(ctx), catchUp(sock, copying, true))
+	line.SilenceLimit = catchUpLimit
+	return errors.Join(context.Cause(ctx), catchUp(line, copying, true))
 }
 
 // catchUp sends the writes since the last piece, and waits until the target has them.
-func catchUp(sock *socket.Socket, copying *engine.Copy, last bool) error {
+func catchUp(line *mesh.Line, copying *engine.Copy, last bool) error {
 	piece, err := copying.Cut(func(engine.Position) {})
 	if err != nil {
 		return err
 	}
 	// If the socket is broken, reading says so too, or says why.
-	_ = sock.Write(func(out engine.Reply) {
+	_ = line.Write(func(out engine.Reply) {
 		replica.WritePiece(out, piece)
 		frame.Begin(out, "sync", engine.OneIf(last), 0)
 	})
-	return mesh.Receive(sock, mesh.Handlers{"synced": func(int64, *frame.Frame) error { return nil }})
+	return line.Expect("synced")
 }

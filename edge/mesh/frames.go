@@ -3,23 +3,57 @@ package mesh
 import (
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/brinkcache/brink/edge/frame"
 	"github.com/brinkcache/brink/edge/socket"
 	"github.com/brinkcache/brink/engine"
 )
 
-// Handlers act on frames by their name. Each gets the number that follows the name, and the rest.
+// A Line is a socket on which each frame is a name, a number, and what that name needs.
+// One goroutine may Receive, and any may Write.
+type Line struct {
+	*socket.Socket
+	decoder frame.Decoder
+
+	writing sync.Mutex
+	encoder frame.Encoder
+}
+
+// NewLine returns the Line of a socket.
+func NewLine(sock *socket.Socket) *Line {
+	return &Line{Socket: sock, decoder: frame.Decoder{Format: frame.Exact}, encoder: frame.Exact.NewEncoder()}
+}
+
+// Write sends the frames that write encodes as one message, and waits for that.
+func (l *Line) Write(write func(out engine.Reply)) error {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	defer l.encoder.Reset()
+	write(l.encoder)
+	return l.Send(l.encoder.Bytes())
+}
+
+// Say sends a frame that has only its number.
+func (l *Line) Say(name string, number int64) error {
+	return l.Write(func(out engine.Reply) { frame.Begin(out, name, number, 0) })
+}
+
+// Refuse tells the peer why the socket is about to be closed.
+func (l *Line) Refuse(reason error) {
+	_ = l.Write(func(out engine.Reply) { frame.Refuse(out, 0, reason.Error()) })
+}
+
+// Handlers act on frames by their name. Each gets the frame's number, and the rest, whose bytes it may keep.
 type Handlers map[string]func(number int64, f *frame.Frame) error
 
 // Receive reads one message and hands out its frames. An "err" frame is returned as a Refusal.
-// The handlers may keep the frames' bytes.
-func Receive(sock *socket.Socket, handlers Handlers) error {
-	message, err := sock.Read()
+func (l *Line) Receive(handlers Handlers) error {
+	message, err := l.Read()
 	if err != nil {
 		return err
 	}
-	return (&frame.Decoder{Format: frame.Exact}).Each(message, func(f *frame.Frame) error {
+	return l.decoder.Each(message, func(f *frame.Frame) error {
 		name, number := f.Text(), f.Int()
 		switch handle := handlers[string(name)]; {
 		case string(name) == "err":
@@ -32,7 +66,7 @@ func Receive(sock *socket.Socket, handlers Handlers) error {
 	})
 }
 
-// Refuse tells the peer why the socket is about to be closed.
-func Refuse(sock *socket.Socket, reason error) {
-	_ = sock.Write(func(out engine.Reply) { frame.Refuse(out, 0, reason.Error()) })
+// Expect receives a frame that has only its name to tell.
+func (l *Line) Expect(name string) error {
+	return l.Receive(Handlers{name: func(int64, *frame.Frame) error { return nil }})
 }

@@ -30,11 +30,12 @@ var errNotPrimary = errors.New("this node is not a primary")
 type feed struct {
 	*primary
 	replica *replica
-	sock    *socket.Socket
+	line    *mesh.Line
 	place   cursor
 
 	wake     chan struct{}
 	prompted atomic.Bool
+	read     atomic.Bool // the replica has readers, who may wait for a release
 	beats    []time.Time // when each unanswered one was sent; guarded by the primary's lock
 	answered int64
 }
@@ -62,15 +63,16 @@ func (g *greeting) read(offset int64, f *frame.Frame) error {
 }
 
 func (n *Node) serve(ctx context.Context, sock *socket.Socket) {
-	sock.SilenceLimit = deadLimit
+	line := mesh.NewLine(sock)
+	line.SilenceLimit = deadLimit
 	var hello greeting
-	if mesh.Receive(sock, mesh.Handlers{"follow": hello.read}) != nil {
+	if line.Receive(mesh.Handlers{"follow": hello.read}) != nil {
 		return
 	}
 	p := n.primary.Load()
-	f, err := p.admit(&hello, sock)
+	f, err := p.admit(&hello, line)
 	if err != nil {
-		mesh.Refuse(sock, err)
+		line.Refuse(err)
 		return
 	}
 	defer p.serving.Done()
@@ -81,7 +83,7 @@ func (n *Node) serve(ctx context.Context, sock *socket.Socket) {
 	}
 }
 
-func (p *primary) admit(hello *greeting, sock *socket.Socket) (*feed, error) {
+func (p *primary) admit(hello *greeting, line *mesh.Line) (*feed, error) {
 	switch {
 	case p == nil:
 		return nil, errNotPrimary
@@ -97,13 +99,13 @@ func (p *primary) admit(hello *greeting, sock *socket.Socket) (*feed, error) {
 	}
 	r := p.replicas[hello.ID]
 	if r != nil && r.feed != nil {
-		r.feed.sock.Abort()
+		r.feed.line.Abort()
 	}
 	if r == nil || r.Boot != hello.Boot {
 		r = &replica{owesSince: time.Now()}
 		p.replicas[hello.ID] = r
 	}
-	r.feed = &feed{primary: p, replica: r, sock: sock, wake: make(chan struct{}, 1)}
+	r.feed = &feed{primary: p, replica: r, line: line, wake: make(chan struct{}, 1)}
 	r.Member, r.Address, r.Loading = hello.Member, hello.address, true
 	p.serving.Add(1)
 	return r.feed, nil
@@ -130,7 +132,7 @@ func (f *feed) leave() {
 func (f *feed) run(hello *greeting) error {
 	f.record()
 	tasks, ctx := errgroup.WithContext(f.ctx)
-	f.sock.AbortWith(ctx)
+	f.line.AbortWith(ctx)
 	place, resumes := f.history.find(hello.term, hello.offset)
 	if !resumes {
 		if err := f.awaitExclusion(); err != nil {
@@ -142,7 +144,7 @@ func (f *feed) run(hello *greeting) error {
 		return err
 	}
 	term, _ := f.history.position()
-	err = f.sock.Write(func(out engine.Reply) {
+	err = f.line.Write(func(out engine.Reply) {
 		frame.Begin(out, map[bool]string{true: "resume", false: "load"}[resumes], int64(hello.offset), 4)
 		out.BulkString(term)
 		out.Bool(f.gated())
@@ -150,7 +152,7 @@ func (f *feed) run(hello *greeting) error {
 		out.BulkString(self.Boot)
 	})
 	if err == nil {
-		err = mesh.Receive(f.sock, mesh.Handlers{"ready": func(int64, *frame.Frame) error { return nil }})
+		err = f.line.Expect("ready")
 	}
 	if err != nil {
 		return err
@@ -188,11 +190,11 @@ func (f *feed) awaitExclusion() error {
 		}
 		select {
 		case <-progress:
-		case <-f.sock.Done():
+		case <-f.line.Done():
 			return errNotPrimary
 		case <-patience:
 			err := errors.New("the replica needs a new copy, but has yet to be taken out of the in-sync set")
-			mesh.Refuse(f.sock, err)
+			f.line.Refuse(err)
 			return err
 		}
 	}
@@ -202,7 +204,7 @@ func (f *feed) load(ctx context.Context) error {
 	e := f.config.Engine
 	copying := e.NewCopy(engine.Selection{Spaces: e.AllSpaces(), End: engine.Slots, Annex: f.config.Annex})
 	defer copying.Close()
-	if err := SendCopy(ctx, f.sock, copying); err != nil {
+	if err := SendCopy(ctx, f.line, copying); err != nil {
 		return err
 	}
 	var offset uint64
@@ -210,7 +212,7 @@ func (f *feed) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return f.sock.Write(func(out engine.Reply) {
+	return f.line.Write(func(out engine.Reply) {
 		WritePiece(out, piece)
 		frame.Begin(out, "loaded", int64(offset), 0)
 	})
@@ -234,7 +236,7 @@ func (f *feed) stream(ctx context.Context) error {
 			released = f.released()
 		}
 		if len(batches) > 0 || prompted || released > announced {
-			err := f.sock.Write(func(out engine.Reply) {
+			err := f.line.Write(func(out engine.Reply) {
 				frame.Begin(out, "log", int64(released), 2)
 				out.Bool(prompted || f.config.Synchronous)
 				out.Bulk(batches)
@@ -251,7 +253,7 @@ func (f *feed) stream(ctx context.Context) error {
 			continue
 		case len(batches) > 0 && f.config.Synchronous:
 			continue
-		case len(batches) > 0, f.gated() && announced < offset: // A reader of the replica may wait for the release.
+		case len(batches) > 0, f.gated() && announced < offset && f.read.Load(): // Else the next batch or beat announces the release.
 			timer.Reset(pause)
 			due, pause = timer.C, min(2*pause, BeatInterval)
 		}
@@ -274,7 +276,7 @@ func (f *feed) beat(ctx context.Context) error {
 				r.owesSince = f.beats[0]
 			}
 		})
-		if err := f.sock.Write(func(out engine.Reply) { frame.Begin(out, "beat", number, 0) }); err != nil {
+		if err := f.line.Say("beat", number); err != nil {
 			return err
 		}
 		select {
@@ -288,13 +290,15 @@ func (f *feed) beat(ctx context.Context) error {
 func (f *feed) listen() error {
 	handlers := mesh.Handlers{"grant": f.granted, "ack": f.acknowledged}
 	for {
-		if err := mesh.Receive(f.sock, handlers); err != nil {
+		if err := f.line.Receive(handlers); err != nil {
 			return err
 		}
 	}
 }
 
-func (f *feed) granted(number int64, _ *frame.Frame) (err error) {
+func (f *feed) granted(number int64, rest *frame.Frame) (err error) {
+	f.read.Store(rest.Bool())
+	nudge(f.wake)
 	f.update(func(r *replica) {
 		if f.answered++; number != f.answered || len(f.beats) == 0 {
 			err = errors.New("a lease that was not asked for")

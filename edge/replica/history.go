@@ -9,8 +9,8 @@ import (
 	"github.com/brinkcache/brink/engine"
 )
 
-// chunkBytes of batches make one message.
-const chunkBytes = 64 << 10
+// chunkBytes of batches make one message, which fits the buffer that an encoder keeps.
+const chunkBytes = 48 << 10
 
 // A history is the latest batches of a group, numbered by offsets that all its
 // nodes share. A term is one primary's part of it. Each batch is its length as a

@@ -11,7 +11,6 @@ import (
 	"github.com/brinkcache/brink/edge/cluster/topology"
 	"github.com/brinkcache/brink/edge/frame"
 	"github.com/brinkcache/brink/edge/mesh"
-	"github.com/brinkcache/brink/edge/socket"
 	"github.com/brinkcache/brink/engine"
 )
 
@@ -21,6 +20,8 @@ const (
 	maxPause   = Lease / 4
 	// queuedMessages wait to be applied while beats are still answered.
 	queuedMessages = 256
+	// readerMemory after a read, a replica still asks to hear of each release at once, which costs its primary a timer.
+	readerMemory = time.Minute
 )
 
 // A Source is the primary that a replica follows.
@@ -112,11 +113,14 @@ func (l *link) run(ctx context.Context) {
 // A sink applies what one socket brings.
 type sink struct {
 	*link
-	sock    *socket.Socket
+	line    *mesh.Line
 	intake  *Intake
 	primary topology.Member
 	term    string
 	queue   chan func(context.Context) error
+
+	reads  int64 // of the engine, as of readAt
+	readAt time.Time
 
 	loading          bool
 	offset, released uint64
@@ -137,9 +141,10 @@ func (l *link) converse(ctx context.Context) error {
 	if err != nil {
 		return errors.Join(err, tasks.Wait())
 	}
-	defer sock.Close()
-	sock.SilenceLimit = deadLimit
-	s := &sink{link: l, sock: sock, intake: l.NewIntake(l.client), queue: make(chan func(context.Context) error, queuedMessages), acked: -1}
+	line := mesh.NewLine(sock)
+	defer line.Close()
+	line.SilenceLimit = deadLimit
+	s := &sink{link: l, line: line, intake: l.NewIntake(l.client), queue: make(chan func(context.Context) error, queuedMessages), acked: -1}
 	s.primary.ID = peer.ID
 	if err := s.greet(); err != nil {
 		return errors.Join(err, tasks.Wait())
@@ -155,7 +160,7 @@ func (s *sink) greet() (err error) {
 		return err
 	}
 	hello.term, hello.offset = s.history.position()
-	if err := s.sock.Write(hello.write); err != nil {
+	if err := s.line.Write(hello.write); err != nil {
 		return err
 	}
 	var gated bool
@@ -165,11 +170,11 @@ func (s *sink) greet() (err error) {
 			return nil
 		}
 	}
-	if err := mesh.Receive(s.sock, mesh.Handlers{"resume": answer(false), "load": answer(true)}); err != nil {
+	if err := s.line.Receive(mesh.Handlers{"resume": answer(false), "load": answer(true)}); err != nil {
 		return err
 	}
 	if err := s.source.Accept(s.primary, s.loading); err != nil {
-		mesh.Refuse(s.sock, err)
+		s.line.Refuse(err)
 		return err
 	}
 	if s.loading {
@@ -190,7 +195,7 @@ func (s *sink) greet() (err error) {
 		state.Up, state.Loading, state.Failure = true, s.loading, nil
 		state.Loads, state.Resumes = state.Loads+int(engine.OneIf(s.loading)), state.Resumes+int(engine.OneIf(!s.loading))
 	})
-	return s.sock.Write(func(out engine.Reply) { frame.Begin(out, "ready", 0, 0) })
+	return s.line.Say("ready", 0)
 }
 
 // listen answers beats at once, and queues the rest, so that a replica that is only busy keeps its place.
@@ -224,7 +229,7 @@ func (s *sink) listen(ctx context.Context) error {
 		},
 	}
 	for {
-		if err := mesh.Receive(s.sock, handlers); err != nil {
+		if err := s.line.Receive(handlers); err != nil {
 			return err
 		}
 	}
@@ -236,7 +241,14 @@ func (s *sink) grant(number int64) error {
 	s.grantedAt = now
 	s.Node.mu.Unlock()
 	s.update(func(state *LinkState) { state.HeardAt = now })
-	return s.sock.Write(func(out engine.Reply) { frame.Begin(out, "grant", number, 0) })
+	e := s.config.Engine
+	if reads := e.Counter(engine.Hits) + e.Counter(engine.Misses); reads != s.reads {
+		s.reads, s.readAt = reads, now
+	}
+	return s.line.Write(func(out engine.Reply) {
+		frame.Begin(out, "grant", number, 1)
+		out.Bool(now.Sub(s.readAt) < readerMemory)
+	})
 }
 
 // apply goes through all that has arrived, even once ctx is done: a replica that is being promoted should lack as little as it can.
@@ -264,7 +276,7 @@ func (s *sink) apply(ctx context.Context) error {
 				return err
 			}
 			s.acked = int64(s.offset)
-			_ = s.sock.Write(func(out engine.Reply) { frame.Begin(out, "ack", s.acked, 0) }) // listen notices a broken socket.
+			_ = s.line.Say("ack", s.acked) // listen notices a broken socket.
 		}
 		s.owesAck = false
 	}

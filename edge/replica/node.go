@@ -10,7 +10,7 @@
 //	primary: ["log", released, prompt, batches]               with prompt, it waits for an "ack"
 //	replica: ["ack", offset]                                  it has these batches, on its disk if it has one
 //	primary: ["beat", number]
-//	replica: ["grant", number]                                a lease, from when that beat was sent
+//	replica: ["grant", number, read]                          a lease, from when that beat was sent
 //
 // Who is in sync is not decided here: the caller tells a primary whom to Require.
 package replica

@@ -236,7 +236,7 @@ func (p *primary) tick(now time.Time) {
 		case r.feed == nil && !p.requires(id):
 			delete(p.replicas, id)
 		case r.feed != nil && (p.config.Fault() != nil || p.history.behind(&r.feed.place) > maxBehindBytes+int64(p.config.BacklogBytes())):
-			r.feed.sock.Abort()
+			r.feed.line.Abort()
 		case r.stuckAt.IsZero() && r.Offset < end && !r.Loading && p.config.Synchronous:
 			r.stuckAt = now
 		}

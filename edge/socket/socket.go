@@ -92,7 +92,7 @@ func DialWith(ctx context.Context, url string, secure *tls.Config, header http.H
 	var conn net.Conn
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) { conn = got.Conn }})
 	client := &http.Client{
-		Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: secure},
+		Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: secure, DialContext: dialDirect},
 		// A redirect would take the token to a host that nobody named.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
@@ -104,6 +104,22 @@ func DialWith(ctx context.Context, url string, secure *tls.Config, header http.H
 		return nil, err
 	}
 	return newSocket(ws, conn), nil
+}
+
+type dialled struct {
+	net.Conn
+	bytes io.ReadWriter
+}
+
+func (d dialled) Read(p []byte) (int, error)  { return d.bytes.Read(p) }
+func (d dialled) Write(p []byte) (int, error) { return d.bytes.Write(p) }
+
+func dialDirect(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return dialled{conn, direct(conn)}, nil
 }
 
 // Addresses returns the two ends of the connection.
@@ -200,10 +216,11 @@ func SaidGoodbye(err error) bool { return websocket.CloseStatus(err) == websocke
 func (s *Socket) Write(write func(out engine.Reply)) error {
 	out := s.Format.NewEncoder()
 	write(out)
-	return s.send(out.Bytes())
+	return s.Send(out.Bytes())
 }
 
-func (s *Socket) send(frames []byte) error {
+// Send sends encoded frames as one message, and waits for that.
+func (s *Socket) Send(frames []byte) error {
 	kind := websocket.MessageBinary
 	if s.Format == frame.JSON {
 		kind = websocket.MessageText
@@ -247,7 +264,7 @@ func (s *Socket) Drain(box *outbox.Outbox, log *engine.Log) {
 		if errors.Is(err, engine.ErrUnknown) { // It can never be sent, so nothing behind it may be.
 			box.Close()
 		}
-		if err != nil || s.send(message.Frames) != nil {
+		if err != nil || s.Send(message.Frames) != nil {
 			s.Abort()
 		}
 	}
