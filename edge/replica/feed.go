@@ -35,6 +35,8 @@ type feed struct {
 
 	wake     chan struct{}
 	prompted atomic.Bool
+	flight   atomic.Pointer[flight]
+	near     atomic.Bool
 	read     atomic.Bool // the replica has readers, who may wait for a release
 	beats    []time.Time // when each unanswered one was sent; guarded by the primary's lock
 	answered int64
@@ -235,6 +237,9 @@ func (f *feed) stream(ctx context.Context) error {
 		if f.gated() {
 			released = f.released()
 		}
+		if len(batches) > 0 && f.config.Synchronous && f.flight.Load() == nil {
+			f.flight.Store(&flight{offset, time.Now()})
+		}
 		if len(batches) > 0 || prompted || released > announced {
 			err := f.line.Write(func(out engine.Reply) {
 				frame.Begin(out, "log", int64(released), 2)
@@ -252,6 +257,7 @@ func (f *feed) stream(ctx context.Context) error {
 			f.prompted.CompareAndSwap(false, prompted)
 			continue
 		case len(batches) > 0 && f.config.Synchronous:
+			f.awaitQuickAck(ctx)
 			continue
 		case len(batches) > 0, f.gated() && announced < offset && f.read.Load(): // Else the next batch or beat announces the release.
 			timer.Reset(pause)
@@ -265,6 +271,23 @@ func (f *feed) stream(ctx context.Context) error {
 		}
 	}
 	return context.Cause(ctx)
+}
+
+// awaitQuickAck keeps one message in flight to a replica that is near, so that the writes of a round
+// trip share the next. To one that is far, or whose disk is slow, that would add a round trip to each write.
+func (f *feed) awaitQuickAck(ctx context.Context) {
+	for f.near.Load() && f.flight.Load() != nil && ctx.Err() == nil {
+		select {
+		case <-f.wake:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// A flight is a message whose round trip is being timed.
+type flight struct {
+	offset uint64
+	sent   time.Time
 }
 
 func (f *feed) beat(ctx context.Context) error {
@@ -321,5 +344,10 @@ func (f *feed) acknowledged(offset int64, _ *frame.Frame) error {
 		r.Offset, r.acknowledged, r.Loading, r.stuckAt = uint64(offset), true, false, time.Time{}
 		f.advance()
 	})
+	if timed := f.flight.Load(); timed != nil && uint64(offset) >= timed.offset {
+		f.near.Store(time.Since(timed.sent) < gatherTime)
+		f.flight.Store(nil)
+		nudge(f.wake)
+	}
 	return nil
 }

@@ -94,21 +94,24 @@ func asynchronousReplica(st *storage) error {
 	return nil
 }
 
+// synchronousReplica sets Brink beside Valkey's WAIT, which does not wait for the replica's disk.
 func synchronousReplica(where string, settings ...string) func(*storage) error {
+	const wait = " ; wait 1 0"
 	return func(st *storage) error {
 		both, err := st.startBoth(1, 1, []string{"--replication", "sync"}, settings...)
 		if err != nil {
 			return err
 		}
-		wait := map[bool]string{true: " ; wait 1 0", false: " ; waitaof 1 1 0"}[len(settings) == 0]
 		for _, clients := range []int{1, connections} {
-			// Valkey gets each pair in one packet.
-			rates, err := rates(st.options, clients, []stream{{both[0].nodes[0], setRandom, 1, 1}, {both[1].nodes[0], setRandom + wait, 2, 2}})
+			brink, valkey := both[0].nodes[0], both[1].nodes[0]
+			rates, err := rates(st.options, clients, []stream{{brink, setRandom, 1, 1}, {valkey, setRandom + wait, 1, 2}, {valkey, setRandom + wait, 2, 2}})
 			if err != nil {
 				return err
 			}
-			fmt.Printf("| SETs a second that are safe %s, from %d, beside Valkey's with %s | %.0f | %.0f | %.2fx | above 1x%s |\n",
-				where, clients, strings.ToUpper(strings.Fields(wait)[1]), rates[0], rates[1], rates[0]/rates[1], verdict(rates[0] > rates[1]))
+			for i, how := range []string{"and then", "in one packet with"} {
+				fmt.Printf("| SETs a second from %d, safe %s, beside Valkey's SET %s WAIT | %.0f | %.0f | %.2fx | above 1x%s |\n",
+					clients, where, how, rates[0], rates[1+i], rates[0]/rates[1+i], verdict(rates[0] > rates[1+i]))
+			}
 		}
 		return nil
 	}
