@@ -5,8 +5,35 @@ package dashboard_test
 import (
 	"testing"
 
+	"github.com/brinkcache/brink/test/clustertest"
 	"github.com/brinkcache/brink/test/peer"
 )
+
+func TestNodesShowsACluster(t *testing.T) {
+	c := clustertest.Start(t, clustertest.Options{Groups: 2, Replicas: 1})
+	first, second, replica := c.Nodes[0], c.Nodes[1], c.Nodes[2]
+	do(t, second.Node, "SET", "a", "in the second shard")
+	do(t, first.Node, "SET", "b", "in the first")
+	tab := open(t, first.Node, first.Token())
+	visit(tab, "2", "Nodes")
+	tab.See(
+		"This node primary", "Cluster 16,384 of 16,384 slots served ok",
+		"0–8191 "+first.Addr()+" this node primary online – "+replica.Addr()+" replica online 0 8192–16383 "+second.Addr()+" primary online – "+c.Nodes[3].Addr()+" replica online –",
+		"Replicas Address State Offset behind Lag "+replica.Addr()+" online",
+	)
+	atReplica := open(t, replica.Node, replica.Token())
+	visit(atReplica, "2", "Nodes")
+	atReplica.See("This node replica", "Primary link up Address "+first.Addr())
+
+	gone, successor := second.Addr(), c.Nodes[3].Addr()
+	second.Stop()
+	tab.See("8192–16383 " + successor + " primary online")
+	tab.Await(`[...document.querySelectorAll("tr")].some((row) => row.innerText.includes("` + gone + `") && !row.innerText.includes("online"))`)
+
+	visit(tab, "3", "Keys")
+	tab.Click("a")
+	tab.See("in the second shard")
+}
 
 // troubledCluster gives the view Redis's replies for states that are slow to bring about.
 const troubledCluster = `(async () => {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/brinkcache/brink/runtime/access"
 	"github.com/brinkcache/brink/runtime/host"
+	"github.com/brinkcache/brink/test/clustertest"
 	"github.com/brinkcache/brink/test/proxy"
 )
 
@@ -33,6 +34,11 @@ func TestClient(t *testing.T) {
 			run(t, ".", []string{"STAGE_URL=" + startStage(t)}, "node", "--test", "--test-timeout=120000", file)
 		})
 	}
+}
+
+func TestClientAtANodeOfACluster(t *testing.T) {
+	node := clustertest.Start(t, clustertest.Options{Groups: 2}).Nodes[0]
+	run(t, ".", []string{"BRINK_URL=" + node.WebSocketURL(), "BRINK_TOKEN=" + node.Token()}, "node", "--test", "--test-timeout=60000", "cluster/slots.test.js")
 }
 
 func run(t *testing.T, dir string, env []string, command ...string) string {

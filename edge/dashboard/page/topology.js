@@ -33,11 +33,12 @@ function memberOf(node, leader, line = []) {
   const primary = node.get("role") === "master";
   const doubt = flags.includes("fail?") ? "suspect" : line[7] === "disconnected" ? "disconnected" : undefined;
   const health = node.get("health");
+  const ahead = Number(leader?.get("replication-offset")) || NaN; // A node gives 0 for an offset that it does not know.
   return {
     address: `${node.get("endpoint") || node.get("ip")}:${node.get("port") ?? node.get("tls-port")}`,
     primary,
     myself: flags.includes("myself"),
     health: health === "online" ? (doubt ?? health) : health,
-    behind: primary ? NaN : Math.max(0, Number(leader?.get("replication-offset")) - Number(node.get("replication-offset"))),
+    behind: primary ? NaN : Math.max(0, ahead - Number(node.get("replication-offset"))),
   };
 }
