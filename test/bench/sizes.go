@@ -4,11 +4,13 @@ package main
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strconv"
 	"strings"
 )
 
-// A shape is data whose size is compared. In its command, KEY and N count up from zero.
+// A shape is data whose size is compared. In its command, KEY and N count up from zero,
+// and RANDOM is a key as long as KEY that starts like no other.
 type shape struct {
 	name    string
 	command string
@@ -22,6 +24,7 @@ var keyCounts = []int{100_000, 200_000, 400_000, 700_000, million}
 var shapes = []shape{
 	{"counters with a TTL", "set KEY 42 ex 3600", 1, keyCounts, 1.6},
 	{"32-byte strings", "set KEY DATA", 1, keyCounts, 1.25},
+	{"32-byte strings under random keys", "set RANDOM DATA", 1, []int{400_000, million}, 1.25},
 	{"two-field hashes", "hset KEY name user-N visits 42", 1, keyCounts, 1.4},
 	{"members of one sorted set", "zadd KEY N member:N", 0, []int{300_000, million}, 1.5},
 	{"members of sorted sets of 10", "zadd KEY N member:N", 10, []int{million}, 1},
@@ -81,6 +84,8 @@ func (sh shape) fill(c *client, from, to int) {
 			switch args[i] = word; {
 			case word == "KEY":
 				args[i] = "key:" + strconv.Itoa(1e12 + key)[1:]
+			case word == "RANDOM":
+				args[i] = fmt.Sprintf("%016x", rand.Uint64())
 			case word == "DATA":
 				args[i] = data
 			case numbered:
