@@ -18,7 +18,7 @@ func echo(w http.ResponseWriter, r *http.Request) {
 	defer s.Close()
 	for {
 		message, err := s.Read()
-		if err != nil || s.send(message) != nil {
+		if err != nil || s.Send(message) != nil {
 			return
 		}
 		s.Recycle(message)
