@@ -127,7 +127,7 @@ func TestExpiryEndsWhatIsOpen(t *testing.T) {
 		s.send(`['follow',1,'s','$']`)
 		s.expect(`['ok',1,null...`)
 		events := n.request("GET /subscribe/c", nil, bearer(minted))
-		n.expectREST("GET /blpop/l/0", "", `400 {"error":"WRONGPASS the token has expired"}`, bearer(minted))
+		n.expectREST("GET /blpop/l/0", "", `401 {"error":"WRONGPASS the token has expired"}`, bearer(minted))
 
 		s.expect(`['err',1,'WRONGPASS the token has expired']`)
 		subscriber.expectClosed()
