@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 
 	"github.com/brinkcache/brink/edge/cluster/topology"
 	"github.com/brinkcache/brink/runtime/disk"
+	"github.com/brinkcache/brink/runtime/settings"
 )
 
 const identityName = "identity.json"
@@ -61,6 +63,9 @@ func (h *Host) loadIdentity() (dir disk.OS, self topology.Status, err error) {
 		return dir, self, err
 	}
 	self = topology.Status{Member: topology.Member{ID: id.ID, Boot: topology.NewID()}, Cluster: id.Cluster, URL: h.url, Addr: h.addr, Store: h.settings.Get().Dir != ""}
+	self.Durable = self.Store && h.settings.Get().Logs() && !slices.ContainsFunc(h.Engine.AllSpaces(), func(space int) bool {
+		return h.settings.Get().Keeps(space) && h.settings.Get().Durability(space) != settings.SyncAlways
+	})
 	self.Origin, err = h.Store.Origin()
 	return dir, self, err
 }

@@ -137,8 +137,10 @@ func TestRevive(t *testing.T) {
 		return topology.Status{Member: member(id), Store: store, Whole: true, Offset: offset}
 	}
 	restarted := func(id string, store bool, origin string) topology.Status {
-		return topology.Status{Member: topology.Member{ID: id, Boot: "again", Origin: origin}, Store: store}
+		return topology.Status{Member: topology.Member{ID: id, Boot: "again", Origin: origin}, Store: store, Durable: store}
 	}
+	lax := restarted("a2", store, "disk")
+	lax.Durable = false
 	for name, c := range map[string]struct {
 		heard []topology.Status
 		want  string
@@ -148,6 +150,8 @@ func TestRevive(t *testing.T) {
 		"the primary is back with its disk":      {[]topology.Status{restarted("a1", store, "disk"), restarted("a2", store, "disk")}, "a1 restarted"},
 		"only the replica has its disk":          {[]topology.Status{restarted("a1", store, "new"), restarted("a2", store, "disk")}, "a2 restarted"},
 		"only the replica is back":               {[]topology.Status{restarted("a2", store, "disk")}, "a2 restarted"},
+		"its disk may lack the last writes":      {[]topology.Status{lax}, ""},
+		"and no other has more":                  {[]topology.Status{restarted("a1", store, "new"), lax}, "a2 restarted"},
 		"a store has lost every disk in sync":    {[]topology.Status{restarted("a1", store, "new"), restarted("a2", store, "new"), running("a3", store, 1)}, ""},
 		"a cache's member may still have it all": {[]topology.Status{restarted("a1", cache, "new"), running("a3", cache, 1)}, ""},
 		"a cache has a copy that is not in sync": {[]topology.Status{restarted("a1", cache, "new"), restarted("a2", cache, "new"), running("a3", cache, 0)}, "a3 salvaged"},

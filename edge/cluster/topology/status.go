@@ -19,8 +19,9 @@ type Status struct {
 	// Cluster is empty until the node is enlisted in one.
 	Cluster   string
 	URL, Addr string
-	// Store says that the node keeps its data on disk. Spaces is its databases setting.
-	Store  bool
+	// Store says that the node keeps its data on disk, and Durable that a power cut costs it no acknowledged write.
+	Store, Durable bool
+	// Spaces is its databases setting.
 	Spaces int
 	Keys   int
 	// Whole says that since it started, the node has come to hold all of its group's data, as of Offset.
@@ -57,7 +58,7 @@ func (m *Map) Revive(g *Group, heard map[string]Status) (change Change, needed b
 		}
 	}
 	switch {
-	case returned != nil:
+	case returned != nil && (returned.Durable || allRestarted): // Or one that is only out of reach may have more.
 		return g.Succeed(returned.Member, Restarted), true
 	case !allRestarted || store && len(m.SlotsOf(g.ID)) > 0: // Only an operator may give up a store's data.
 		return change, false
