@@ -111,7 +111,7 @@ func (c *commandTally) publish() {
 
 // PublishFigures adds the client's counts to the totals. Call it after each batch of commands.
 func (c *Client) PublishFigures() {
-	for counter, n := range c.tally.counters {
+	for counter, n := range &c.tally.counters {
 		addUnlessZero(&c.tx.engine.counters[counter], n)
 	}
 	c.tally.counters = [counterCount]int64{}

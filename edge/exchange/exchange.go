@@ -3,6 +3,7 @@
 package exchange
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -23,14 +24,15 @@ type Exchange struct {
 	Words  command.Words
 	Values command.Builder
 
-	session guest.Session
-	client  *engine.Client
-	call    engine.Call // Do's last
-	out     output
-	woken   chan struct{}
-	caller  atomic.Pointer[context.Context] // while it sleeps
-	spoiled bool                            // it may have a command left in it
-	place   place
+	session  guest.Session
+	client   *engine.Client
+	call     engine.Call // Do's last
+	spelling []byte      // of its name, if that alone gives its row
+	out      output
+	woken    chan struct{}
+	caller   atomic.Pointer[context.Context] // while it sleeps
+	spoiled  bool                            // it may have a command left in it
+	place    place
 }
 
 // output lets each caller of a session bring its own encoder.
@@ -80,10 +82,10 @@ func (e *Exchange) Do(ctx context.Context, space int, args []any) command.Value 
 	words, err := e.Words.Add(args)
 	if err == nil {
 		e.client.Select(space)
-		if spec := e.call.Spec; isRowOf(spec, words) {
+		if spec := e.call.Spec; len(e.spelling) > 0 && spec.Accepts(len(words)) && bytes.Equal(words[0], e.spelling) {
 			e.call = engine.Call{Spec: spec, Args: words}
 		} else {
-			e.call = e.Resolve(words)
+			e.resolveAnew(words)
 		}
 		err = e.Run(ctx, &e.call, &e.Values)
 		e.call.Args = nil
@@ -94,10 +96,12 @@ func (e *Exchange) Do(ctx context.Context, space int, args []any) command.Value 
 	return e.Values.Take()
 }
 
-// isRowOf spares a caller that repeats its command the look-up. Rows of subcommands have a | in their names.
-func isRowOf(spec *engine.Spec, words [][]byte) bool {
-	return spec != nil && spec.Subcommands == nil && spec.Accepts(len(words)) &&
-		engine.Matches(words[0], spec.Name) && !strings.Contains(spec.Name, "|")
+// resolveAnew notes what spares a caller that repeats its command the look-up. Rows of subcommands have a | in their names.
+func (e *Exchange) resolveAnew(words [][]byte) {
+	e.call, e.spelling = e.Resolve(words), e.spelling[:0]
+	if spec := e.call.Spec; spec != nil && spec.Subcommands == nil && !strings.Contains(spec.Name, "|") {
+		e.spelling = append(e.spelling, words[0]...)
+	}
 }
 
 // ErrFull says that a pipeline was stopped because its replies had filled their buffer.

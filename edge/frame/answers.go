@@ -43,7 +43,9 @@ func (a *Answers) End() {
 		a.Null()
 	}
 	a.begun, a.withdrawn = false, false
-	if a.next++; 2*a.next >= len(a.ids) {
+	if a.next++; a.next == len(a.ids) {
+		a.ids, a.next = a.ids[:0], 0
+	} else if 2*a.next >= len(a.ids) {
 		a.ids, a.next = a.ids[:copy(a.ids, a.Owed())], 0
 	}
 }
@@ -89,7 +91,7 @@ func (a *Answers) Int(value int64)                     { a.value(0).Int(value) }
 func (a *Answers) Double(value float64)                { a.value(0).Double(value) }
 func (a *Answers) BigNumber(digits []byte)             { a.value(0).BigNumber(digits) }
 func (a *Answers) Status(text string)                  { a.value(0).Status(text) }
-func (a *Answers) Bulk(value []byte)                   { a.value(0).Bulk(value) }
+func (a *Answers) Bulk(value []byte)                   { a.value(0).BulkString(viewOf(value)) }
 func (a *Answers) BulkString(value string)             { a.value(0).BulkString(value) }
 func (a *Answers) Verbatim(format string, text []byte) { a.value(0).Verbatim(format, text) }
 func (a *Answers) Array(length int)                    { a.value(length).Array(length) }

@@ -2,6 +2,7 @@ package frame
 
 import (
 	"math"
+	"slices"
 	"unicode/utf8"
 	"unsafe"
 
@@ -80,6 +81,17 @@ func (b *buffer) WriteByte(c byte) error {
 	return nil
 }
 
+// maxHeaderBytes come before a msgpack string.
+const maxHeaderBytes = 5
+
+// withRoom doubles a buffer that is too small. append would move a long reply five times over.
+func withRoom(data []byte, room int) []byte {
+	if cap(data)-len(data) < room {
+		return slices.Grow(data, max(room, len(data)))
+	}
+	return data
+}
+
 // viewOf lends bytes, without a copy, to a function that takes a string and does not keep it.
 func viewOf(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }
 
@@ -103,6 +115,7 @@ func (e *msgpackEncoder) Push(length int)      { e.typedArray(kindPush, length) 
 func (e *msgpackEncoder) Protocol() int        { return 3 }
 
 func (e *msgpackEncoder) BulkString(value string) {
+	e.data = withRoom(e.data, maxHeaderBytes+len(value))
 	switch length := uint32(len(value)); {
 	case e.exact || !utf8.ValidString(value):
 		e.data = appendSized(e.data, msgpcode.Bin8, length)

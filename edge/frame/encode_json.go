@@ -3,7 +3,6 @@ package frame
 import (
 	"bytes"
 	"encoding/base64"
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -109,15 +108,25 @@ func escapeKey(data []byte, start int) []byte {
 
 // AppendQuoted appends valid UTF-8 as a JSON string.
 func AppendQuoted(data []byte, text string) []byte {
-	data = append(data, '"')
-	plain := 0
-	for i := range len(text) {
-		switch c := text[i]; {
-		case c == '"' || c == '\\':
-			data, plain = append(append(data, text[plain:i]...), '\\', c), i+1
-		case c < ' ':
-			data, plain = fmt.Appendf(append(data, text[plain:i]...), `\u%04x`, c), i+1
+	const hex, blockBytes, longestEscape = "0123456789abcdef", 512, len(`\u0000`)
+	data = append(withRoom(data, len(text)+len(text)/4+2), '"')
+	for len(text) > 0 {
+		block := text[:min(len(text), blockBytes)]
+		data, text = withRoom(data, longestEscape*len(block)), text[len(block):]
+		room, n := data[len(data):cap(data)], 0
+		for i := range len(block) {
+			switch c := block[i]; {
+			case c == '"' || c == '\\':
+				room[n], room[n+1] = '\\', c
+				n += 2
+			case c >= ' ':
+				room[n] = c
+				n++
+			default:
+				n += copy(room[n:], []byte{'\\', 'u', '0', '0', hex[c>>4], hex[c&15]})
+			}
 		}
+		data = data[:len(data)+n]
 	}
-	return append(append(data, text[plain:]...), '"')
+	return append(data, '"')
 }

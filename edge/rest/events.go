@@ -57,7 +57,7 @@ func (s *Server) stream(w http.ResponseWriter, r *http.Request, identity engine.
 			data = append(data, ":\n\n"...)
 		}
 		quiet.Reset(keepAlive)
-		_ = control.SetWriteDeadline(sendDeadline())
+		_ = control.SetWriteDeadline(sendDeadline(len(data)))
 		_, err := w.Write(data)
 		data, e.Values.Values = nil, nil
 		return errors.Join(err, control.Flush())

@@ -43,6 +43,12 @@ func flatten(value any) (words []string) {
 func FuzzRequest(f *testing.F) {
 	f.Add("/", []byte(`["SET", "k\u00e9\n", 1.50, true]`))
 	f.Add("/pipeline", []byte(`[["GET","a"],["x",-0]]`))
+	for _, body := range []string{
+		` [ "a\"\\\/\b\f\n\r\t" , -1.5E+3,false ,"é"] `, `["a\"]`, `["a\`, "[\"a\nb\"]", `["\x"]`, `[01]`, `[1,]`, `[,1]`, `[1 2]`, `[tru]`, `[null]`, `[]`, `["a"]]`, `["a"`,
+	} {
+		f.Add("/", []byte(body))
+		f.Add("/pipeline", []byte("[[1],"+body+"]"))
+	}
 	f.Add("/multi-exec", []byte(`[[],null]`))
 	f.Add("/set/a%2Fb?ex=1&_token=t&nx", []byte("\xff"))
 	f.Fuzz(func(t *testing.T, target string, body []byte) {
@@ -53,10 +59,11 @@ func FuzzRequest(f *testing.F) {
 		if err != nil || !slices.Contains([]string{"/", "/pipeline", "/multi-exec"}, target) {
 			return
 		}
-		decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(body, []byte("\uFEFF"))))
+		body = bytes.TrimPrefix(body, []byte("\uFEFF"))
+		decoder := json.NewDecoder(bytes.NewReader(body))
 		decoder.UseNumber()
 		var value any
-		if err := decoder.Decode(&value); err != nil || !slices.Equal(words, flatten(value)) {
+		if err := decoder.Decode(&value); err != nil || !slices.Equal(words, flatten(value)) || len(bytes.TrimSpace(body[decoder.InputOffset():])) > 0 {
 			t.Errorf("got %q, want %q, %v", words, flatten(value), err)
 		}
 	})

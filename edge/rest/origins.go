@@ -32,6 +32,7 @@ func AllowOrigins(allowed func() []string, next http.Handler) http.Handler {
 			w.Header().Set("Access-Control-Allow-Methods", methods)
 			w.Header()["Access-Control-Allow-Headers"] = r.Header["Access-Control-Request-Headers"]
 			w.Header().Set("Access-Control-Max-Age", preflightSeconds)
+			_ = http.NewResponseController(w).SetWriteDeadline(sendDeadline(0))
 			w.WriteHeader(http.StatusNoContent)
 		default:
 			fail(w, refuse(http.StatusForbidden, "ERR the origin %q is not among the node's allowed-origins", origin))

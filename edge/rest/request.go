@@ -18,6 +18,8 @@ import (
 const (
 	// tokenParameter carries the token for callers that cannot set a header.
 	tokenParameter = "_token"
+	// trustedBytes are set aside for a body on the word of its Content-Length.
+	trustedBytes = 2 << 20
 	// drainedBytes of an oversized body are read and dropped before it is refused.
 	drainedBytes = 4 * MaxBodyBytes
 )
@@ -96,7 +98,7 @@ func readBody(w http.ResponseWriter, r *http.Request) (body []byte, err error) {
 	}
 	tooLarge := r.ContentLength > MaxBodyBytes
 	if !tooLarge {
-		body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, MaxBodyBytes))
+		body, err = readAll(w, r)
 		_, tooLarge = errors.AsType[*http.MaxBytesError](err)
 	}
 	switch {
@@ -106,7 +108,6 @@ func readBody(w http.ResponseWriter, r *http.Request) (body []byte, err error) {
 		}
 		return nil, refuse(http.StatusRequestEntityTooLarge, "ERR the request's body is over the limit of %d bytes", MaxBodyBytes)
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		_ = http.NewResponseController(w).SetWriteDeadline(sendDeadline())
 		return nil, refuse(http.StatusRequestTimeout, "ERR the request's body took too long to arrive")
 	case err != nil:
 		return nil, fmt.Errorf("ERR the request's body is broken: %w", err)
@@ -114,15 +115,27 @@ func readBody(w http.ResponseWriter, r *http.Request) (body []byte, err error) {
 	return body, nil
 }
 
+func readAll(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	if r.ContentLength < 0 || r.ContentLength > trustedBytes {
+		return io.ReadAll(http.MaxBytesReader(w, r.Body, MaxBodyBytes))
+	}
+	body := make([]byte, r.ContentLength)
+	_, err := io.ReadFull(r.Body, body)
+	return body, err
+}
+
 func parsePath(path string) ([][]byte, error) {
 	path = strings.TrimPrefix(path, "/")
 	words := make([][]byte, 0, strings.Count(path, "/")+2)
+	text := make([]byte, 0, len(path))
 	for segment := range strings.SplitSeq(path, "/") {
 		word, err := url.PathUnescape(segment)
 		if err != nil {
 			return nil, err
 		}
-		words = append(words, []byte(word))
+		start := len(text)
+		text = append(text, word...)
+		words = append(words, text[start:len(text):len(text)])
 	}
 	return words, nil
 }
@@ -148,6 +161,9 @@ func appendQuery(words [][]byte, query string) ([][]byte, error) {
 }
 
 func parseCommand(body []byte) ([][]byte, error) {
+	if commands, ok := skimCommands(body, false); ok && utf8.Valid(body) {
+		return commands[0], nil
+	}
 	var values []json.RawMessage
 	if err := parseJSON(body, &values, `an array such as ["GET", "key"]`); err != nil {
 		return nil, err
@@ -156,6 +172,9 @@ func parseCommand(body []byte) ([][]byte, error) {
 }
 
 func parseCommands(body []byte) ([][][]byte, error) {
+	if commands, ok := skimCommands(body, true); ok && utf8.Valid(body) {
+		return commands, nil
+	}
 	var all [][]json.RawMessage
 	err := parseJSON(body, &all, `an array of commands such as [["GET", "key"]]`)
 	if err == nil && len(all) == 0 {

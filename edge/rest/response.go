@@ -12,6 +12,8 @@ import (
 const (
 	// keptBytes bounds what a pooled response keeps of a large one.
 	keptBytes = 64 << 10
+	// keptCalls is the same for the commands of a long pipeline.
+	keptCalls = 256
 	// unchunkedBytes is how much net/http buffers, and so gives a length by itself.
 	unchunkedBytes = 2 << 10
 )
@@ -23,8 +25,9 @@ type response struct {
 	writes    bool // a command may have changed data
 	keyReused bool
 
-	json results
-	resp resp.Writer
+	calls []engine.Call
+	json  results
+	resp  resp.Writer
 }
 
 func (r *response) begin(q *request) {
@@ -42,7 +45,8 @@ func (r *response) begin(q *request) {
 }
 
 func (r *response) release() {
-	if max(r.size(), cap(r.json.data)+cap(r.resp.Buffer)) > keptBytes {
+	clear(r.calls)
+	if max(r.size(), cap(r.json.data)+cap(r.resp.Buffer)) > keptBytes || cap(r.calls) > keptCalls {
 		*r = response{}
 	}
 }
@@ -74,7 +78,7 @@ func (r *response) send(w http.ResponseWriter) {
 	if r.size() > unchunkedBytes {
 		w.Header().Set("Content-Length", strconv.Itoa(r.size()))
 	}
-	_ = http.NewResponseController(w).SetWriteDeadline(sendDeadline()) // A command may have waited.
+	_ = http.NewResponseController(w).SetWriteDeadline(sendDeadline(r.size()))
 	if failure != "" && r.route != pipeline {
 		w.WriteHeader(statusOf(engine.Error(failure)))
 	}
@@ -84,4 +88,6 @@ func (r *response) send(w http.ResponseWriter) {
 	_, _ = w.Write(body)
 }
 
-func sendDeadline() time.Time { return time.Now().Add(sendLimit) }
+func sendDeadline(size int) time.Time {
+	return time.Now().Add(sendLimit + time.Duration(size/slowestBytesPerSecond)*time.Second)
+}

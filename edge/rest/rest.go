@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -25,6 +26,8 @@ const (
 	MaxRepliesBytes = 128 << 20
 	// sendLimit is how long a client may take to read a response, or an event.
 	sendLimit = 10 * time.Second
+	// slowestBytesPerSecond gives a large one longer: it is a poor mobile link.
+	slowestBytesPerSecond = 64 << 10
 	// shapes is the version of RESP whose nesting the results have.
 	shapes = 2
 	// address stands, in CLIENT LIST and MONITOR, for the callers who share a session.
@@ -89,6 +92,7 @@ func fail(w http.ResponseWriter, err error) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	w.Header().Set("X-Content-Type-Options", "nosniff")
+	_ = http.NewResponseController(w).SetWriteDeadline(sendDeadline(0))
 	w.WriteHeader(statusOf(err))
 	_, _ = w.Write(body)
 }
@@ -113,7 +117,7 @@ const errNoToken engine.Error = "NOAUTH no token: send the header Authorization:
 // admit answers a stranger, whose body is never read.
 func (s *Server) admit(w http.ResponseWriter, r *http.Request) (identity engine.Identity, admitted bool) {
 	scheme, token, _ := strings.Cut(header(r, "Authorization"), " ")
-	if !strings.EqualFold(scheme, "bearer") {
+	if token = strings.TrimLeft(token, " "); !strings.EqualFold(scheme, "bearer") {
 		token = r.URL.Query().Get(tokenParameter)
 	}
 	err := error(errNoToken)
@@ -205,7 +209,8 @@ func (s *Server) exchange(ctx context.Context, q *request, syncToken string, out
 			return err
 		}
 	}
-	calls := make([]engine.Call, len(q.commands))
+	out.calls = slices.Grow(out.calls[:0], len(q.commands))[:len(q.commands)]
+	calls := out.calls
 	for i, words := range q.commands {
 		calls[i] = e.Resolve(words)
 		out.writes = out.writes || calls[i].Spec != nil && calls[i].Spec.Flags&(engine.ReadOnly|engine.Local) == 0

@@ -13,6 +13,8 @@ import (
 const (
 	// Most sockets are idle, so the buffer for reading starts small. It doubles each time that it is filled.
 	minReadBytes, maxReadBytes = 256, 16 << 10
+	// trustedBytes are set aside for a message on the word of its header.
+	trustedBytes = 2 << 20
 	// A message up to joinBytes is copied behind its header, which costs less than a second write.
 	joinBytes = 16 << 10
 )
@@ -35,6 +37,7 @@ type wire struct {
 
 	reading        sync.Mutex
 	buffer, unread []byte
+	trusted        int // trustedBytes, but for the first message, which is a stranger's
 
 	writing sync.Mutex
 	joined  []byte
@@ -77,6 +80,7 @@ func (w *wire) readWhole(message []byte) (all []byte, found bool, err error) {
 	if len(w.unread) == 0 {
 		err = w.fill()
 	}
+	defer func() { w.trusted = trustedBytes }()
 	frame := w.unread
 	if len(frame) < 4 || frame[0] != wholeBinary && frame[0] != wholeText || frame[1]&masked == 0 || w.closing.Load() {
 		return message, false, err
@@ -86,10 +90,15 @@ func (w *wire) readWhole(message []byte) (all []byte, found bool, err error) {
 	case length16:
 		length, rest = int(binary.BigEndian.Uint16(rest)), rest[2:]
 	case length64:
-		return message, false, nil
+		if len(rest) < 8 {
+			return message, false, nil
+		}
+		length = int(min(binary.BigEndian.Uint64(rest), trustedBytes))
+		rest = nil
 	}
 	if len(rest) < 4+length {
-		return message, false, nil
+		// A spare byte lets the reader find the end without growing.
+		return slices.Grow(message, min(length, w.trusted)+1), false, nil
 	}
 	message = slices.Grow(message, length)[:length]
 	unmask(message, rest[4:], binary.LittleEndian.Uint32(rest))

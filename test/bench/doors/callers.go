@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net"
@@ -16,10 +17,39 @@ import (
 	"github.com/brinkcache/brink/edge/frame"
 	"github.com/brinkcache/brink/edge/socket"
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/resp"
 )
 
-// patience ends a load whose server has stopped answering.
-const patience = 30 * time.Second
+const (
+	// patience ends a load whose server has stopped answering.
+	patience = 30 * time.Second
+	// ackBytes is how often the clients acknowledge.
+	ackBytes = 64 << 10
+)
+
+// A job is a command, and its reply: "OK", another string, or a list of them.
+type job struct {
+	command []string
+	reply   any
+}
+
+func (j job) words() (words [][]byte) {
+	for _, word := range j.command {
+		words = append(words, []byte(word))
+	}
+	return words
+}
+
+func (j job) writeReply(out engine.Reply) {
+	switch list, isList := j.reply.([]string); {
+	case isList:
+		frame.Texts(out, job{command: list}.words())
+	case j.reply == "OK":
+		out.Status("OK")
+	default:
+		out.BulkString(j.reply.(string))
+	}
+}
 
 // A caller is one connection. call sends a batch, and checks every byte of the answers.
 type caller struct {
@@ -44,10 +74,13 @@ func dialTCP(address string) (net.Conn, error) {
 	return conn, conn.SetDeadline(time.Now().Add(patience))
 }
 
-// overRESP also stores the key.
-func overRESP(address string, batch int) dialer {
-	requests := []byte(strings.Repeat(fmt.Sprintf("*2\r\n$3\r\nGET\r\n$%d\r\n%s\r\n", len(key), key), batch))
-	replies := strings.Repeat(fmt.Sprintf("$%d\r\n%s\r\n", len(value), value), batch)
+func overRESP(address string, j job, batch int) dialer {
+	var requests, answers resp.Writer
+	for range batch {
+		requests.Command(j.words())
+		j.writeReply(&answers)
+	}
+	replies := string(answers.Buffer)
 	return func() (caller, error) {
 		conn, err := dialTCP(address)
 		if err != nil {
@@ -61,16 +94,16 @@ func overRESP(address string, batch int) dialer {
 			}
 			return expect(buffer[:len(want)], want, err)
 		}
-		return caller{func() error { return ask(requests, replies) }, func() { conn.Close() }},
-			ask(fmt.Appendf(nil, "AUTH %s\r\nSET %s %s\r\n", token, key, value), "+OK\r\n+OK\r\n")
+		return caller{func() error { return ask(requests.Buffer, replies) }, func() { conn.Close() }}, ask([]byte("AUTH "+token+"\r\n"), "+OK\r\n")
 	}
 }
 
-func overWebSocket(address string, batch int) dialer {
-	words, answers := [][]byte{[]byte("GET"), []byte(key)}, frame.Msgpack.NewEncoder()
+// overWebSocket has a resumable session, as the Go and JavaScript clients do.
+func overWebSocket(address string, j job, batch int) dialer {
+	words, answers := j.words(), frame.Msgpack.NewEncoder()
 	for id := range int64(batch) {
 		frame.Begin(answers, "ok", id, 1)
-		answers.BulkString(value)
+		j.writeReply(answers)
 	}
 	want := string(answers.Bytes())
 	return func() (caller, error) {
@@ -81,15 +114,22 @@ func overWebSocket(address string, batch int) dialer {
 		sock.SetDeadline(time.Now().Add(patience))
 		err = sock.Write(func(out engine.Reply) {
 			frame.Begin(out, "hello", 0, 1)
-			out.Map(1)
-			out.BulkString("token")
-			out.BulkString(token)
+			frame.Hello{Token: token}.WriteClient(out)
 		})
 		if err == nil {
 			_, err = sock.Read()
 		}
-		return caller{close: sock.Close, call: func() error {
+		var received, acknowledged int64
+		leave := func() {
+			sock.Farewell(nil, nil, false)
+			sock.Close()
+		}
+		return caller{close: leave, call: func() error {
 			err := sock.Write(func(out engine.Reply) {
+				if (received-acknowledged)*int64(len(want)) >= ackBytes {
+					acknowledged = received
+					frame.Begin(out, "ack", received, 0)
+				}
 				for id := range int64(batch) {
 					frame.Begin(out, "call", id, 1)
 					frame.Texts(out, words)
@@ -99,13 +139,31 @@ func overWebSocket(address string, batch int) dialer {
 			if err == nil {
 				got, err = sock.Read()
 			}
+			received++
+			defer sock.Recycle(got)
 			return expect(got, want, err)
 		}}, err
 	}
 }
 
-func overHTTP(address string) dialer {
-	request := fmt.Appendf(nil, "GET /get/%s HTTP/1.1\r\nHost: %s\r\nAuthorization: Bearer %s\r\n\r\n", key, address, token)
+func restAnswer(j job) string {
+	answer, _ := json.Marshal(map[string]any{"result": j.reply})
+	return string(answer)
+}
+
+// overHTTP spells a command of two words as a path, and others as JSON.
+func overHTTP(address string, j job) dialer {
+	start, body := "GET /"+strings.Join(j.command, "/"), []byte(nil)
+	if len(j.command) > 2 {
+		start = "POST /"
+		body, _ = json.Marshal(j.command)
+	}
+	request := fmt.Appendf(nil, "%s HTTP/1.1\r\nHost: %s\r\nAuthorization: Bearer %s\r\n", start, address, token)
+	if body != nil {
+		request = fmt.Appendf(request, "Content-Length: %d\r\n", len(body))
+	}
+	request = append(append(request, "\r\n"...), body...)
+	want := restAnswer(j)
 	return func() (caller, error) {
 		conn, err := dialTCP(address)
 		if err != nil {
@@ -120,7 +178,7 @@ func overHTTP(address string) dialer {
 			if body.Reset(); err == nil {
 				_, err = body.ReadFrom(response.Body)
 			}
-			return expect(body.Bytes(), restAnswer, err)
+			return expect(body.Bytes(), want, err)
 		}}, nil
 	}
 }
