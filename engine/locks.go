@@ -90,6 +90,13 @@ func (p *Plan) Key(space int, name []byte) {
 	}
 }
 
+// Name asks for the lock that a key of that name would have, for something that is no key, and so in no node's slots.
+func (p *Plan) Name(space int, name []byte) {
+	if p.exists(space) {
+		p.slot(space, SlotOf(name), name)
+	}
+}
+
 // Pattern asks for all keys of the current space that a glob pattern can match.
 func (p *Plan) Pattern(pattern []byte) {
 	if slot, pinned := PatternSlot(pattern); pinned {

@@ -78,6 +78,8 @@ const (
 	// RandomKey, which take their own. Keys and Locks still apply inside a
 	// MULTI or a script.
 	OwnLocks
+	// Shared changes what every node of a cluster has, and not by a write of this one, so a replica takes it too. It waits for the others.
+	Shared
 	// Internal rows exist only to replay effects. Their names start with @.
 	Internal
 )

@@ -117,7 +117,7 @@ func (tx *Tx) invoke(spec *Spec, args [][]byte, out Reply) error {
 	if spec.Flags&DenyOOM != 0 && tx.outOfRefs() {
 		return errShardFull
 	}
-	if spec.Flags&Write != 0 {
+	if spec.Flags&(Write|Shared) == Write {
 		if err := tx.Writable(); err != nil {
 			return err
 		}

@@ -90,6 +90,9 @@ func (s *Service) prepareChange(tx *engine.Tx, args [][]byte) func() {
 
 // change replaces the space's libraries with what edit makes of them, and logs the difference.
 func (s *Service) change(tx *engine.Tx, edit func(*libraries) (*libraries, error)) error {
+	if tx.Draft() != nil {
+		return s.draftChange(tx, edit)
+	}
 	if err := tx.Confine(engine.ScopeSlot, librariesLock); err != nil {
 		return err
 	}

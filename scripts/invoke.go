@@ -70,6 +70,9 @@ func (s *Service) runCommand(name, usage string, readOnly engine.Flags, find fin
 			if err != nil {
 				return err
 			}
+			if found.flags&noCluster != 0 && s.engine.InCluster() {
+				return engine.Error("ERR Can not run script on cluster, 'no-cluster' flag is set.")
+			}
 			if readOnly != 0 && found.flags&(noWrites|undeclared) == 0 {
 				return errMayWrite
 			}

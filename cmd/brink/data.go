@@ -28,7 +28,7 @@ func dataCommands() []*cli.Command {
 			Flags: []cli.Flag{&cli.StringFlag{Name: "from", Value: localNode, Usage: "The node's `URL`."}, token()}},
 		{Name: "restore", Usage: "make a new store of a backup", ArgsUsage: "FILE", Action: withArgument(restore),
 			Flags: []cli.Flag{&cli.StringFlag{Name: "dir", Required: true, Usage: "The `DIRECTORY` to make it in.", Sources: cli.EnvVars("BRINK_DIR")}}},
-		{Name: "import", Usage: "copy a running Redis or Valkey, or a cluster of them, into a running node", ArgsUsage: "redis://[USER:PASSWORD@]HOST:PORT[/DATABASE]",
+		{Name: "import", Usage: "copy a running Redis or Valkey, or a cluster of them, into a running node or cluster", ArgsUsage: "redis://[USER:PASSWORD@]HOST:PORT[/DATABASE]",
 			Action: withArgument(importKeys), Flags: []cli.Flag{
 				&cli.StringFlag{Name: "to", Value: localNode, Usage: "The node's `URL`."}, token(),
 				&cli.BoolFlag{Name: "replace", Usage: "Overwrite keys and libraries that the node already has."},
@@ -95,6 +95,9 @@ func backup(ctx context.Context, cmd *cli.Command, path string) error {
 		return fmt.Errorf("no backup was made of %s: %w", options.Addr, err)
 	}
 	say(cmd, "Backed up %d keys to %s.", keys, path)
+	if node.ClusterMyID(ctx).Err() == nil {
+		say(cmd, "The node is one of a cluster, so the file has only its group's slots. Back up a node of each other group too.")
+	}
 	return nil
 }
 

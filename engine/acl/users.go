@@ -223,7 +223,7 @@ var usersLock = []byte("users")
 // Lock implements engine.Annex.
 func (u *Users) Lock(plan *engine.Plan, space int) {
 	if space == u.home {
-		plan.Key(space, usersLock)
+		plan.Name(space, usersLock)
 	}
 }
 
@@ -264,6 +264,9 @@ func (u *Users) replay(tx *engine.Tx, args [][]byte, _ engine.Reply) error {
 func (u *Users) change(tx *engine.Tx, rules map[string][]string) error {
 	if u.Replicated {
 		return engine.Error("ERR an edge takes its users from its upstream: change them there, or from a space that it shares")
+	}
+	if draft := tx.Draft(); draft != nil {
+		return u.draft(draft, rules)
 	}
 	if err := tx.Writable(); err != nil {
 		return err

@@ -33,6 +33,8 @@ type Config struct {
 	Store  *store.Store
 	// Annex is what the spaces hold besides keys: functions and users.
 	Annex engine.Annex
+	// Shelves have the same, one by one.
+	Shelves []engine.Shelf
 	// TLS is for reaching other nodes. With nil, the system's authorities are trusted.
 	TLS *tls.Config
 	Log *slog.Logger
@@ -50,6 +52,8 @@ type Host struct {
 	// One of these two is set, from Open on.
 	cluster *cluster.Node
 	pair    *pair
+	// sharer is set with cluster.
+	sharer *sharer
 
 	unlock func()
 }
@@ -58,7 +62,9 @@ type Host struct {
 func Register(config Config) *Host {
 	h := &Host{Config: config, settings: config.Hub.Settings(), unlock: func() {}}
 	h.Engine.Register(h.replicationCommands())
-	h.Engine.Register(h.clusterCommands())
+	if h.Engine.Register(h.clusterCommands()); h.settings.Get().Cluster {
+		h.shareCommands()
+	}
 	h.Admin.AddInfo("Replication", h.reportReplication)
 	h.Admin.AddInfo("Cluster", h.reportCluster)
 	h.Hub.IsReplica = func() bool { _, follows := h.replicas.Link(); return follows }
@@ -103,6 +109,7 @@ func (h *Host) openCluster() error {
 		OnTakeOver: h.takeOver, Reroute: h.Hub.Reroute,
 	})
 	h.Hub.Signpost = h.cluster.Direct
+	h.sharer = newSharer(h)
 	operate.Serve(h.server, h.client, h.weigh)
 	h.settings.Follow(func(*settings.Settings) { h.cluster.Wake() })
 	return nil
@@ -132,6 +139,8 @@ func (h *Host) Vouch() bool {
 func (h *Host) Start() error {
 	h.Listen(trackers{h.Hub})
 	if h.cluster != nil {
+		h.Listen(h.sharer)
+		h.sharer.start()
 		return h.cluster.Start()
 	}
 	h.pair.start()
@@ -179,6 +188,7 @@ func (h *Host) Close() {
 	}
 	h.server.Close()
 	if h.cluster != nil {
+		h.sharer.close()
 		h.cluster.Close()
 	}
 	h.replicas.Close()

@@ -184,9 +184,9 @@ func (h *Host) weigh() operate.Weights {
 			w.Load[slot] = max(rest, 0) / float64(len(others))
 		}
 	}
-	for _, top := range recent.Keys.Top(hotkeys.Requests, 1) {
+	for _, top := range recent.Keys.Top(hotkeys.Requests, hotkeys.MaxTop) {
 		name := []byte(top.Item.Name)
-		w.Hottest = operate.HotKey{Name: name, Slot: engine.SlotOf(name), Load: rate(top.Load)}
+		w.Hot = append(w.Hot, operate.HotKey{Name: name, Slot: engine.SlotOf(name), Load: rate(top.Load)})
 	}
 	return w
 }

@@ -8,12 +8,14 @@ import (
 	"sync"
 
 	"github.com/brinkcache/brink/edge/cluster"
+	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/runtime/clusterhost"
 )
 
 func (n *Node) buildCluster() error {
 	n.owners = clusterhost.Register(clusterhost.Config{
 		Engine: n.engine, Hub: n.hub, Admin: n.admin, Store: n.store, Annex: n.annex(), TLS: n.upstreamTLS, Log: n.log,
+		Shelves: []engine.Shelf{n.scripts, n.hub.Access.Users},
 	})
 	return nil
 }

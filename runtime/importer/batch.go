@@ -17,7 +17,7 @@ const batchKeys = 256
 var errPresent = errors.New("the node already has a key of that name; --replace overwrites it")
 
 func (im *importer) copyPart(ctx context.Context, p part) error {
-	from, to := connect(im.From, p.address, p.database), connect(im.To, im.To.Addr, p.space)
+	from, to := connect(im.From, p.address, p.database), im.connectTarget(p.space)
 	defer from.Close()
 	defer to.Close()
 	if err := to.Ping(ctx).Err(); isReply(err) {
@@ -105,7 +105,7 @@ func exec(ctx context.Context, pipe redis.Pipeliner) error {
 }
 
 // writeAll sends each key as one RESTORE, so that it arrives whole and with its deadline, or not at all.
-func (im *importer) writeAll(ctx context.Context, to *redis.Client, keys []*key) error {
+func (im *importer) writeAll(ctx context.Context, to redis.Cmdable, keys []*key) error {
 	pipe, sent := to.Pipeline(), map[*key]*redis.Cmd{}
 	for _, k := range keys {
 		if k.err != nil || k.value == nil {

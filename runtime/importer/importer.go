@@ -20,7 +20,7 @@ import (
 
 // Options say what to copy.
 type Options struct {
-	// From is a server, or any node of a cluster.
+	// Each is a server, or any node of a cluster.
 	From, To *redis.Options
 	// OneDatabase copies only that of From, into that of To. Otherwise each goes to the space with its number.
 	OneDatabase bool
@@ -46,6 +46,7 @@ type importer struct {
 	Totals
 	done, total int64
 	spaces      []int // that it has copied into
+	intoCluster bool
 }
 
 // Run copies each key as it is when its turn comes. An error ends it early.
@@ -75,6 +76,17 @@ func connect(base *redis.Options, address string, database int) *redis.Client {
 	return redis.NewClient(&options)
 }
 
+// connectTarget follows redirects if the node to copy into is one of a cluster.
+func (im *importer) connectTarget(space int) redis.UniversalClient {
+	if !im.intoCluster {
+		return connect(im.To, im.To.Addr, space)
+	}
+	return redis.NewClusterClient(&redis.ClusterOptions{
+		Addrs:     []string{im.To.Addr},
+		NewClient: func(node *redis.Options) *redis.Client { return connect(im.To, node.Addr, space) },
+	})
+}
+
 func info(ctx context.Context, base *redis.Options, address string) (string, error) {
 	client := connect(base, address, 0)
 	defer client.Close()
@@ -99,6 +111,7 @@ func (im *importer) survey(ctx context.Context) (parts []part, err error) {
 	}
 	target, err := info(ctx, im.To, im.To.Addr)
 	servers := []string{im.From.Addr}
+	im.intoCluster = clusterLine.MatchString(target)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("the node to copy into, %w", err)

@@ -200,7 +200,7 @@ func (s *Session) Run(call *engine.Call) (taken bool) {
 		s.endReply(call.Spec)
 	} else if !s.isPlain(call) {
 		s.await(call, s.runSpecial(call))
-	} else if s.options.Routed || call.Spec.Flags&(engine.Blocking|engine.PubSub) != 0 {
+	} else if s.options.Routed || call.Spec.Flags&(engine.Blocking|engine.PubSub|engine.Shared) != 0 {
 		s.await(call, s.executor.Run(call, &s.out))
 	} else {
 		s.client.Run(call, &s.out) // An owner's executor would only pass it on.

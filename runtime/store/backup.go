@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/brinkcache/brink/engine"
@@ -17,6 +18,7 @@ type backup struct {
 	session *session.Session
 	copying *engine.Copy
 	forget  func() bool
+	shown   []bool // by slot, at the start
 }
 
 func (s *Store) backupCommands() []engine.Spec {
@@ -45,6 +47,7 @@ func (s *Store) startBackup(tx *engine.Tx, _ [][]byte, out engine.Reply) error {
 	if b.session != nil && b.session.Context().Err() != nil {
 		b.end()
 	}
+	shown := s.shownSlots()
 	switch {
 	case asker == nil:
 		return engine.Error("ERR SNAPSHOT works only on a client's own connection")
@@ -52,7 +55,10 @@ func (s *Store) startBackup(tx *engine.Tx, _ [][]byte, out engine.Reply) error {
 		return engine.Error("ERR another backup is in progress")
 	case len(spaces) == 0:
 		return engine.Error("ERR this node has no space of its own to back up")
+	case !slices.Contains(shown, true):
+		return engine.Error("ERR this node has no slots to back up: it is in no cluster yet, has been given none, or is loading its primary's data")
 	}
+	b.shown = shown
 	b.session, b.copying = asker, s.newCopy(spaces)
 	b.forget = context.AfterFunc(asker.Context(), func() {
 		b.mu.Lock()
@@ -90,9 +96,12 @@ func (s *Store) continueBackup(tx *engine.Tx, _ [][]byte, out engine.Reply) erro
 	if err == nil {
 		err = s.engine.Log().Await(b.session.Context(), position)
 	}
+	if err == nil && !slices.Equal(b.shown, s.shownSlots()) {
+		err = engine.Error("TRYAGAIN the node's slots changed during the backup")
+	}
 	if err == nil {
 		out.Array(3)
-		out.Bulk(effects)
+		out.Bulk(b.keepShown(effects))
 		out.Int(int64(b.copying.Keys()))
 		out.Int(engine.OneIf(complete))
 	}
@@ -100,6 +109,28 @@ func (s *Store) continueBackup(tx *engine.Tx, _ [][]byte, out engine.Reply) erro
 		b.end()
 	}
 	return err
+}
+
+// shownSlots says for each slot whether the node has all of it. What it has of the others is left over from a move, or still arriving.
+func (s *Store) shownSlots() []bool {
+	shown := make([]bool, engine.Slots)
+	for slot := range shown {
+		shown[slot] = s.engine.Mode(engine.Slot(slot)) < engine.Arriving
+	}
+	return shown
+}
+
+func (b *backup) keepShown(effects engine.Effects) (kept engine.Effects) {
+	if !slices.Contains(b.shown, false) {
+		return effects
+	}
+	var effect engine.Effect
+	for first, rest := effects.Cut(&effect); first != nil; first, rest = rest.Cut(&effect) {
+		if !effect.Keyed || b.shown[engine.SlotOf(effect.Args[1])] {
+			kept = append(kept, first...)
+		}
+	}
+	return kept
 }
 
 func (b *backup) end() {

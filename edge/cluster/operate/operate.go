@@ -19,6 +19,8 @@ import (
 const (
 	// askLimit bounds a question to one node.
 	askLimit = 2 * time.Second
+	// workLimit bounds one that takes the node some work.
+	workLimit = 15 * time.Second
 	// A wait looks whether its step has ended after a tenth of the time so far, but within these bounds.
 	minPoll, maxPoll = 10 * time.Millisecond, 500 * time.Millisecond
 	// reportInterval is how often a wait says what it is waiting for.

@@ -31,8 +31,8 @@ type Change struct {
 	// Begin starts a move. Flip ends the one with this ID by giving the slots to its target, and Cancel by leaving them.
 	Begin        *Move  `json:",omitzero"`
 	Flip, Cancel uint64 `json:",omitzero"`
-	// Share sets entries of Shared, and deletes those with no value.
-	Share map[string][]byte `json:",omitzero"`
+	// Share sets entries of Shared, and deletes those with no value. With Expect, it does so only if those entries are as given.
+	Share, Expect map[string][]byte `json:",omitzero"`
 }
 
 // An Addition is a new node.
@@ -57,6 +57,11 @@ func (s State) Apply(c Change, index uint64) (State, error) {
 	case s.Map == nil:
 		return s, errors.New("the cluster has not been created")
 	case c.Share != nil:
+		for name, value := range c.Expect {
+			if string(s.Shared[name]) != string(value) {
+				return s, ErrOutdated
+			}
+		}
 		shared := map[string][]byte{}
 		maps.Copy(shared, s.Shared)
 		maps.Copy(shared, c.Share)
