@@ -68,7 +68,7 @@ func TestUsersAndFunctionsAreOnEveryNodeWhenTheReplyComes(t *testing.T) {
 	for _, node := range dialAll(t, c) {
 		node.expect("AUTH ann pw", "OK")
 	}
-	nodes[0].expect("ACL SETUSER ops off", "-ERR user 'ops' is in this node-s-settings*")
+	nodes[0].expect("ACL SETUSER ops off", "-ERR user 'ops' is in this node's settings*")
 	nodes[0].expect("ACL DELUSER ann nobody", "1")
 	everywhere("ACL USERS", "[default ops]")
 	if err := c.Nodes[2].Do(t.Context(), "ACL", "SETUSER", "embedded").Err(); err != nil {
