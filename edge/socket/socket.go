@@ -106,22 +106,6 @@ func DialWith(ctx context.Context, url string, secure *tls.Config, header http.H
 	return newSocket(ws, conn), nil
 }
 
-type dialled struct {
-	net.Conn
-	bytes io.ReadWriter
-}
-
-func (d dialled) Read(p []byte) (int, error)  { return d.bytes.Read(p) }
-func (d dialled) Write(p []byte) (int, error) { return d.bytes.Write(p) }
-
-func dialDirect(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := new(net.Dialer).DialContext(ctx, network, address)
-	if err != nil {
-		return nil, err
-	}
-	return dialled{conn, direct(conn)}, nil
-}
-
 // Addresses returns the two ends of the connection.
 func (s *Socket) Addresses() (remote, local string) {
 	return s.conn.RemoteAddr().String(), s.conn.LocalAddr().String()
