@@ -1,4 +1,4 @@
-.PHONY: build run test chaos test-wasi test-interop fuzz lint bench dist bench-edges profile bench-doors bench-javascript
+.PHONY: build run test chaos soak test-wasi test-interop fuzz lint bench dist bench-edges profile bench-doors bench-javascript
 
 # FLAGS goes to the demo or the benchmark: make run FLAGS='--port 7000'
 FLAGS ?=
@@ -19,6 +19,10 @@ test:
 SEED ?= $(shell date +%s)
 chaos:
 	go test -pgo=off -timeout 30m ./test/chaos -run Linearizable -seed $(SEED) -rounds 35
+
+# Half an hour of clients and faults, in which memory, goroutines and descriptors must stay flat. Needs Linux.
+soak:
+	go test -pgo=off -timeout 40m -v ./test/soak -run NothingLeaks -length 30m
 
 # The engine's tests, built for WebAssembly and run under wazero.
 test-wasi:
