@@ -5,6 +5,7 @@ package socket
 import (
 	"io"
 	"net"
+	"sync"
 	"syscall"
 	"unsafe"
 )
@@ -24,10 +25,12 @@ func direct(conn net.Conn) io.ReadWriter {
 	return d
 }
 
-// A directConn allows one Read and one Write at a time.
+// A directConn allows one Read at a time.
 type directConn struct {
 	raw     syscall.RawConn
 	in, out transfer
+	// The HTTP client hands over a connection on its response, when the request's Write may have yet to return.
+	writing sync.Mutex
 }
 
 type transfer struct {
@@ -61,6 +64,8 @@ func (d *directConn) Read(p []byte) (int, error) {
 }
 
 func (d *directConn) Write(p []byte) (written int, err error) {
+	d.writing.Lock()
+	defer d.writing.Unlock()
 	for n := 0; written < len(p) && err == nil; written += n {
 		d.out.data = p[written:]
 		n, err = d.out.result(d.raw.Write(d.out.try))
