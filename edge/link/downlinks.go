@@ -175,7 +175,7 @@ func (all *Downlinks) Figures(now time.Time) (edges int, recordBytes int64) {
 func (all *Downlinks) view(now time.Time) view {
 	switch bound := all.config.MaxStaleness; {
 	case all.upstream != nil:
-		return all.upstream.Table().view(now)
+		return all.upstream.view(now)
 	case all.Vouches():
 		return view{bound: bound, time: now}
 	default:

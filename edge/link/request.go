@@ -203,6 +203,17 @@ func (u *Upstream) failOrphans(now time.Time) {
 	}
 }
 
+// view is what a middle edge passes on. It is no fresher than the results of its orphans, which edges below may show.
+func (u *Upstream) view(now time.Time) view {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	v := u.Table().view(now)
+	for _, last := range u.orphans {
+		v.age = max(v.age, last.at(now).age)
+	}
+	return v
+}
+
 // turnBack is recall at the upstream's own word.
 func (u *Upstream) turnBack(a *Asked, mayHaveRun bool, cause error) {
 	now := u.config.Clock()

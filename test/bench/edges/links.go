@@ -72,6 +72,7 @@ func hits(r *rig) error {
 	atOwner, atEdge := percentile(costs[0], 50), percentile(costs[1], 50)
 	report("CPU of a GET at an edge, against an owner, pipeline 64", "1.10x", "%.2fx (%v, %v)", float64(atEdge)/float64(atOwner), atEdge, atOwner)
 
+	time.Sleep(1200 * time.Millisecond) // The edge has yet to touch its sample of those keys.
 	before, beforeErr := owner.figure(r, "keyspace_hits")
 	_, wall, err := edge.load(operations, 1, 64, "get hot")
 	after, afterErr := owner.figure(r, "keyspace_hits")
