@@ -42,19 +42,41 @@ func TestCopiesDoNotOutliveTheirOwner(t *testing.T) {
 	}
 }
 
-func TestCutOffPrimaryCannotKeepAnEdgeStale(t *testing.T) {
+func TestCutOffOwnersCopiesEndWithItsOwnLease(t *testing.T) {
+	const bound = 500 * time.Millisecond
+	c := startCluster(t, clustertest.Options{Groups: 3, Settings: host.Settings{"max-staleness": bound.String()}})
+	edge := startEdge(t, c.Nodes[0].URL)
+	cut := c.Primary(slotOf(high))
+	readers := []door{overRESP(t, edge), overRESP(t, startEdge(t, edge.WebSocketURL()))}
+	readers[0].pipeline("set "+low+" v", "set "+high+" old")
+	for _, d := range readers {
+		d.expect("mget "+low+" "+high, "[v old]")
+	}
+	hold(t, edge, high, "old")
+	cut.Proxy.BlackHole()
+	embedded(t, cut.Node).expect("set "+high+" new", "OK")
+	time.Sleep(bound)
+	for _, d := range readers {
+		d.expect("get "+high, "-STALE...")
+		d.expect("mget "+low+" "+high, "-STALE...")
+		d.expect("get "+low, "v")
+	}
+	hold(t, edge, low, "v")
+}
+
+func TestReadsWaitOutAFailoverWithinTheBound(t *testing.T) {
 	const bound = 2 * time.Second
-	c := startCluster(t, clustertest.Options{Groups: 2, Replicas: 1, Store: true})
+	c := startCluster(t, clustertest.Options{Groups: 1, Replicas: 2, Store: true})
 	edge := startEdge(t, c.Nodes[0].URL)
 	reader, writer := overRESP(t, edge), embedded(t, c.Nodes[1].Node)
-	writer.do("set " + low + " old")
-	hold(t, edge, low, "old")
-	c.Nodes[0].Proxy.BlackHole()
+	writer.do("set k old")
+	hold(t, edge, "k", "old")
 	c.Nodes[0].Stop()
-	writer.expect("set "+low+" new", "OK")
+	reader.expect("get missing", "<nil>")
+	writer.expect("set k new", "OK")
 	for replaced, got := time.Now(), ""; got != "new"; {
 		sent := time.Now()
-		if got = reader.do("get " + low); got != "new" && (got != "old" || sent.Sub(replaced) > bound) {
+		if got = reader.do("get k"); got != "new" && (got != "old" || sent.Sub(replaced) > bound) {
 			t.Fatalf("%v after the write, a read got %s", sent.Sub(replaced), got)
 		}
 	}

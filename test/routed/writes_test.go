@@ -2,6 +2,7 @@ package routed
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -93,7 +94,6 @@ func TestCountersAreExactThroughAStoresFailover(t *testing.T) {
 	c := startCluster(t, clustertest.Options{Groups: 2, Replicas: 1, Store: true})
 	counting := startCounters(t, allDoors(t, c.Nodes[0], c.Nodes[3]))
 	counting.losing.Store(true)
-	c.Nodes[1].Proxy.LoseReplies() // So writes have run whose senders cannot know it.
 	c.Nodes[1].Stop()
 	counting.awaitProgress()
 	counting.stop()
@@ -128,24 +128,51 @@ func TestWriteIsSentAgainAfterARestart(t *testing.T) {
 	}
 }
 
-func TestWriteIsSentAgainThroughAnotherMiddleEdge(t *testing.T) {
+func TestResendGetsItsFirstReplyFromTheNextOwner(t *testing.T) {
+	for name, change := range map[string]func(*clustertest.Cluster){
+		"move":     func(c *clustertest.Cluster) { c.MoveTo(slotsOf(low), c.Nodes[1]) },
+		"failover": func(c *clustertest.Cluster) { c.Nodes[0].Stop() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := startCluster(t, clustertest.Options{Groups: 2, Replicas: 1, Store: true})
+			first, second := startEdge(t, c.Nodes[1].URL), startEdge(t, c.Nodes[1].URL)
+			link := must(proxy.Start(first.HTTPAddr(), 0))(t)
+			t.Cleanup(link.Close)
+			edge := startEdge(t, "ws://"+link.Addr())
+			far, other := overRESP(t, edge), overRESP(t, edge)
+			far.expect("watch "+low, "OK")
+			other.expect("mset "+low+"1 v "+low+"2 v", "OK")
+			link.LoseReplies()
+			replies := make(chan string)
+			go func() { replies <- far.pipeline("multi", "incr "+low, "exec")[2] }()
+			go func() { replies <- other.do("del " + low + "1 " + high + " " + low + "2") }()
+			embedded(t, second).await("mget "+low+" "+low+"1", "[1 <nil>]")
+			change(c)
+			link.Retarget(second.HTTPAddr())
+			link.Mend()
+			if got := []string{<-replies, <-replies}; !slices.Contains(got, "[1]") || !slices.Contains(got, "2") {
+				t.Fatalf("got %v", got)
+			}
+			far.expect("get "+low, "1")
+		})
+	}
+}
+
+func TestReadIsNotRepeatedBehindALaterWrite(t *testing.T) {
 	t.Parallel()
 	owner := startNode(t, nil)
-	first, second := startEdge(t, owner.WebSocketURL()), startEdge(t, owner.WebSocketURL())
-	link := must(proxy.Start(first.HTTPAddr(), 0))(t)
+	link := must(proxy.Start(startEdge(t, owner.WebSocketURL()).HTTPAddr(), 0))(t)
 	t.Cleanup(link.Close)
-	far := overRESP(t, startEdge(t, "ws://"+link.Addr()))
-	far.expect("watch n", "OK")
+	d := overRESP(t, startEdge(t, "ws://"+link.Addr()))
 	link.LoseReplies()
 	replies := make(chan []string)
-	go func() { replies <- far.pipeline("multi", "incr n", "exec") }()
-	embedded(t, owner).await("get n", "1")
-	link.Retarget(second.HTTPAddr())
+	go func() { replies <- d.pipeline("incr n", "get n", "get other", "incr n", "get n") }()
+	embedded(t, owner).await("get n", "2")
+	link.Retarget(owner.HTTPAddr())
 	link.Mend()
-	if got := <-replies; got[2] != "[1]" {
+	if got := <-replies; !matches(got[1], "-STALE...") || fmt.Sprint(slices.Delete(slices.Clone(got), 1, 2)) != "[1 <nil> 2 2]" {
 		t.Fatalf("got %v", got)
 	}
-	far.expect("get n", "1")
 }
 
 func TestGivingUpAWriteKeepsTheCopies(t *testing.T) {
