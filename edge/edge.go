@@ -33,12 +33,14 @@ type Config struct {
 	Upstream      []string
 	UpstreamToken func() string
 	// Cluster is nil unless the node was started for one. The Node must then be given to its Listen.
-	Cluster      Cluster
+	Cluster Cluster
+	// OwnURL is where such a node listens. Behind NAT it may not reach the URL that it advertises.
+	OwnURL       string
 	MaxStaleness time.Duration
 	ServeStale   bool
 	// MaxRecordBytes bounds the record of which edge holds which key.
 	MaxRecordBytes int64
-	// OnLapse is called when an edge's lease runs out, and OnReset when its link could not resume.
+	// OnLapse is called when an edge's lease runs out, and OnReset when pushes may have been lost with a link.
 	OnLapse, OnReset func()
 }
 
@@ -102,10 +104,12 @@ func New(config Config) *Node {
 func (n *Node) linkUp() {
 	c := &n.config
 	n.upstream = link.NewUpstream(link.UpstreamConfig{
-		Engine: c.Engine, Seeds: c.Upstream, MaxStaleness: c.MaxStaleness, ServeStale: c.ServeStale,
+		Engine: c.Engine, Seeds: c.Upstream, OwnURL: c.OwnURL, MaxStaleness: c.MaxStaleness, ServeStale: c.ServeStale,
 		Downlinks: n.downlinks, Clock: c.Clock,
 		OnReset: func() {
-			n.guests.Served.DropSubscribers()
+			if c.Cluster == nil { // A node of a cluster passes no other's messages on.
+				n.guests.Served.DropSubscribers()
+			}
 			c.OnReset()
 		},
 		OnLapse: func(covers func(engine.Slot) bool, err error) {
@@ -174,7 +178,7 @@ func (n *Node) Subscribe(kind pubsub.Kind, names [][]byte, ready func(error)) (r
 		}
 	}
 	hold(true)
-	n.upstream.RoundTrip(ready)
+	n.upstream.Confirm(ready)
 	return func() { hold(false) }
 }
 

@@ -47,7 +47,6 @@ func (c *Chart) routesAs(other *Chart) bool {
 }
 
 func (c *Chart) write(out engine.Reply) {
-	frame.Begin(out, "map", int64(c.Version), 2)
 	out.BulkString(c.Cluster)
 	out.Array(3 * len(c.Groups))
 	for _, g := range c.Groups {

@@ -1,6 +1,7 @@
 package link
 
 import (
+	"crypto/rand"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -34,6 +35,7 @@ type DownlinksConfig struct {
 type Downlinks struct {
 	config      DownlinksConfig
 	upstream    *Upstream // nil at an owner
+	boot        string    // new at each start
 	fillers     sync.Pool
 	recordBytes atomic.Int64
 
@@ -57,7 +59,7 @@ type pendingSync struct {
 // NewDownlinks returns the links of a node that has just started: none, though
 // edges may hold leases from before.
 func NewDownlinks(config DownlinksConfig, now time.Time) *Downlinks {
-	all := &Downlinks{config: config, holders: map[*Holder]struct{}{}}
+	all := &Downlinks{config: config, boot: rand.Text(), holders: map[*Holder]struct{}{}}
 	all.fillers.New = func() any { return &filler{client: config.Engine.NewClient(nil)} }
 	if all.Arriving(now); config.Vouch == nil {
 		all.chart = &Chart{}
@@ -107,10 +109,14 @@ func (all *Downlinks) ServesAll(runs []topology.Slots) bool {
 func (all *Downlinks) Mapped(chart *Chart) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if !chart.routesAs(all.chart) {
-		all.tell(chart.write)
-	}
 	all.chart = chart
+	all.tell(all.writeChart)
+}
+
+func (all *Downlinks) writeChart(out engine.Reply) {
+	frame.Begin(out, "map", int64(all.chart.Version), 3)
+	all.chart.write(out)
+	out.BulkString(all.boot)
 }
 
 // Leaving tells the edges, ahead of any later lease, that the node no longer answers for some slots.
@@ -150,7 +156,7 @@ func (all *Downlinks) Open(now time.Time) *Downlink {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	all.links = append(all.links, d)
-	d.box.Write(0, all.chart.write)
+	d.box.Write(0, all.writeChart)
 	return d
 }
 

@@ -185,7 +185,7 @@ func (l *Uplink) refuses(kind Kind) bool {
 	case Write, Once:
 		return l.expired
 	case probe:
-		return l.silent
+		return l.silent && !l.up.tickedAt.Before(l.hopeEnd)
 	default:
 		return false
 	}

@@ -44,11 +44,7 @@ func (l *Uplink) apply(f *frame.Frame, now time.Time) error {
 	case "left":
 		return l.takeLeft(f)
 	case "map":
-		chart, err := readChart(f)
-		if err != nil {
-			return err
-		}
-		return l.up.hearChart(l, chart, now)
+		return l.takeChart(f, now)
 	case "sync":
 		l.takeSync(f.Int(), now)
 	case "users":
@@ -58,6 +54,21 @@ func (l *Uplink) apply(f *frame.Frame, now time.Time) error {
 		return fmt.Errorf("unknown frame %s", engine.Quote(name))
 	}
 	return nil
+}
+
+func (l *Uplink) takeChart(f *frame.Frame, now time.Time) error {
+	chart, err := readChart(f)
+	if err != nil {
+		return err
+	}
+	u, boot := l.up, string(f.Text())
+	u.mu.Lock()
+	if l.afresh && l.boot == boot && l != u.seed { // The node has lived on, and published to no one.
+		u.due = append(u.due, u.config.OnReset)
+	}
+	l.afresh, l.boot = false, boot
+	u.unlock()
+	return u.hearChart(l, chart, now)
 }
 
 func (l *Uplink) takeLease(f *frame.Frame, now time.Time) error {

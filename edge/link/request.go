@@ -96,7 +96,7 @@ func (u *Upstream) Ask(kind Kind, slot engine.Slot, r Request) *Asked {
 
 func (u *Upstream) start(a *Asked, lane *Lane) {
 	target := u.target(a)
-	if target != nil && a.kind != Standing && a.kind != Live && (target.lapsed || target.expired || target.refuses(a.kind)) {
+	if target != nil && (target.refuses(a.kind) || a.writes() && target.lapsed) {
 		u.fail(a, target.trouble())
 		return
 	}
@@ -178,7 +178,7 @@ func (u *Upstream) recall(a *Asked, mayHaveRun bool, cause error) {
 		a.lane.doubt(a)
 	}
 	switch {
-	case a.answerer == nil || a.doubtful && a.kind == Once:
+	case a.answerer == nil || a.doubtful && (a.kind == Once || a.unblocked):
 		u.fail(a, cause)
 		return
 	case a.unblocked:
@@ -281,6 +281,8 @@ func (u *Upstream) Unblock(a *Asked) (withdrawn bool) {
 	defer u.unlock()
 	switch {
 	case a.lane == nil:
+	case a.link == nil && a.doubtful:
+		u.fail(a, errors.New("its client has stopped waiting"))
 	case a.link == nil:
 		u.finish(a)
 		return true

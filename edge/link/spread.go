@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/brinkcache/brink/edge/frame"
 	"github.com/brinkcache/brink/engine"
@@ -53,6 +54,22 @@ func (u *Upstream) spread(s *spread) {
 			u.start(s.asked[l], u.loose)
 		}
 	}
+}
+
+// retryPatience is how long a subscription waits for a node that was down, in case it is back.
+const retryPatience = 250 * time.Millisecond
+
+// Confirm is RoundTrip for what has been asked Everywhere. It first tries again to reach the nodes that were down.
+func (u *Upstream) Confirm(done func(error)) {
+	u.mu.Lock()
+	now := u.config.Clock()
+	for _, l := range u.Table().nodes {
+		if l != u.seed && l.retry(now) {
+			l.hopeEnd = now.Add(retryPatience)
+		}
+	}
+	u.mu.Unlock()
+	u.RoundTrip(done)
 }
 
 // RoundTrip calls done once the owners have all that was asked of them before, and no copy

@@ -89,7 +89,7 @@ func (u *Upstream) newTable(chart *Chart) *Table {
 		}
 		for _, url := range g.URLs {
 			l := u.linkTo(url)
-			if l.primary = primary; url != u.self {
+			if l.primary, l.own = primary, url == u.self; !l.own {
 				t.nodes = append(t.nodes, l)
 			}
 		}
@@ -147,10 +147,14 @@ func (u *Upstream) Follow(chart *Chart, self string, now time.Time) {
 // copy from the last is left, because no lease would cover those.
 func (u *Upstream) adopt(chart *Chart, now time.Time) {
 	last := u.Table()
+	u.mu.Lock()
+	for _, l := range u.links { // A node that has come back changes the map.
+		l.retry(now)
+	}
 	if u.version = chart.Version; chart.routesAs(last.Chart) {
+		u.mu.Unlock()
 		return
 	}
-	u.mu.Lock()
 	next := u.newTable(chart)
 	between, changed := last.towards(next)
 	if changed != nil {

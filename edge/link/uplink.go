@@ -42,10 +42,14 @@ type Uplink struct {
 	client   *engine.Client
 
 	// The upstream's lock guards the rest.
-	primary *Uplink // of its group
-	open    bool    // it is of use, so it is kept connected
-	stop    func()
-	usedAt  time.Time
+	primary           *Uplink // of its group
+	open              bool    // it is of use, so it is kept connected
+	stop              func()
+	own               bool // it leads to this node itself
+	usedAt, retriedAt time.Time
+	hopeEnd           time.Time // until then, or until it fails, probes wait for a retry
+	boot              string    // of the upstream, unless the link has been shut since
+	afresh            bool      // the session is new, and has yet to bring a chart
 
 	box      *outbox.Outbox // nil if there is no link to resume
 	name     string         // the upstream's for the link, even once it is abandoned
@@ -95,8 +99,23 @@ func (l *Uplink) use(now time.Time) {
 
 func (l *Uplink) connect() {
 	if l.open && l.stop == nil && l.up.dial != nil && len(l.urls) > 0 {
-		l.stop = l.up.dial(l, l.urls)
+		urls := l.urls
+		if l.own {
+			urls = []string{l.up.config.OwnURL, urls[0]}
+		}
+		l.stop = l.up.dial(l, urls)
 	}
+}
+
+// retry has a link that has been down for a while try at once, and reports whether it does.
+func (l *Uplink) retry(now time.Time) bool {
+	if l.stop == nil || l.down == nil || !l.silent || now.Sub(l.retriedAt) < TickInterval {
+		return false
+	}
+	l.stop()
+	l.stop, l.retriedAt = nil, now
+	l.connect()
+	return true
 }
 
 // shut closes a link that has no requests.
@@ -105,7 +124,7 @@ func (l *Uplink) shut() {
 		l.stop()
 	}
 	l.abandon()
-	l.open, l.stop, l.down = false, nil, errNotConnected
+	l.open, l.stop, l.down, l.boot = false, nil, errNotConnected, ""
 	l.leased, l.silent, l.lapsed, l.expired = false, false, false, false
 }
 
@@ -178,7 +197,7 @@ func (l *Uplink) Welcome(answer frame.Hello, now time.Time) (*outbox.Outbox, err
 		return nil, errShut
 	}
 	u.figures.Resets += engine.OneIf(resets)
-	l.box, l.name, l.received = outbox.New(frame.Exact, keepBytes), answer.Session, 0
+	l.box, l.name, l.received, l.afresh = outbox.New(frame.Exact, keepBytes), answer.Session, 0, true
 	if u.member() {
 		l.tell("member", 0)
 	}
@@ -215,7 +234,7 @@ func (l *Uplink) Lost(cause error, now time.Time) {
 	if l.down == nil {
 		l.downAt = now
 	}
-	l.down = cause
+	l.down, l.hopeEnd = cause, time.Time{}
 }
 
 // Heard says that bytes have arrived, even if they are not yet a whole message.

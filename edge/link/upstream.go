@@ -19,6 +19,8 @@ type UpstreamConfig struct {
 	// Seeds are an edge's alternatives for its first link. Without any, the node is a
 	// member of a cluster: it holds no copies, and opens a link only when it has a use for it.
 	Seeds []string
+	// OwnURL is the first that a member tries for a link to itself.
+	OwnURL string
 	// MaxStaleness is the node's own bound. A smaller one upstream applies instead.
 	MaxStaleness time.Duration
 	// ServeStale lets reads outlive the lease while the upstream is silent.
@@ -28,7 +30,7 @@ type UpstreamConfig struct {
 	Clock     func() time.Time
 	// OnLapse is called when the lease for some slots runs out, and again when their reads begin to fail.
 	OnLapse func(covers func(engine.Slot) bool, err error)
-	// OnReset is called when all pushes for a while may have been lost.
+	// OnReset is called when a link could not resume, unless that is because one node of a cluster has restarted.
 	OnReset func()
 }
 

@@ -25,7 +25,7 @@ func spanOf(spec *engine.Spec) span {
 	switch spec.Name {
 	case "mget", "del", "unlink", "exists", "touch":
 		return eachKey
-	case "waitedges", "script|load", "script|exists", "script|show", "script|flush", "script|kill", "function|kill":
+	case "waitedges", "wait", "waitaof", "script|load", "script|exists", "script|show", "script|flush", "script|kill", "function|kill":
 		return eachOwner
 	case "scan", "keys", "dbsize", "randomkey", "flushdb", "flushall", "swapdb":
 		return keyspace

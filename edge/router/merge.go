@@ -21,10 +21,16 @@ func (g *gather) merge(out engine.Reply) {
 	switch call := g.pending.Calls[0]; call.Spec.Name {
 	case "del", "unlink", "exists", "touch", "dbsize":
 		out.Int(sum(replies, 0))
+	case "wait":
+		out.Int(least(replies, 0))
+	case "waitaof":
+		out.Array(2)
+		out.Int(least(replies, 0))
+		out.Int(least(replies, 1))
 	case "script|exists":
 		out.Array(len(call.Args) - 2)
 		for i := range call.Args[2:] {
-			out.Int(engine.OneIf(sum(replies, i) == int64(len(replies))))
+			out.Int(least(replies, i))
 		}
 	case "mget":
 		g.mergeValues(replies, out)
@@ -50,6 +56,14 @@ func sum(replies []collected, i int) (total int64) {
 		}
 	}
 	return total
+}
+
+func least(replies []collected, i int) int64 {
+	fewest := sum(replies[:1], i)
+	for at := range replies {
+		fewest = min(fewest, sum(replies[at:at+1], i))
+	}
+	return fewest
 }
 
 func (g *gather) mergeValues(replies []collected, out engine.Reply) {

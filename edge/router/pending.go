@@ -1,8 +1,10 @@
 package router
 
 import (
+	"slices"
 	"sync/atomic"
 
+	"github.com/brinkcache/brink/edge/claim"
 	"github.com/brinkcache/brink/edge/frame"
 	"github.com/brinkcache/brink/edge/link"
 	"github.com/brinkcache/brink/edge/quota"
@@ -14,21 +16,36 @@ type Pending struct {
 	request
 	one      [1]engine.Call
 	argBytes int
+	// The arguments are kept in these.
+	words [][]byte
+	text  []byte
 
-	fetching  atomic.Int32 // keys that a deferred read waits for
-	forwarded bool
-	gather    *gather // if it runs in parts
+	fetching           atomic.Int32 // keys that a deferred read waits for
+	fetches, forwarded bool
+	gather             *gather // if it runs in parts
 }
 
 func (r *Router) newPending(calls []engine.Call, multi bool) *Pending {
-	p := &Pending{}
+	p, _ := r.shared.spare.Get().(*Pending)
+	if p == nil {
+		p = new(Pending)
+	}
 	p.router, p.Multi, p.Space, p.Version = r, multi, r.client.Space().Index(), r.version
 	p.Calls, p.Identity = p.one[:0], r.client.Rights().Who()
 	for _, call := range calls {
-		p.Calls = append(p.Calls, engine.Call{Spec: call.Spec, Args: engine.CloneArgs(call.Args)})
 		for _, arg := range call.Args {
 			p.argBytes += len(arg)
 		}
+	}
+	p.text = slices.Grow(p.text, p.argBytes+1) // So that no argument is nil.
+	for _, call := range calls {
+		first := len(p.words)
+		p.words = slices.Grow(p.words, len(call.Args))
+		for _, arg := range call.Args {
+			p.text = append(p.text, arg...)
+			p.words = append(p.words, slices.Clip(p.text[len(p.text)-len(arg):]))
+		}
+		p.Calls = append(p.Calls, engine.Call{Spec: call.Spec, Args: slices.Clip(p.words[first:])})
 	}
 	if len(calls) > 0 {
 		p.Ticket, p.Watches = calls[0].Ticket, !multi && calls[0].Spec.Name == "watch"
@@ -36,6 +53,22 @@ func (r *Router) newPending(calls []engine.Call, multi bool) *Pending {
 	r.argBytes += p.argBytes
 	r.one[0] = engine.Call{}
 	return p
+}
+
+// spareBytes bounds what a Pending may hold to be used again.
+const spareBytes = 1 << 10
+
+// recycle keeps an answered Pending, if nothing else refers to it. Thousands are in
+// flight on a long link, and the collector would spend more on their garbage than the link does on them.
+func (p *Pending) recycle() {
+	if p.fetches || p.gather != nil || p.arrival != nil || p.argBytes+p.reply.Size()+len(p.words) > spareBytes {
+		return
+	}
+	spare := &p.router.shared.spare
+	clear(p.words)
+	p.reply.Reset()
+	*p = Pending{request: request{reply: p.reply}, words: p.words[:0], text: p.text[:0]}
+	spare.Put(p)
 }
 
 func (p *Pending) fetched() {
@@ -74,6 +107,7 @@ func (p *Pending) Answer(out engine.Reply) bool {
 	case p.err == nil:
 		p.reply.Play(out)
 		p.afterReply()
+		p.recycle()
 	case frame.Unblocked(p.err.Error()):
 		out.Error("TRYAGAIN the command took nothing: its wait was cut short at the upstream, as when the link breaks")
 	default:
@@ -110,11 +144,12 @@ func (p *Pending) Cancel(out engine.Reply) bool {
 	switch {
 	case !p.forwarded:
 		return false
-	case p.gather != nil: // Of these only WAITEDGES waits, and a null could be taken for its success.
-		p.gather.cancel()
-		r.landed(p, true)
-		out.Error(string(ErrEdgesTimedOut))
-		return true
+	case p.gather != nil:
+		if p.gather.cancel(); p.Calls[0].Spec.Name == "waitedges" { // A null could be taken for success.
+			r.landed(p, true)
+			out.Error(string(ErrEdgesTimedOut))
+			return true
+		}
 	case out == engine.Discard || p.arrival == nil:
 		r.shared.upstream.Cancel(p.asked)
 	case !r.shared.upstream.Unblock(p.asked):
@@ -150,6 +185,10 @@ func (q *request) send(slot engine.Slot) {
 	if slot == link.Anywhere && q.Ticket != nil {
 		slot = engine.SlotOf([]byte(q.Ticket.Session))
 	}
+	// A read that is given up loses nothing, and a right that CLAIM got meanwhile expires.
+	if !q.Multi && q.Calls[0].Spec.Flags&(engine.Blocking|engine.ReadOnly) == engine.Blocking && q.Calls[0].Spec.Name != claim.Name {
+		q.arrival = make(chan struct{})
+	}
 	q.asked = r.shared.upstream.Run(kind, slot, r.lane, &q.Command, (*answerer)(q))
 }
 
@@ -178,9 +217,9 @@ func (q *answerer) Fail(err error) {
 }
 
 func (q *answerer) arrive() {
-	q.arrived.Store(true)
-	if q.arrival != nil {
-		close(q.arrival)
+	arrival, wake := q.arrival, q.router.wake // Once it has arrived, it may be recycled.
+	if q.arrived.Store(true); arrival != nil {
+		close(arrival)
 	}
-	q.router.wake()
+	wake()
 }

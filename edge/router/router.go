@@ -239,6 +239,7 @@ func (r *Router) tryCopies(calls []engine.Call, multi bool, out engine.Reply) en
 // deferRead queues a read, and asks for the keys that were just missed.
 func (r *Router) deferRead(p *Pending) {
 	r.deferred = append(r.deferred, p)
+	p.fetches = len(r.missed) > 0
 	p.fetching.Store(int32(len(r.missed)))
 	for _, name := range r.missed {
 		r.shared.upstream.Fetch(name, p.fetched)
@@ -269,10 +270,6 @@ func (r *Router) forward(p *Pending) {
 			p.gather.start()
 			return
 		}
-	}
-	// A read that is given up loses nothing, and a right that CLAIM got meanwhile expires.
-	if !p.Multi && p.Calls[0].Spec.Flags&(engine.Blocking|engine.ReadOnly) == engine.Blocking && p.Calls[0].Spec.Name != claim.Name {
-		p.arrival = make(chan struct{})
 	}
 	if p.Multi && p.Watching && slot == link.Anywhere {
 		slot = r.watchSlot

@@ -178,5 +178,5 @@ func harmless(spec *engine.Spec) bool {
 	if spec.Flags&(engine.ReadOnly|engine.Local|engine.Write) != 0 {
 		return spec.Flags&(engine.ReadOnly|engine.Local) != 0
 	}
-	return slices.Contains([]string{"watch", "waitedges", claim.Name, "script|load", "script|exists", "script|show"}, spec.Name)
+	return slices.Contains([]string{"watch", "waitedges", "wait", "waitaof", claim.Name, "script|load", "script|exists", "script|show"}, spec.Name)
 }

@@ -22,6 +22,8 @@ type Shared struct {
 	libraries []libraries // by space
 	ownLane   *link.Lane  // carries the commands that an edge runs on its own behalf
 
+	spare sync.Pool // of Pendings
+
 	mu        sync.Mutex
 	idleLanes []*link.Lane
 }

@@ -29,6 +29,7 @@ type Host struct {
 	claims  *claim.Table
 	elapsed func() time.Duration // by the clock of Build, and zero before
 	member  edge.Cluster         // nil outside a cluster
+	ownURL  string
 	layout  atomic.Pointer[topology.Map]
 }
 
@@ -66,12 +67,14 @@ func (h *Host) Build(clock func() time.Time, log *slog.Logger) (*edge.Node, erro
 	s := live.Get()
 	h.node = edge.New(edge.Config{
 		Engine: h.engine, Broker: h.hub.Broker(), Users: h.hub.Access.Users, Host: h, Clock: clock, Log: log,
-		Upstream: s.Upstream, Cluster: h.member, MaxStaleness: s.MaxStaleness, ServeStale: s.ServeStale,
+		Upstream: s.Upstream, Cluster: h.member, OwnURL: h.ownURL, MaxStaleness: s.MaxStaleness, ServeStale: s.ServeStale,
 		UpstreamToken:  func() string { return cmp.Or(live.Get().UpstreamToken, live.Get().Token) },
 		MaxRecordBytes: int64(machine / recordShare),
 		OnLapse:        h.hub.InvalidateAll,
 		Changes:        h.hub.Tracking().Listen,
-		OnReset:        func() { h.hub.DropSubscribers(func(space int) bool { return h.engine.Space(space).Partial() }) },
+		OnReset: func() {
+			h.hub.DropSubscribers(func(space int) bool { return h.hub.Member || h.engine.Space(space).Partial() })
+		},
 	})
 	if h.hub.Edge {
 		h.hub.CatchUp, h.hub.Tracking().Upstream = h.node.CatchUp, h.node.UpstreamChanges

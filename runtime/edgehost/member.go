@@ -9,16 +9,25 @@ import (
 	"github.com/brinkcache/brink/runtime/session"
 )
 
-// Join says that the node is one of a cluster. It must precede Build.
-func (h *Host) Join(c edge.Cluster) { h.member, h.hub.Member = c, true }
+// Join says that the node is one of a cluster, and at which URL it listens. It must precede Build.
+func (h *Host) Join(c edge.Cluster, ownURL string) {
+	h.member, h.ownURL, h.hub.Member = c, ownURL, true
+}
 
 // Mapped implements cluster.Listener.
 func (h *Host) Mapped(m *topology.Map) {
 	last := h.layout.Swap(m)
 	h.node.Mapped(m)
-	if g := last.GroupOf(h.member.ID()); g != nil && (m.GroupOf(h.member.ID()) == nil || !slices.Equal(last.SlotsOf(g.ID), m.SlotsOf(m.GroupOf(h.member.ID()).ID))) {
+	if !slices.Equal(h.groupSlots(last), h.groupSlots(m)) {
 		h.hub.EndShardChannels(h.inOtherGroup)
 	}
+}
+
+func (h *Host) groupSlots(m *topology.Map) []topology.Slots {
+	if g := m.GroupOf(h.member.ID()); g != nil {
+		return m.SlotsOf(g.ID)
+	}
+	return nil
 }
 
 // Leaving implements cluster.Listener.
@@ -37,10 +46,14 @@ func (h *Host) inOtherGroup(slot engine.Slot) bool {
 
 // member is the executor of a client at a node of a cluster. A Routed client's commands go to
 // their slots. Any other client is redirected, and needs the links only for what spans the cluster.
-type member struct{ *routed }
+type member struct {
+	*routed
+	one [1]engine.Call
+}
 
 func (m *member) Run(call *engine.Call, out engine.Reply) session.Pending {
-	calls := []engine.Call{*call}
+	calls := append(m.one[:0], *call)
+	defer clear(calls)
 	switch s, spec := m.here.session, call.Spec; {
 	case m.refusesChannels(call, out):
 		return nil

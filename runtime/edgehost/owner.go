@@ -26,7 +26,7 @@ func (h *Host) newExecutor(s *session.Session) session.Executor {
 	case h.hub.Edge:
 		return newRouted(here)
 	case h.hub.Member && !s.ForEdge():
-		return &member{newRouted(here)}
+		return &member{routed: newRouted(here)}
 	}
 	return here
 }

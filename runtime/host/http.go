@@ -29,7 +29,7 @@ const (
 
 func (n *Node) startLinks() error {
 	if member := n.Cluster(); member != nil {
-		n.links.Join(member)
+		n.links.Join(member, n.WebSocketURL())
 	}
 	n.owners.Listen(n.links)
 	links, err := n.links.Build(time.Now, n.log)

@@ -19,7 +19,7 @@ func (s *scale) Bulk(value []byte) { s.bytes += len(value) }
 
 func TestAReplyFarLargerThanTheDataEndsItsSession(t *testing.T) {
 	r, sent := newRig(t, ""), &scale{Reply: engine.Discard}
-	r.hub.Edge, r.out.Reply = false, sent
+	r.options.Routed, r.out.Reply = false, sent
 	if err := r.hub.settings.Change(func(s *settings.Settings) error { return s.Set("maxmemory-clients", "0") }); err != nil {
 		t.Fatal(err)
 	}

@@ -44,6 +44,8 @@ func (s *Session) clientTracking(_ *engine.Tx, args [][]byte, out engine.Reply) 
 		return ok(out)
 	case !arg.Is(args[2], "on"):
 		return engine.ErrSyntax
+	case cache.broadcast && s.hub.Member && s.options.Routed:
+		return engine.Error("ERR BCAST would miss the keys of the cluster's other nodes: use it at an edge, or over RESP at each node")
 	}
 	if err := cache.succeed(s.cache); err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/brinkcache/brink/edge/outbox"
 	"github.com/brinkcache/brink/runtime/host"
 	"github.com/brinkcache/brink/test/clustertest"
 )
@@ -180,4 +181,40 @@ func TestKeyspaceEventsStayOnTheirNodeButReachEdges(t *testing.T) {
 	embedded(t, c.Nodes[1].Node).pipeline("set "+high+" v", "publish news after")
 	atEdge.expect(high)
 	atNode.expect("after")
+}
+
+func TestSubscriptionCoversANodeThatHasJustComeBack(t *testing.T) {
+	c := startCluster(t, clustertest.Options{Groups: 3})
+	edge, back := startEdge(t, c.Nodes[0].URL), c.Primary(slotOf(high))
+	before := subscribe(t, edge, (*redis.Client).Subscribe, "news")
+	before.expect("subscribe")
+	back.Stop()
+	embedded(t, edge).await("get "+high, "-STALE...") // So the edge has come to dial seldom.
+	back.Restart()
+	c.Primary(slotOf(high))
+	after := subscribe(t, edge, (*redis.Client).PSubscribe, "n*")
+	after.expect("psubscribe")
+	embedded(t, back.Node).do("publish news again")
+	before.expect("again")
+	after.expect("again")
+}
+
+func TestSubscriberThatMayHaveMissedALiveNodesMessagesIsDisconnected(t *testing.T) {
+	c := startCluster(t, clustertest.Options{Groups: 2})
+	s := subscribe(t, startEdge(t, c.Nodes[0].URL), (*redis.Client).Subscribe, "news")
+	s.expect("subscribe")
+	c.Nodes[1].Proxy.Cut()
+	for range outbox.MaxBacklogBytes>>20 + 24 { // Some may go into the socket that is closing.
+		c.Nodes[1].Do(t.Context(), "publish", "news", make([]byte, 1<<20))
+	}
+	c.Nodes[1].Proxy.Mend()
+	s.expect("-EOF")
+}
+
+func TestNodeThatCannotReachItsAdvertisedURLStillServesItsOwnSlots(t *testing.T) {
+	c := startCluster(t, clustertest.Options{Groups: 1})
+	c.Nodes[0].Proxy.Cut()
+	d := overSocket(t, c.Nodes[0].Node)
+	d.expect("rpush k v", "1")
+	d.expect("blpop k 0", "[k v]")
 }

@@ -190,6 +190,7 @@ func TestCommandsCoverTheWholeCluster(t *testing.T) {
 				t.Fatalf("%s lists %v", d.name, got)
 			}
 		}
+		d.expect("wait 1 0", "1")
 		d.expect("scan soon", "-ERR invalid cursor")
 		for range 2 { // The second time, edges have copies.
 			d.expect("mget k1 k2 none k3 k1", "[1 2 <nil> 3 1]")

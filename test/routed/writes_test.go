@@ -2,6 +2,7 @@ package routed
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -190,6 +191,19 @@ func TestGivingUpAWriteKeepsTheCopies(t *testing.T) {
 	d.expect("get k", "<nil>")
 	if resets, fetched := figure(t, edge, "upstream_resets"), figure(t, edge, "copies_fetched"); resets != 0 || fetched != 1 {
 		t.Errorf("the link was reset %d times, and the key fetched %d", resets, fetched)
+	}
+}
+
+func TestIdempotencyKeyHoldsAtEveryNodeAfterAMove(t *testing.T) {
+	c := startCluster(t, clustertest.Options{Groups: 2})
+	embedded(t, c.Nodes[0].Node).pipeline("set "+low+"k v", "set "+high+"k v")
+	nodes := []*host.Node{c.Nodes[0].Node, startEdge(t, c.Nodes[0].URL), c.Nodes[1].Node}
+	for i, n := range nodes {
+		d := overREST(t, n, http.Header{"Idempotency-Key": {"once"}})
+		if got := fmt.Sprint(d.pipeline("incr "+low, "del "+low+"k "+high+"k")); got != "[1 2]" {
+			t.Fatalf("send %d got %s", i, got)
+		}
+		c.MoveTo(slotsOf(low), c.Nodes[(i+1)%2])
 	}
 }
 
