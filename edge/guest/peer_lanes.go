@@ -2,6 +2,7 @@ package guest
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"github.com/brinkcache/brink/edge/frame"
 	"github.com/brinkcache/brink/edge/link"
@@ -18,6 +19,8 @@ type edgeLane struct {
 	unflushed []int64 // requests whose answers have yet to pass the reply gate
 	redirect  error   // what the last command got in place of a reply
 	stopped   bool
+	// recalls counts each "unblock" and "close" that has come, and that the lane has yet to get to.
+	recalls atomic.Int32
 }
 
 // A task is a command of an order or, with no args, a "close" or an "unblock".
@@ -32,6 +35,9 @@ func (l *edgeLane) Wake() {
 	l.stir()
 	l.Line.Wake()
 }
+
+// Gone implements Door. What another lane pushes after this one was recalled must not be taken for its client.
+func (l *edgeLane) Gone() bool { return l.recalls.Load() > 0 || l.Line.Gone() }
 
 // EndReply implements Door.
 func (l *edgeLane) EndReply() {
@@ -71,6 +77,7 @@ func (p *peer) run(f *frame.Frame, multi bool, args *arena) error {
 
 func (p *peer) order(number int64, t task) {
 	if l := p.lanes[number]; l != nil {
+		l.recalls.Add(int32(engine.OneIf(t.args == nil)))
 		l.give(t)
 	}
 }
@@ -78,9 +85,9 @@ func (p *peer) order(number int64, t task) {
 // closeLane lets a lane finish by itself. Its number may then be used for another.
 func (p *peer) closeLane(number int64) {
 	if l := p.lanes[number]; l != nil {
-		delete(p.lanes, number)
 		p.closing.Store(l, nil)
-		l.give(task{})
+		p.order(number, task{})
+		delete(p.lanes, number)
 	}
 }
 
@@ -133,6 +140,7 @@ func (l *edgeLane) runSome() (more bool) {
 			return true
 		case t.unblock:
 			l.session.Unblock()
+			l.recalls.Add(-1)
 		case t.args == nil && (l.session.Owes() || len(l.unflushed) > 0):
 			return len(l.unflushed) > 0
 		case t.args == nil:
@@ -168,7 +176,10 @@ func (l *edgeLane) start(t *task) (taken bool) {
 		l.session.Client().BreakWatch()
 	}
 	call := l.session.Resolve(t.args)
-	call.Ticket = t.Ticket
+	if call.Ticket = t.Ticket; l.recalls.Load() > 0 && !l.expected && t.ID != frame.Unheard && t.Ticket == nil && call.Spec != nil && call.Spec.Flags&engine.Blocking != 0 {
+		l.peer.refuse(t.ID, link.ErrUnblocked) // It could take what another lane has pushed since.
+		return true
+	}
 	return l.offer(t.ID, &call)
 }
 

@@ -33,6 +33,9 @@ const (
 // ErrElsewhere is how an upstream refuses a page, a tail or a watch whose slot it does not serve.
 const ErrElsewhere engine.Error = "TRYAGAIN this node does not serve the slot now"
 
+// ErrUnblocked answers a command that was told to stop waiting before it began to.
+const ErrUnblocked engine.Error = "UNBLOCKED its wait was given up"
+
 // An Answerer gets what becomes of a request.
 type Answerer interface {
 	// Answer gets what follows the ID in each frame that answers the request.
@@ -184,7 +187,7 @@ func (u *Upstream) recall(a *Asked, mayHaveRun bool, cause error) {
 	case a.unblocked:
 		answerer := a.answerer
 		u.finish(a)
-		u.due = append(u.due, func() { answerer.Refuse(engine.Error("UNBLOCKED its wait was given up")) })
+		u.due = append(u.due, func() { answerer.Refuse(ErrUnblocked) })
 		return
 	case !a.doubtful:
 		a.returnTicket()
