@@ -3,8 +3,12 @@ package main
 import (
 	"bytes"
 	"context"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
 	"fmt"
 	"maps"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -14,8 +18,11 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/urfave/cli/v3"
 
+	"github.com/brinkcache/brink/edge/cluster/topology"
+	"github.com/brinkcache/brink/runtime/disk"
 	"github.com/brinkcache/brink/runtime/host"
 	"github.com/brinkcache/brink/runtime/settings"
+	"github.com/brinkcache/brink/runtime/store"
 	"github.com/brinkcache/brink/test/clustertest"
 )
 
@@ -174,4 +181,35 @@ func TestDataGoesIntoAndOutOfACluster(t *testing.T) {
 	brink("import redis://:"+clustertest.Token+"@"+source.Addr()+" --to "+c.Nodes[0].Addr(), "Copied 2 keys")
 	brink("backup --from "+c.Nodes[1].Addr()+" "+filepath.Join(dir, "second"), "Backed up 1 keys.*only its group's slots")
 	brink("backup --from "+c.NewNode().Addr()+" "+filepath.Join(dir, "none"), "failed: .*no slots to back up")
+
+	// A move leaves its keys behind for a while.
+	const slotOfB = 3300
+	c.MoveTo(topology.Slots{First: slotOfB, End: slotOfB + 1}, c.Nodes[1])
+	brink("backup --from "+c.Nodes[0].Addr()+" "+filepath.Join(dir, "first"), "Backed up")
+	restored, quiet := disk.OS(t.TempDir()), func(int64, int64) {}
+	if err := store.Restore(filepath.Join(dir, "first"), restored, quiet); err != nil {
+		t.Fatal(err)
+	}
+	if found, err := store.Check(restored, false, quiet); err != nil || found.Keys != 0 {
+		t.Errorf("the backup of a group with no keys: %+v, %v", found, err)
+	}
+}
+
+func TestAClusterOverTLS(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewTLSServer(nil) // Its certificate is for loopback.
+	server.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey)
+	file := filepath.Join(t.TempDir(), "node.pem")
+	text := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
+	if err := errors.Join(err, os.WriteFile(file, text, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	create := "cluster create --replicas 1"
+	for range 2 {
+		node, _ := startMember(t, host.Settings{"tls-cert-file": file, "tls-key-file": file, "tls-ca-cert-file": file})
+		create += " wss://" + node.HTTPAddr()
+	}
+	operator(t)(create, "failed: .*certificate")
+	operator(t, "--tls-ca-cert-file", file)(create, "in sync.*is ready")
 }
