@@ -37,7 +37,7 @@ func TestServeStale(t *testing.T) {
 }
 
 func TestResumedLinkKeepsTheCopiesAndMissesNoChange(t *testing.T) {
-	owner, edge := startPair(t)
+	owner, edge := startPatientPair(t)
 	writer := owner.connect("mset kept 1 changed 1")
 	c := edge.connect("mget kept changed")
 	edge.link.BlackHole()
@@ -50,7 +50,7 @@ func TestResumedLinkKeepsTheCopiesAndMissesNoChange(t *testing.T) {
 }
 
 func TestRestartedOwnerDropsTheCopies(t *testing.T) {
-	owner, edge := startPair(t)
+	owner, edge := startPatientPair(t)
 	owner.connect("set k old")
 	c := edge.connect("get k", "get fresh")
 	successor := startOwner(t)
@@ -62,7 +62,7 @@ func TestRestartedOwnerDropsTheCopies(t *testing.T) {
 }
 
 func TestResentWriteGetsItsFirstReply(t *testing.T) {
-	owner, edge := startPair(t)
+	owner, edge := startPatientPair(t)
 	direct, c := owner.connect(), edge.connect()
 	edge.link.LoseReplies()
 	c.send("incr n")

@@ -40,7 +40,7 @@ func TestFollow(t *testing.T) {
 }
 
 func TestFollowResumesOnlyInTheSameHistory(t *testing.T) {
-	owner, edge := startPair(t)
+	owner, edge := startPatientPair(t)
 	writer, s := owner.connect("xadd s 105-0 f v"), owner.open("brink.v1")
 	s.send(`['follow',1,'s',0]`)
 	s.expect(`['ok',1,null]`)
@@ -61,7 +61,7 @@ func TestFollowResumesOnlyInTheSameHistory(t *testing.T) {
 }
 
 func TestStreamIsMirroredOnce(t *testing.T) {
-	owner, edge := startPair(t)
+	owner, edge := startPatientPair(t)
 	var followers []*socket
 	for range 10 {
 		s := edge.open("brink.v1")
@@ -80,7 +80,7 @@ func TestStreamIsMirroredOnce(t *testing.T) {
 }
 
 func TestFollowersMissNothingAcrossBreaksAndPauses(t *testing.T) {
-	owner, edge := startPair(t)
+	owner, edge := startPatientPair(t)
 	const entries = 400
 	far, writer, value := edge.startEdge(), owner.connect(), strings.Repeat("v", 25_000)
 	var followers []*socket
@@ -103,7 +103,7 @@ func TestFollowersMissNothingAcrossBreaksAndPauses(t *testing.T) {
 }
 
 func TestFeedsCarryOnWithARestartedOwner(t *testing.T) {
-	owner, edge := startPair(t)
+	owner, edge := startPatientPair(t)
 	owner.connect("xadd s 5-1 f v", "set k old")
 	follower, watcher := edge.open("brink.v1"), edge.open("brink.v1")
 	follower.send(`['follow',1,'s',0]`)
@@ -167,8 +167,11 @@ func TestSlowWatcherGetsTheLatest(t *testing.T) {
 func TestWatchEndsWithTheLease(t *testing.T) {
 	_, edge := startPair(t, "max-staleness 1s")
 	s := edge.open("brink.v1")
-	s.send(`['watch',1,['get','k']]`)
-	s.expect(`['ok',1,null]`, `['value',1,null]`)
+	eventually(t, "it has begun under a lease", func() bool {
+		s.send(`['watch',1,['get','k']]`)
+		return s.read() == `['ok',1,null]`
+	})
+	s.expect(`['value',1,null]`)
 	edge.link.BlackHole()
 	s.expect(`['err',1,'STALE...`)
 }

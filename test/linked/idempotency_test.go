@@ -10,8 +10,8 @@ const keyReused = `422 {"error":"ERR this Idempotency-Key was already used for a
 func TestIdempotencyKey(t *testing.T) {
 	t.Parallel()
 	owner := startOwner(t, patient)
-	edge := owner.startEdge(patient)
-	nodes := []*node{owner, edge, edge.startEdge(patient)}
+	edge := owner.startEdge()
+	nodes := []*node{owner, edge, edge.startEdge()}
 	direct := owner.connect("set seen 1", "rpush jobs a b")
 	for i, r := range []struct{ line, body, want string }{
 		{"GET /incr/n", "", `200 {"result":1}`},

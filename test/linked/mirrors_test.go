@@ -36,7 +36,7 @@ func TestBlockedReadAgreesWithTheOwner(t *testing.T) {
 	owner, edge := startPatientPair(t)
 	direct := owner.connect("xadd a 1-1 f v", "xadd a 1-2 g w", "xadd a 1-3 h x", "xdel a 1-2", "xadd b 5-1 f v", "set text v")
 	direct.expectEach(1, 100, "xadd long 1-%d f "+strings.Repeat("v", 2000), `"1-...`)
-	for _, n := range []*node{edge, edge.startEdge(patient)} {
+	for _, n := range []*node{edge, edge.startEdge()} {
 		for _, hello := range []string{"hello 2", "hello 3"} {
 			c := n.connect(hello)
 			direct.do(hello)
@@ -97,7 +97,7 @@ func TestReadOnlyFunctionsRunAtTheEdge(t *testing.T) {
 		c.expect(fmt.Sprintf(`function load replace "#!lua name=lib\nredis.register_function{function_name='f', flags={'no-writes'}, `+
 			`callback=function(keys) return redis.call('get', keys[1]) .. %d end}"`, version), `"lib"`)
 	}
-	for _, edge := range []*node{middle, middle.startEdge(patient)} {
+	for _, edge := range []*node{middle, middle.startEdge()} {
 		c := edge.connect()
 		for version := range 3 {
 			load(c, version)

@@ -67,7 +67,8 @@ type node struct {
 	t                   *testing.T
 	addr, httpAddr, url string
 	// link is between an edge and its upstream.
-	link *proxy.Proxy
+	link    *proxy.Proxy
+	patient bool
 }
 
 func (n *node) Addr() string         { return n.addr }
@@ -93,15 +94,19 @@ func adopt(t *testing.T, started *host.Node) *node {
 func startOwner(t *testing.T, lines ...string) *node {
 	t.Helper()
 	n := adopt(t, must(startHost(lines))(t))
+	n.patient = slices.Contains(lines, patient)
 	t.Cleanup(n.Close)
 	return n
 }
 
-// startEdge starts an edge of n, and waits for its link and lease.
+// startEdge starts an edge of n, and waits for its link and lease. It is as patient as n.
 func (n *node) startEdge(lines ...string) *node {
 	n.t.Helper()
 	link := must(proxy.Start(n.HTTPAddr(), 0))(n.t)
 	n.t.Cleanup(link.Close)
+	if n.patient {
+		lines = append([]string{patient}, lines...)
+	}
 	edge := startOwner(n.t, append([]string{"upstream ws://" + link.Addr()}, lines...)...)
 	edge.link = link
 	edge.awaitLink()
@@ -125,7 +130,7 @@ func startPair(t *testing.T, edgeSettings ...string) (owner, edge *node) {
 func startPatientPair(t *testing.T) (owner, edge *node) {
 	t.Parallel()
 	owner = startOwner(t, patient)
-	return owner, owner.startEdge(patient)
+	return owner, owner.startEdge()
 }
 
 const patient = "max-staleness 1h"

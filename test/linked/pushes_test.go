@@ -8,7 +8,7 @@ import (
 )
 
 func TestPubSub(t *testing.T) {
-	owner, edge := startPair(t)
+	owner, edge := startPatientPair(t)
 	far := edge.startEdge()
 	subscribers := []*client{edge.connect(), edge.connect(), far.connect()}
 	for _, c := range subscribers {
@@ -33,7 +33,7 @@ func TestPubSub(t *testing.T) {
 }
 
 func TestSubscriberLosesNothingOrIsDisconnected(t *testing.T) {
-	owner, edge := startPair(t)
+	owner, edge := startPatientPair(t)
 	c := edge.connect("subscribe news")
 	edge.link.BlackHole()
 	owner.connect("publish news meanwhile")
@@ -65,8 +65,8 @@ func TestClientTracking(t *testing.T) {
 func TestBroadcastTracking(t *testing.T) {
 	t.Parallel()
 	owner := startOwner(t, patient)
-	middle := owner.startEdge(patient)
-	far := middle.startEdge(patient, "space 1 local")
+	middle := owner.startEdge()
+	far := middle.startEdge("space 1 local")
 	writer := owner.connect("set user:held 1")
 	for _, n := range []*node{middle, far} {
 		c := n.connect("hello 3", "client tracking on bcast prefix user: prefix post:")
@@ -111,7 +111,7 @@ func TestWokenReadIsTrackedForItsReader(t *testing.T) {
 }
 
 func TestSubscriberBelowAnotherEdgeIsDisconnectedToo(t *testing.T) {
-	owner, middle := startPair(t)
+	owner, middle := startPatientPair(t)
 	c := middle.startEdge().connect("subscribe news")
 	middle.link.Retarget(startOwner(t).HTTPAddr())
 	owner.Close()

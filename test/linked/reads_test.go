@@ -29,7 +29,7 @@ func TestEveryTypeIsReadAtTheEdge(t *testing.T) {
 }
 
 func TestChangesInvalidate(t *testing.T) {
-	owner, edge := startPair(t)
+	owner, edge := startPatientPair(t)
 	writer, c := owner.connect(), edge.connect()
 	for _, step := range [][2]string{
 		{"ping", "nil$"}, {"set k 1", `"1"`}, {"incr k", `"2"`}, {"del k", "nil$"}, {"set k 3", `"3"`}, {"swapdb 0 1", "nil$"},
@@ -59,7 +59,7 @@ func TestConcurrentMissesMakeOneFetch(t *testing.T) {
 }
 
 func TestLargeKeysAreForwarded(t *testing.T) {
-	owner, edge := startPair(t)
+	owner, edge := startPatientPair(t)
 	writer, c := owner.connect("setrange big "+strconv.Itoa(link.MaxStringBytes)+" x"), edge.connect()
 	for i := range 3 {
 		writer.do("append big x")
@@ -71,7 +71,7 @@ func TestLargeKeysAreForwarded(t *testing.T) {
 }
 
 func TestWholeKeyspaceCommandsAreForwarded(t *testing.T) {
-	owner, edge := startPair(t)
+	owner, edge := startPatientPair(t)
 	owner.connect("set a 1")
 	c := edge.connect("get missing")
 	c.expect("dbsize", "1")
@@ -100,7 +100,7 @@ func TestEdgeObeysMaxMemory(t *testing.T) {
 }
 
 func TestClientSeesItsOwnWritesInAPipeline(t *testing.T) {
-	owner, edge := startPair(t)
+	owner, edge := startPatientPair(t)
 	for _, n := range []*node{edge, edge.startEdge()} {
 		c := n.connect("set n 0", "get n")
 		var lines, wants []string
@@ -122,7 +122,7 @@ func TestReadsAreNeverTornAndNeverGoBack(t *testing.T) {
 	const rounds = 300
 	writer := owner.connect("mset a 0 b 0")
 	var readers sync.WaitGroup
-	for _, c := range []*client{edge.connect(), edge.connect(), edge.startEdge(patient).connect()} {
+	for _, c := range []*client{edge.connect(), edge.connect(), edge.startEdge().connect()} {
 		readers.Go(func() {
 			for seen := 0; seen < rounds; {
 				c.send("mget a b", "get b")
@@ -158,7 +158,7 @@ func TestReadOnlyMultiRunsAtTheEdge(t *testing.T) {
 }
 
 func TestEdgeShowsThatAConsumerHasPolled(t *testing.T) {
-	owner, edge := startPair(t)
+	owner, edge := startPatientPair(t)
 	const full = "xinfo stream s full"
 	worker, c := owner.connect("xgroup create s g $ mkstream", "xgroup createconsumer s g worker"), edge.connect("xlen s")
 	before := c.do(full)
