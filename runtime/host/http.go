@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,8 +18,10 @@ import (
 )
 
 const (
-	// requestLimit is how long a stranger may take over a request, or between two.
+	// requestLimit is how long a stranger may take over a request, or its response.
 	requestLimit = 10 * time.Second
+	// idleLimit outlasts the minute for which load balancers keep a connection, so that none sends on one that is closing.
+	idleLimit = 75 * time.Second
 	// maxHeaderBytes has room for a browser's cookies.
 	maxHeaderBytes = 32 << 10
 	// minHTTPConnections leaves room for probes and edges, however low maxclients is.
@@ -54,8 +57,8 @@ func (n *Node) serveHTTP() error {
 	routes.Handle("GET /healthz/ready", probe(n.Ready))
 	dashboard.Register(routes)
 	server := &http.Server{
-		Handler:     rest.AllowOrigins(func() []string { return n.settings.Get().AllowedOrigins }, orElse(routes, commands)),
-		ReadTimeout: requestLimit, WriteTimeout: requestLimit, MaxHeaderBytes: maxHeaderBytes,
+		Handler:     rest.AllowOrigins(func() []string { return n.settings.Get().AllowedOrigins }, n.orElse(routes, commands)),
+		ReadTimeout: requestLimit, IdleTimeout: idleLimit, MaxHeaderBytes: maxHeaderBytes,
 		ConnState: n.limitConnections(),
 		ErrorLog:  slog.NewLogLogger(n.log.Handler(), slog.LevelWarn),
 	}
@@ -93,15 +96,24 @@ func (n *Node) limitConnections() func(net.Conn, http.ConnState) {
 	}
 }
 
-// orElse gives fallback the requests that match no route, with their paths as they were sent.
-func orElse(routes *http.ServeMux, fallback http.Handler) http.Handler {
-	routes.Handle("/", fallback) // A match is quicker to find than that there is none.
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if _, pattern := routes.Handler(r); pattern != "/" {
-			routes.ServeHTTP(w, r)
-		} else {
-			fallback.ServeHTTP(w, r)
+// orElse gives commands the requests that match no route, with their paths as they were sent. It sets its own deadlines.
+func (n *Node) orElse(routes *http.ServeMux, commands http.Handler) http.Handler {
+	routes.Handle("/", commands) // A match is quicker to find than that there is none.
+	isRouted := func(r *http.Request) bool {
+		// The routes would take /set/../healthz for one of theirs.
+		if name, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/"); n.engine.Commands().Lookup([]byte(name)) != nil {
+			return false
 		}
+		_, pattern := routes.Handler(r)
+		return pattern != "/"
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !isRouted(r) {
+			commands.ServeHTTP(w, r)
+			return
+		}
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(requestLimit))
+		routes.ServeHTTP(w, r)
 	})
 }
 

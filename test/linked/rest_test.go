@@ -98,6 +98,7 @@ func TestRESTNamesWhatIsWrongWithARequest(t *testing.T) {
 		{"GET /set/k/v", "", `401 {"error":"NOAUTH no token...`, "Authorization: "},
 		{"GET /set/k/v?_token=wrong", "", `401 {"error":"WRONGPASS...`, "Authorization: "},
 		{"GET /subscribe/c", "", `401 {"error":"NOAUTH...`, "Authorization: "},
+		{"GET /incr/../healthz", "", `400 {"error":"ERR wrong number of arguments...`},
 		{"DELETE /set/k/v", "", `405 {"error":"ERR the method must be one of GET, HEAD, POST, PUT"}`},
 		{"POST /", `["set", "k", "v"`, `400 {"error":"ERR malformed JSON at byte 16: unexpected end of JSON input"}`},
 		{"POST /", `["set", "k", "v"] x`, `400 {"error":"ERR malformed JSON at byte 19...`},
