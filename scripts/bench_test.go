@@ -1,6 +1,7 @@
 package scripts_test
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"strings"
@@ -25,7 +26,9 @@ func BenchmarkScripts(b *testing.B) {
 			_, arguments, _ := strings.Cut(header, ": ")
 			n, out := newNode(b, generous), new(resp.Writer)
 			n.Client.Run(&engine.Call{Spec: n.Call("script load x").Spec, Args: append(enginetest.Args(b, "script load"), source)}, out)
-			call := n.Call("evalsha " + enginetest.Decode(b, out.Buffer).Text + " " + arguments)
+			call := n.Call("evalsha " + enginetest.Decode(b, out.Buffer).Text + " 0")
+			call.Args = append(call.Args[:2], bytes.Fields([]byte(strings.ReplaceAll(arguments, "__rand_int__", "000000001234")))...)
+			n.Client.Run(call, out) // The first run makes a worker.
 			for b.Loop() {
 				out.Buffer = out.Buffer[:0]
 				n.Advance(20*time.Millisecond + time.Microsecond)
