@@ -33,16 +33,16 @@ func ParseInt(text []byte) (int64, bool) {
 
 // ParseFloat reads a decimal number or an infinity. It refuses spaces, NaN, and values out of range.
 func ParseFloat(text []byte) (float64, bool) {
-	if value, ok := parseShort(text); ok {
+	if value, ok := ParseShort(text); ok {
 		return value, true
 	}
 	value, err := Strtod(text)
 	return value, err == nil && !math.IsNaN(value) && bytes.IndexByte(text, 'x') < 0 && bytes.IndexByte(text, 'X') < 0
 }
 
-// parseShort reads the usual number: digits, perhaps with a minus sign and a
-// point. Only exact digits are divided, so that the result is rounded once.
-func parseShort(text []byte) (float64, bool) {
+// ParseShort reads the usual number: digits, perhaps with a minus sign and a
+// point. Text that it refuses may still be a number.
+func ParseShort(text []byte) (float64, bool) {
 	const maxLength, maxExact = 19, 1 << 53
 	sign := 1.0
 	if len(text) > 0 && text[0] == '-' {
@@ -66,7 +66,15 @@ func parseShort(text []byte) (float64, bool) {
 	if point == 0 {
 		return sign * float64(digits), true
 	}
-	return sign * float64(digits) / math.Pow10(len(text)-1-point), digits <= maxExact
+	scale := math.Pow10(len(text) - 1 - point)
+	if digits <= maxExact { // Both are exact, so the result is rounded once.
+		return sign * float64(digits) / scale, true
+	}
+	x := quotient(false, wide{0, digits}, uint64(scale))
+	if x.mantissa<<53 == topBit { // It looks halfway between two doubles, but may have been rounded to there.
+		return 0, false
+	}
+	return sign * math.Ldexp(float64(x.mantissa), int(x.exponent)), true
 }
 
 // Strtod reads the whole of text as C's strtod does, but takes no leading

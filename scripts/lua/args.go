@@ -1,10 +1,9 @@
 package lua
 
 import (
-	"math"
-
 	"github.com/brinkcache/brink/scripts/lua/core"
 	"github.com/brinkcache/brink/scripts/lua/heap"
+	"github.com/brinkcache/brink/scripts/lua/number"
 )
 
 // maxHostSlots is Lua 5.1's bound on the stack of one library function.
@@ -58,12 +57,7 @@ func (s *State) CheckNumber(i int) float64 {
 
 // CheckInt is CheckNumber truncated towards zero. As in C on amd64, a number
 // that does not fit 64 bits becomes the smallest integer.
-func (s *State) CheckInt(i int) int {
-	if f := s.CheckNumber(i); math.Abs(f) < 1<<63 {
-		return int(f)
-	}
-	return math.MinInt
-}
+func (s *State) CheckInt(i int) int { return int(number.Signed(s.CheckNumber(i))) }
 
 // OptInt is CheckInt, or fallback if the argument is nil or absent.
 func (s *State) OptInt(i, fallback int) int {

@@ -10,7 +10,7 @@ import (
 func mathLibrary() Library {
 	const radiansPerDegree = math.Pi / 180
 	functions := map[string]Function{
-		"atan2": binaryMath(math.Atan2), "fmod": binaryMath(math.Mod), "mod": binaryMath(math.Mod), "pow": binaryMath(number.Pow),
+		"atan2": binaryMath(math.Atan2), "fmod": binaryMath(number.Remainder), "mod": binaryMath(number.Remainder), "pow": binaryMath(number.Pow),
 		"min":        extreme(func(x, best float64) bool { return x < best }),
 		"max":        extreme(func(x, best float64) bool { return x > best }),
 		"ldexp":      func(s *State) int { return s.Return(Number(math.Ldexp(s.CheckNumber(1), s.checkInt32(2)))) },

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"math"
 	"strconv"
+
+	"github.com/brinkcache/brink/engine/number"
 )
 
 const (
@@ -39,7 +41,7 @@ func Append(dst []byte, f float64) []byte {
 
 // Parse converts text as tonumber does: what C's strtod accepts, with space around it.
 func Parse(text []byte) (float64, bool) {
-	if f, ok := parseDigits(text); ok {
+	if f, ok := number.ParseShort(text); ok {
 		return f, true
 	}
 	text = Trim(text)
@@ -84,23 +86,13 @@ func Trim(text []byte) []byte {
 
 func isSpace(c byte) bool { return c == ' ' || c >= '\t' && c <= '\r' }
 
-func parseDigits(text []byte) (float64, bool) {
-	if len(text) == 0 || len(text) > ExactDigits {
-		return 0, false
+// Remainder is C's fmod, whose result has the sign of a.
+func Remainder(a, b float64) float64 {
+	// Go's takes a step for each bit of the quotient.
+	if x, y := Signed(a), Signed(b); float64(x) == a && float64(y) == b && y != 0 {
+		return math.Copysign(float64(x%y), a)
 	}
-	var n int64
-	for _, c := range text {
-		if c-'0' > 9 {
-			return 0, false
-		}
-		n = n*10 + int64(c-'0')
-	}
-	return float64(n), true
-}
-
-// Mod is the % operator, whose result has the sign of b.
-func Mod(a, b float64) float64 {
-	return a - float64(math.Floor(a/b)*b) // The conversion forbids a fused multiply-add.
+	return math.Mod(a, b)
 }
 
 // Pow is the ^ operator.

@@ -14,3 +14,6 @@ math.randomseed(7)
 local first = math.random(1e9)
 math.randomseed(7)
 eq(math.random(1e9), first)
+
+eq(math.fmod(-7, 3), -1) eq(math.fmod(7, -3), 1) eq(1 / math.fmod(-6, 3), -1 / 0) eq(math.fmod(7.5, 2), 1.5)
+eq(math.fmod(-2 ^ 63, -1), 0) eq(math.fmod(2 ^ 63, 10), 8) eq(math.fmod(5, 1 / 0), 5)
