@@ -176,6 +176,9 @@ func (x Expr) Floor() Expr { return x.unary(floor, F64) }
 // Sqrt returns the square root of a float.
 func (x Expr) Sqrt() Expr { return x.unary(sqrt, F64) }
 
+// TrailingZeros returns the number of zero bits below the lowest one that is set.
+func (x Expr) TrailingZeros() Expr { return x.unary(ctz, x.typ) }
+
 // Low returns the low half of an i64.
 func (x Expr) Low() Expr { return x.unary(wrap, I32) }
 

@@ -69,6 +69,7 @@ const (
 	ceil
 	floor
 	sqrt
+	ctz
 	wrap
 	extend
 	convert
@@ -108,6 +109,7 @@ var operators = [...]struct {
 	ceil:        {"ceil", 0, 0, 0x9B},
 	floor:       {"floor", 0, 0, 0x9C},
 	sqrt:        {"sqrt", 0, 0, 0x9F},
+	ctz:         {"ctz", 0x68, 0x7A, 0},
 	wrap:        {"wrap", 0, 0xA7, 0},
 	extend:      {"extend_u", 0xAD, 0, 0},
 	convert:     {"convert", 0xB7, 0xB9, 0},

@@ -57,7 +57,7 @@ func (g *generator) call(e *syntax.Call) wasm.Expr {
 
 // callValue calls whatever a prepared call holds. In line, each call has its own indirect jump to predict.
 func (g *generator) callValue(c preparedCall) wasm.Expr {
-	if g.frame.heat == 0 || !g.fastPath() {
+	if !g.fastPath() {
 		return g.Run(core.Call, c.count, g.fp, c.site)
 	}
 	fn, count := g.Let(c.fn), g.Let(c.count)
@@ -77,13 +77,14 @@ func (g *generator) returnValues(list []syntax.Expr) {
 	case n <= maxDirectResults && !g.isMulti(list[n-1]):
 		g.returnFixed(g.values(list, n))
 	default:
-		if call, ok := list[0].(*syntax.Call); ok && n == 1 {
+		if call, ok := list[0].(*syntax.Call); ok && n == 1 && g.CalledName(call) == "" { // A library function replaces no caller.
 			c := g.prepare(call)
 			g.finishTailCall(c.count, core.I32(c.site))
 			return
 		}
 		start := g.rise()
 		count := g.pushAll(list)
+		g.ReturnIf(count.Eq(1), g.slot(start), 1)
 		g.ReturnAll(g.Run(core.Results, g.home(), g.slotAddr(start), count))
 	}
 }

@@ -45,6 +45,8 @@ type generator struct {
 	exit   wasm.Label
 	inPart bool
 	stores int // To slots, since the start of the innermost loop.
+	// counters holds, as an i64, each loop variable that is counted as one.
+	counters map[*resolve.Variable]wasm.Var
 }
 
 func (u *unit) function(fn *resolve.Function) {
@@ -231,7 +233,7 @@ func (g *generator) load(v *resolve.Variable) value {
 	case v.InCell:
 		return g.temp(g.held(v).Low().Load(representation(v.Type), 0), v.Type)
 	}
-	return value{Expr: g.held(v), typ: v.Type, rooted: true}
+	return value{Expr: g.held(v), typ: v.Type, rooted: true, whole: g.counters[v].Expr}
 }
 
 func (g *generator) store(v *resolve.Variable, to value) {

@@ -9,55 +9,36 @@ import (
 )
 
 // loop writes a loop whose every turn starts by paying for itself. Body sets up the next turn.
-func (g *generator) loop(body func(again wasm.Label)) {
+func (g *generator) loop(body func(again wasm.Label)) { g.breakable(func() { g.turns(body) }) }
+
+// breakable writes the code that a break statement leaves.
+func (g *generator) breakable(body func()) {
+	outer := g.exit
+	g.Block(func(exit wasm.Label) {
+		g.exit = exit
+		body()
+	})
+	g.exit = outer
+}
+
+func (g *generator) turns(body func(again wasm.Label)) {
 	defer g.scope()()
-	fr, outerExit, outerFuel := g.frame, g.exit, g.frame.fuel
+	fr, outerFuel, outerStores := g.frame, g.frame.fuel, g.stores
 	top := g.slotAddr(fr.top)
 	fr.heat++
-	g.Block(func(exit wasm.Label) {
-		g.exit, fr.fuel = exit, nodeFuel
-		g.Loop(func(again wasm.Label) {
-			start := g.Mark()
-			outerStores := g.stores
-			g.stores = 0
-			body(again)
-			g.Insert(start, func() {
-				g.Rarely(g.Spend(fr.fuel).Lt(0), func() { g.Do(g.Run(core.HostTick, top)) })
-				if g.stores > 1 {
-					g.checkFrame() // What wazero knew of the bounds does not reach into a loop.
-				}
-			})
-			g.stores = outerStores
+	fr.fuel, g.stores = nodeFuel, 0
+	g.Loop(func(again wasm.Label) {
+		start := g.Mark()
+		body(again)
+		g.Insert(start, func() {
+			g.Rarely(g.Spend(fr.fuel).Lt(0), func() { g.Do(g.Run(core.HostTick, top)) })
+			if g.stores > 1 {
+				g.checkFrame() // What wazero knew of the bounds does not reach into a loop.
+			}
 		})
 	})
 	fr.heat--
-	g.exit, fr.fuel = outerExit, outerFuel
-}
-
-func (g *generator) numericFor(s *syntax.NumericFor) {
-	values := g.values([]syntax.Expr{s.Start, s.Limit, s.Step}, 3)
-	check := func(i int, what string) wasm.Var {
-		return g.Let(g.checkNumber(values[i], Site{Line: s.Line, Rejection: "'for' " + what + " must be a number"}))
-	}
-	counter, limit, step := check(0, "initial value"), check(1, "limit"), check(2, "step").Expr
-	g.Set(counter, counter.Sub(step).Add(step)) // Lua 5.1 steps back before the first turn, which may round, or turn -0 into 0.
-	var more wasm.Expr
-	if n, ok := s.Step.(*syntax.Number); !ok {
-		sign := g.Let(step.Gt(0).Select(wasm.Const(f64, 1), -1))
-		more = counter.Mul(sign).Le(g.Let(limit.Mul(sign)))
-	} else if step = values[2].Expr; n.Value > 0 {
-		more = counter.Le(limit)
-	} else {
-		more = counter.Ge(limit)
-	}
-	g.If(more, func() {
-		g.loop(func(again wasm.Label) {
-			g.declare(s.Var, value{Expr: counter.Expr, typ: resolve.Number})
-			g.stmts(s.Body)
-			g.Set(counter, counter.Add(step))
-			g.BrIf(again, more)
-		})
-	})
+	fr.fuel, g.stores = outerFuel, outerStores
 }
 
 func (g *generator) genericFor(s *syntax.GenericFor) {

@@ -29,6 +29,9 @@ func (g *generator) asTable(v value, slow wasm.Label) wasm.Var {
 
 // arrayIndex returns key as an index from core.ArrayIndex, or branches to slow if it has a fraction.
 func (g *generator) arrayIndex(key value, slow wasm.Label) wasm.Var {
+	if key.whole.Type() == i64 {
+		return g.Let(key.whole.Sub(1))
+	}
 	index, inexact := g.ArrayIndex(key.Expr)
 	if key.typ != resolve.Integer {
 		g.BrIf(slow, inexact)
@@ -76,7 +79,7 @@ func (g *generator) get(object, key value, site Site) value {
 func (g *generator) method(object value, literal *syntax.String, site Site) value {
 	name, member := g.expr(literal), g.target.StringMember(literal.Value)
 	general := g.Run(core.GetField, object.boxed(), name.Expr, g.fp, g.site(site))
-	if g.Plain && member == heap.Nil || g.frame.heat == 0 || !g.fastPath() {
+	if member == heap.Nil && (g.Plain || g.frame.heat == 0) || !g.fastPath() {
 		return g.temp(general, resolve.Any)
 	}
 	result := g.Local(i64)
@@ -141,13 +144,14 @@ func (g *generator) setElement(t wasm.Var, key, to value, slow wasm.Label) {
 		g.BrIf(slow, t.Load(i32, heap.TableMeta).Ne(0))
 	}
 	index := g.arrayIndex(key, slow)
-	extent := g.Let(t.Load(i32, heap.TableExtent))
+	// No access to the header follows a join, where wazero would check its bounds again.
+	extent, element := g.Let(t.Load(i32, heap.TableExtent)), g.Let(core.Element(t, index.Low()))
 	g.If(index.GeU(extent.Wide()), func() {
-		g.BrIf(slow, index.Ne(extent.Wide()))
-		g.BrIf(slow, extent.GeU(t.Load(i32, heap.TableSize)))
-		g.Store(i32, t, heap.TableExtent, extent.Add(1))
+		g.IfElse(index.Eq(extent.Wide()).And(extent.LtU(t.Load(i32, heap.TableSize))),
+			func() { g.Store(i32, t, heap.TableExtent, extent.Add(1)) },
+			func() { g.Br(slow) })
 	})
-	g.Store(to.Type(), core.Element(t, index.Low()), 0, to.Expr)
+	g.Store(to.Type(), element, 0, to.Expr)
 }
 
 func (g *generator) length(v value, site Site) value {

@@ -20,6 +20,8 @@ type value struct {
 	rooted bool
 	// literal is the interned string that it is known to be, or 0.
 	literal heap.Value
+	// whole is the same number as an i64, or the zero Expr if that is not at hand.
+	whole wasm.Expr
 }
 
 func (v value) boxed() wasm.Expr { return v.As(i64) }

@@ -65,6 +65,9 @@ func Box(tag uint32, addr wasm.Expr) wasm.Expr { return addr.Wide().Or(heap.Box(
 // FromInt returns a signed i32 as a value.
 func FromInt(n wasm.Expr) wasm.Expr { return n.ToFloat().As(i64) }
 
+// Whole returns a whole f64 of magnitude under 2^51 as an i64.
+func Whole(x wasm.Expr) wasm.Expr { return x.Add(Rounder).As(i64).Sub(math.Float64bits(Rounder)) }
+
 // Slot returns the address of element i of an array of values.
 func Slot(array, i wasm.Expr) wasm.Expr { return array.Add(i.Shl(3)) }
 

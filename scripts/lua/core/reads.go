@@ -65,12 +65,7 @@ func (f routine) field(t, key wasm.Var) wasm.Var {
 	return value
 }
 
-// canonicalize turns a key into the one form in which it is stored.
-func (f routine) canonicalize(key wasm.Var) {
-	f.IfElse(Is(key.Expr, heap.TagString),
-		func() { f.internInPlace(key) },
-		func() { f.Set(key, key.Eq(uint64(1<<63)).Select(I64(0), key)) })
-}
+func unsignedZero(key wasm.Expr) wasm.Expr { return key.Eq(uint64(1<<63)).Select(I64(0), key) }
 
 func (f routine) internInPlace(key wasm.Var) {
 	interned := f.Let(key.Low().Load(i32, heap.StringInterned))
@@ -91,8 +86,11 @@ func (b *builder) rawGet() {
 		f.Return(Element(t, index.Low()).Load(i64, 0))
 	})
 	f.ReturnIf(t.Load(i32, heap.TableUsed).IsZero(), heap.Nil)
-	f.canonicalize(key)
-	entry, _ := f.find(t, key)
+	f.If(Is(key.Expr, heap.TagString), func() {
+		f.internInPlace(key)
+		f.Return(f.field(f.Header(t), key))
+	})
+	entry, _ := f.find(t, f.Let(unsignedZero(key.Expr)))
 	f.ReturnIf(entry.IsZero(), heap.Nil)
 	f.Return(entry.Load(i64, heap.EntryValue))
 }

@@ -1,10 +1,7 @@
 package core
 
 import (
-	"math"
-
 	"github.com/brinkcache/brink/scripts/lua/heap"
-	"github.com/brinkcache/brink/scripts/lua/number"
 	"github.com/brinkcache/brink/wasm"
 )
 
@@ -143,69 +140,4 @@ func (b *builder) concat() {
 		f.Return(Box(heap.TagString, result.Expr))
 	})
 	f.jump(HostConcat, count, fp, site)
-}
-
-// numberText returns a number as a string.
-func (b *builder) numberText() {
-	var value wasm.Var
-	f := b.define(numberText, &value)
-	magnitude := f.Let(value.As(f64).Abs())
-	f.jumpIf(magnitude.Floor().Ne(magnitude).Or(magnitude.Ge(number.PlainBelow)), HostFormat, value)
-
-	n := f.Let(magnitude.Add(Rounder).As(i64).Sub(math.Float64bits(Rounder)))
-	length, power := f.Let(value.Lt(0).Add(1)), f.Let(I64(10))
-	f.While(power.LeU(n), func() {
-		f.Set(power, power.Mul(10))
-		f.Set(length, length.Add(1))
-	})
-	s := f.newString(length)
-	f.Store8(s, heap.StringBytes, int('-')) // A digit replaces it if there is no sign.
-	at := f.Let(s.Add(length))
-	f.Loop(func(again wasm.Label) {
-		rest := f.Local(i64)
-		f.IfElse(n.ShrU(32).IsZero(),
-			func() { f.Set(rest, n.Mul(0xCCCCCCCD).ShrU(35)) }, // n/10, for 32 bits.
-			func() { f.Set(rest, n.Div(10)) })
-		f.Set(at, at.Sub(1))
-		f.Store8(at, heap.StringBytes, n.Sub(rest.Mul(10)).Low().Add(int('0')))
-		f.Set(n, rest)
-		f.BrIf(again, n.Ne(0))
-	})
-	f.Return(Box(heap.TagString, s.Expr))
-}
-
-// toNumber returns a value as a number, or nil. Digits with at most one point are read here:
-// their value and its power of ten are both exact, so one division rounds correctly.
-func (b *builder) toNumber() {
-	var value wasm.Var
-	f := b.define(ToNumber, &value)
-	f.ReturnIf(IsNumber(value.Expr), value)
-	f.ReturnIf(IsNot(value.Expr, heap.TagString), heap.Nil)
-	f.Block(func(slow wasm.Label) {
-		at := f.Let(value.Low())
-		length := f.Let(lengthOf(at.Expr))
-		f.BrIf(slow, length.Sub(1).GeU(number.ExactDigits))
-		end, n := f.Let(at.Add(length)), f.Let(I64(0))
-		digits := func(other wasm.Label, each func()) {
-			f.Loop(func(again wasm.Label) {
-				digit := f.Let(at.Load8(heap.StringBytes).Sub(int('0')))
-				f.BrIf(other, digit.GtU(9))
-				f.Set(n, n.Mul(10).Add(digit.Wide()))
-				each()
-				f.Set(at, at.Add(1))
-				f.BrIf(again, at.LtU(end))
-			})
-		}
-		f.Block(func(point wasm.Label) {
-			digits(point, func() {})
-			f.Return(n.ToFloat().As(i64))
-		})
-		f.BrIf(slow, at.Load8(heap.StringBytes).Ne(int('.')))
-		f.Set(at, at.Add(1))
-		f.BrIf(slow, at.Eq(end))
-		scale := f.Let(I64(1))
-		digits(slow, func() { f.Set(scale, scale.Mul(10)) })
-		f.Return(n.ToFloat().Div(scale.ToFloat()).As(i64))
-	})
-	f.jump(HostParse, value)
 }

@@ -83,7 +83,13 @@ func (b *builder) rawSet() {
 		f.setElement(t, f.Let(index.Low()), value)
 		f.Return()
 	})
-	f.canonicalize(key)
+	f.IfElse(Is(key.Expr, heap.TagString), func() {
+		f.internInPlace(key)
+		f.Block(func(miss wasm.Label) {
+			f.Store(i64, f.HintedEntry(f.Header(t), key.Expr, key.Low(), miss), heap.EntryValue, value)
+			f.Return()
+		})
+	}, func() { f.Set(key, unsignedZero(key.Expr)) })
 	entry, slot := f.find(t, key)
 	f.If(entry.IsZero(), func() {
 		used := f.Let(t.Load(i32, heap.TableUsed))

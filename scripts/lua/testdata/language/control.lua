@@ -55,3 +55,38 @@ do
   for i = 16, 1, 1e300 do seen[#seen + 1] = tostring(i) end
   eq(list(unpack(seen)), "0 0")
 end
+
+-- Loops that count in integers give the values that adding up floats gives.
+local function added(from, to, step)
+  local seen, i = {}, from - step
+  while #seen < 9 do
+    i = i + step
+    if not (step > 0 and i <= to or step <= 0 and i >= to) then break end
+    seen[#seen + 1] = i
+  end
+  return seen
+end
+local function same(seen, want)
+  eq(#seen, #want)
+  for i = 1, #want do eq(seen[i], want[i]) eq(1 / seen[i], 1 / want[i]) end
+end
+local edges = {0, 1, -1, 3, -5, 0.1, -0.7, 1 - 2 ^ -53, 7.5, 2 ^ 49, 2 ^ 50 - 2, 2 ^ 53 - 2, -2 ^ 53, 1e17 + 16, 1e18, 1 / 0, -1 / 0, 0 / 0}
+for _, to in ipairs(edges) do
+  for _, from in ipairs(edges) do
+    for _, step in ipairs(edges) do
+      local seen = {}
+      for i = from, to, step do
+        if #seen == 9 then break end
+        seen[#seen + 1] = i
+      end
+      same(seen, added(from, to, step))
+    end
+  end
+  local seen, letters = {}, {"a", "b"}
+  for i = -2, to, 2 do
+    if #seen == 9 then break end
+    seen[#seen + 1] = i
+    eq(letters[i], i == 2 and "b" or nil)
+  end
+  same(seen, added(-2, to, 2))
+end
