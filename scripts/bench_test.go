@@ -2,8 +2,10 @@ package scripts_test
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -38,5 +40,24 @@ func BenchmarkScripts(b *testing.B) {
 				b.Fatal(reply)
 			}
 		})
+	}
+}
+
+// BenchmarkLibrary calls one small function of a library of fifty.
+func BenchmarkLibrary(b *testing.B) {
+	source := "#!lua name=many\n"
+	for i := range 50 {
+		source += fmt.Sprintf("redis.register_function('f%d', function(keys) return redis.call('INCR', keys[1]) end)\n", i)
+	}
+	n, out := newNode(b, generous), new(resp.Writer)
+	n.on(n.Client, "function load "+strconv.Quote(source))
+	call := n.Call("fcall f7 1 counter")
+	n.Client.Run(call, out)
+	for b.Loop() {
+		out.Buffer = out.Buffer[:0]
+		n.Client.Run(call, out)
+	}
+	if reply := enginetest.Decode(b, out.Buffer); reply.Kind == '-' {
+		b.Fatal(reply)
 	}
 }

@@ -21,10 +21,13 @@ type valueBuilder struct {
 // An aggregate is a table that is being filled.
 type aggregate struct {
 	table          lua.Value
-	wrapper        string // "map" or "set", or empty for an array
+	wrapper        int // nameMap, nameSet or noWrapper
 	filled, length int
 	key            lua.Value // of a map, until its value comes
 }
+
+// noWrapper marks an array.
+const noWrapper = -1
 
 func (b *valueBuilder) start() engine.Reply {
 	b.open, b.result = b.open[:0], lua.Nil
@@ -53,11 +56,23 @@ func (b *valueBuilder) add(value func(w *worker) lua.Value) {
 	}
 }
 
-func (b *valueBuilder) addPlain(v lua.Value) {
-	if len(b.open) == 0 {
+// addMade is add for a value that exists.
+func (b *valueBuilder) addMade(v lua.Value) {
+	switch last := len(b.open) - 1; {
+	case last < 0:
 		b.result = v
-	} else {
+	case b.worker.resp3:
 		b.add(func(*worker) lua.Value { return v })
+	case b.stop == nil: // Under RESP2 there are only arrays, which have room, and no nils.
+		for ; last >= 0; last-- {
+			a := &b.open[last]
+			b.worker.Extend(a.table, v)
+			if a.filled++; a.filled < a.length {
+				return
+			}
+			v, b.open = a.table, b.open[:last]
+		}
+		b.result = v
 	}
 }
 
@@ -67,9 +82,9 @@ func (b *valueBuilder) place(v lua.Value) {
 		a := &b.open[len(b.open)-1]
 		a.filled++
 		switch {
-		case a.wrapper == "":
+		case a.wrapper == noWrapper:
 			w.SetInt(a.table, a.filled, v)
-		case a.wrapper == "set":
+		case a.wrapper == nameSet:
 			w.Set(a.table, v, lua.True)
 		case a.filled%2 == 1:
 			a.key = v
@@ -85,19 +100,19 @@ func (b *valueBuilder) place(v lua.Value) {
 }
 
 func (b *valueBuilder) close(a *aggregate) lua.Value {
-	if a.wrapper == "" {
+	if a.wrapper == noWrapper {
 		return a.table
 	}
 	return b.worker.wrap(a.wrapper, a.table)
 }
 
-func (b *valueBuilder) aggregate(wrapper string, length int) {
+func (b *valueBuilder) aggregate(wrapper, length int) {
 	if b.stop != nil {
 		return
 	}
 	defer b.holdPanic()
-	a := aggregate{length: length}
-	if wrapper != "" && b.worker.resp3 {
+	a := aggregate{wrapper: noWrapper, length: length}
+	if wrapper != noWrapper && b.worker.resp3 {
 		a.wrapper, a.table = wrapper, b.worker.NewTable(0, 0)
 	} else {
 		a.table = b.worker.NewTable(length, 0)
@@ -111,32 +126,36 @@ func (b *valueBuilder) aggregate(wrapper string, length int) {
 
 // These methods implement engine.Reply.
 
-func (b *valueBuilder) Array(length int) { b.aggregate("", length) }
-func (b *valueBuilder) Push(length int)  { b.aggregate("", length) }
-func (b *valueBuilder) Set(length int)   { b.aggregate("set", length) }
-func (b *valueBuilder) Map(pairs int)    { b.aggregate("map", 2*pairs) }
-func (b *valueBuilder) Int(value int64)  { b.addPlain(lua.Number(float64(value))) }
+func (b *valueBuilder) Array(length int) { b.aggregate(noWrapper, length) }
+func (b *valueBuilder) Push(length int)  { b.aggregate(noWrapper, length) }
+func (b *valueBuilder) Set(length int)   { b.aggregate(nameSet, length) }
+func (b *valueBuilder) Map(pairs int)    { b.aggregate(nameMap, 2*pairs) }
+func (b *valueBuilder) Int(value int64)  { b.addMade(lua.Number(float64(value))) }
 func (b *valueBuilder) NullArray()       { b.Null() }
 
 func (b *valueBuilder) Protocol() int { return 2 + int(engine.OneIf(b.worker.resp3)) }
 
 func (b *valueBuilder) Null() {
 	if b.worker.resp3 {
-		b.addPlain(lua.Nil)
+		b.addMade(lua.Nil)
 	} else {
-		b.addPlain(lua.False)
+		b.addMade(lua.False)
 	}
 }
 
 func (b *valueBuilder) Bool(value bool) {
 	if b.worker.resp3 {
-		b.addPlain(lua.Bool(value))
+		b.addMade(lua.Bool(value))
 	} else {
 		b.Int(engine.OneIf(value))
 	}
 }
 
 func (b *valueBuilder) Bulk(value []byte) {
+	if v, ok := b.worker.TryNewBytes(value); ok {
+		b.addMade(v)
+		return
+	}
 	b.add(func(w *worker) lua.Value { return w.NewBytes(value) })
 }
 
@@ -145,7 +164,12 @@ func (b *valueBuilder) BulkString(value string) {
 }
 
 func (b *valueBuilder) Status(text string) {
-	b.add(func(w *worker) lua.Value { return w.wrap("ok", w.NewString(text)) })
+	b.add(func(w *worker) lua.Value {
+		if text == usualStatus {
+			return w.wrap(nameOk, w.Name(nameUsualStatus))
+		}
+		return w.wrap(nameOk, w.NewString(text))
+	})
 }
 
 func (b *valueBuilder) Error(message string) {
@@ -155,7 +179,7 @@ func (b *valueBuilder) Error(message string) {
 func (b *valueBuilder) Double(value float64) {
 	b.add(func(w *worker) lua.Value {
 		if w.resp3 {
-			return w.wrap("double", lua.Number(value))
+			return w.wrap(nameDouble, lua.Number(value))
 		}
 		var text [number.MaxFloatLength]byte
 		return w.NewBytes(number.AppendFloat(text[:0], value))
@@ -165,7 +189,7 @@ func (b *valueBuilder) Double(value float64) {
 func (b *valueBuilder) BigNumber(digits []byte) {
 	b.add(func(w *worker) lua.Value {
 		if w.resp3 {
-			return w.wrap("big_number", w.NewBytes(digits))
+			return w.wrap(nameBigNumber, w.NewBytes(digits))
 		}
 		return w.NewBytes(digits)
 	})
@@ -176,8 +200,8 @@ func (b *valueBuilder) Verbatim(format string, text []byte) {
 		if !w.resp3 {
 			return w.NewBytes(text)
 		}
-		verbatim := w.wrap("format", w.NewString(format))
-		w.SetField(verbatim, "string", w.NewBytes(text))
-		return w.wrap("verbatim_string", verbatim)
+		verbatim := w.wrap(nameFormat, w.NewString(format))
+		w.Set(verbatim, w.Name(nameString), w.NewBytes(text))
+		return w.wrap(nameVerbatim, verbatim)
 	})
 }

@@ -6,7 +6,7 @@ import (
 )
 
 // A builtin is a limiter, which every space has and no command removes. It runs as a script
-// does, with KEYS and ARGV, and so is spared the registering that a library repeats for each call.
+// does, with KEYS and ARGV, and so is spared the setting up that a library needs for each call.
 type builtin struct {
 	callable
 	limiter limiters.Limiter

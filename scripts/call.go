@@ -79,8 +79,8 @@ func commandCaller(name string, raises bool) lua.Function {
 
 // caught makes pcall give a command's error as text, as it does in Redis.
 func caught(state *lua.State, err lua.Value) lua.Value {
-	if err.IsTable() && state.GetField(err, "err").IsString() {
-		return state.GetField(err, "err")
+	if err.IsTable() && workerOf(state).field(err, nameErr).IsString() {
+		return workerOf(state).field(err, nameErr)
 	}
 	return err
 }
@@ -97,25 +97,24 @@ func runningWorker(state *lua.State, function string) *worker {
 
 // prepareCall makes w.call of the running function's arguments, if the script may make that call.
 func (w *worker) prepareCall() (err error) {
-	call := &w.call
-	if call.Args, err = w.commandArguments(); err != nil {
+	call, values := &w.call, w.Args()
+	if call.Args, err = w.commandArguments(values); err != nil {
 		return err
 	}
-	call.Spec = w.run.service.literals.lookup(w.Tag(w.Arg(1)), call.Args[0])
+	call.Spec = w.run.service.literals.lookup(w.Tag(values.At(0)), call.Args[0])
 	w.Charge(commandFuel(call.Spec, call.Args))
 	return w.run.admit(call)
 }
 
-// commandArguments returns views of the running function's arguments. A number
+// commandArguments returns views of values as text. A number
 // keeps all its digits, unlike in tostring.
-func (w *worker) commandArguments() ([][]byte, error) {
-	count := w.NumArgs()
-	if count == 0 {
+func (w *worker) commandArguments(values lua.List) ([][]byte, error) {
+	if values.Len() == 0 {
 		return nil, errNoArguments
 	}
 	args, digits := w.call.Args[:0], w.digits[:0]
-	for i := 1; i <= count; i++ {
-		switch v := w.Arg(i); {
+	for i := range values.Len() {
+		switch v := values.At(i); {
 		case v.IsString():
 			args = append(args, w.Bytes(v))
 		case v.IsNumber():
@@ -131,13 +130,4 @@ func (w *worker) commandArguments() ([][]byte, error) {
 	}
 	w.digits = digits
 	return args, nil
-}
-
-func (w *worker) errorTable(message string) lua.Value { return w.wrap("err", w.NewString(message)) }
-
-// wrap makes the table with one field that stands for a reply of a type that Lua lacks.
-func (w *worker) wrap(field string, v lua.Value) lua.Value {
-	t := w.NewTable(0, 1)
-	w.SetField(t, field, v)
-	return t
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/scripts/lua"
+	"github.com/brinkcache/brink/scripts/lua/number"
 )
 
 // The version of Redis whose scripts Brink runs.
@@ -67,10 +68,10 @@ func setResp(state *lua.State) int {
 		w.fail("server.setresp() requires one argument.")
 	}
 	version, _ := w.ToNumber(w.Arg(1))
-	if truncate(version) != 2 && truncate(version) != 3 {
+	if number.Signed(version) != 2 && number.Signed(version) != 3 {
 		w.fail("RESP version must be 2 or 3.")
 	}
-	w.resp3 = truncate(version) == 3
+	w.resp3 = number.Signed(version) == 3
 	return 0
 }
 
@@ -94,7 +95,7 @@ func statusReply(state *lua.State) int {
 	if w.NumArgs() != 1 || !w.Arg(1).IsString() {
 		return w.Return(w.errorTable(wrongArguments))
 	}
-	return w.Return(w.wrap("ok", w.Arg(1)))
+	return w.Return(w.wrap(nameOk, w.Arg(1)))
 }
 
 func sha1Hex(state *lua.State) int {
@@ -118,11 +119,11 @@ func (s *Service) log(state *lua.State) int {
 	if w.NumArgs() < 2 {
 		w.fail("server.log() requires two arguments or more.")
 	}
-	number, ok := w.ToNumber(w.Arg(1))
+	given, ok := w.ToNumber(w.Arg(1))
 	if !ok {
 		w.fail("First argument must be a number (log level).")
 	}
-	level := truncate(number)
+	level := number.Signed(given)
 	if level < 0 || level >= int64(len(logLevels)) {
 		w.fail("Invalid log level.")
 	}
@@ -146,7 +147,7 @@ func (s *Service) log(state *lua.State) int {
 // checkCommand implements redis.acl_check_cmd.
 func (s *Service) checkCommand(state *lua.State) int {
 	w := runningWorker(state, "acl_check_cmd")
-	args, err := w.commandArguments()
+	args, err := w.commandArguments(w.Args())
 	if err != nil {
 		w.Raise(w.errorTable(engine.Message(err)))
 	}
@@ -169,7 +170,7 @@ func setReplication(state *lua.State) int {
 	if w.NumArgs() != 1 {
 		w.fail("server.set_repl() requires one argument.")
 	}
-	if targets, _ := w.ToNumber(w.Arg(1)); truncate(targets)&^replicateAll != 0 {
+	if targets, _ := w.ToNumber(w.Arg(1)); number.Signed(targets)&^replicateAll != 0 {
 		w.fail("Invalid replication flags. Use REPL_AOF, REPL_REPLICA, REPL_ALL or REPL_NONE.")
 	}
 	return 0

@@ -15,20 +15,17 @@ import (
 const (
 	// loadTimeout bounds a library's main chunk when it is loaded, as in Redis.
 	loadTimeout = 500 * time.Millisecond
-	// maxFunctions bounds a library, whose main chunk runs again for each call.
+	// maxFunctions bounds a library, whose functions are all made again or copied for each call.
 	maxFunctions = 1000
 )
 
-// A registration is the state of redis.register_function while a library's main
-// chunk runs. That happens once when it is loaded, to learn its functions, and
-// again for each call, so that every call starts from a clean heap.
+// A registration is the state of redis.register_function while a library's main chunk runs. That happens
+// when it is loaded, to learn its functions, and again to make the heap from which each call starts.
 type registration struct {
 	open bool
 
-	loading *luaLibrary
-
-	wanted string    // the function being called
-	holder lua.Value // a table on the stack, which keeps its callback from the collector
+	loading   *luaLibrary
+	callbacks lua.Value // by name, in a table on the stack
 }
 
 type luaLibrary struct {
@@ -36,15 +33,19 @@ type luaLibrary struct {
 	functions []*function
 }
 
-// callback runs a library's main chunk, and returns what it registers as the function being called.
+// callback returns what a library's main chunk registers as the function being called.
 func (w *worker) callback(chunk lua.Value) lua.Value {
-	holder := w.NewTable(1, 0)
-	w.Push(holder)
-	w.register(registration{wanted: w.run.name, holder: holder}, chunk)
-	if w.GetInt(holder, 1) == lua.Nil {
+	callbacks := w.SetUp(func() lua.Value {
+		callbacks := w.NewTable(0, 0)
+		w.Push(callbacks)
+		w.register(registration{callbacks: callbacks}, chunk)
+		return callbacks
+	})
+	callback := w.GetField(callbacks, w.run.name)
+	if callback == lua.Nil {
 		w.fail("The library did not register " + w.run.name + " this time. Its main chunk must always do the same")
 	}
-	return w.GetInt(holder, 1)
+	return callback
 }
 
 func (w *worker) register(r registration, chunk lua.Value) {
@@ -134,8 +135,8 @@ func registerFunction(state *lua.State) int {
 	}
 	if w.registration.loading != nil {
 		w.learnFunction(name, callback)
-	} else if name.IsString() && string(w.Bytes(name)) == w.registration.wanted {
-		w.SetInt(w.registration.holder, 1, callback)
+	} else if name.IsString() {
+		w.Set(w.registration.callbacks, name, callback)
 	}
 	return 0
 }

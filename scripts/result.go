@@ -1,10 +1,9 @@
 package scripts
 
 import (
-	"math"
-
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/scripts/lua"
+	"github.com/brinkcache/brink/scripts/lua/number"
 )
 
 // maxReplyDepth bounds the nesting of a reply, which a table inside itself would make endless.
@@ -13,41 +12,39 @@ const maxReplyDepth = 1000
 // elementBytes is about what an element of a reply costs besides its text.
 const elementBytes = 8
 
+// smallReply is the size of a reply that takes no more than some microseconds to write.
+const smallReply = 4 << 10
+
 // reply writes a script's result, by Redis's rules. A few tables that share
 // their elements can stand for a huge reply, and a reply cannot be taken back
-// half way, so a first pass holds it to the run's limits.
+// half way, so a first pass holds all but a small one to the run's limits.
 func (w *worker) reply(v lua.Value) {
-	if v.IsTable() {
-		if w.replyShortList(v) {
-			return
-		}
+	if v.IsTable() && w.roomAfter(v, smallReply) < 0 {
 		(&resultWriter{worker: w, out: engine.Discard, metered: true}).value(v, 0)
 		w.Unmeter()
 	}
 	(&resultWriter{worker: w, out: w.run.out}).value(v, 0)
 }
 
-// replyShortList writes t if it is an array of a few numbers and short strings, as most results are.
-func (w *worker) replyShortList(t lua.Value) bool {
-	const few, short = 8, 1024
-	if w.HasFields(t) {
-		return false
-	}
-	var items [few]lua.Value
-	length := 0
-	for v := w.GetInt(t, 1); v != lua.Nil; v = w.GetInt(t, length+1) {
-		if length == few || v.IsTable() || v.IsString() && len(w.Bytes(v)) > short {
-			return false
+// roomAfter takes the size of the table t from room. The result is negative unless
+// t fits, and is a status or is made of lists, as most results are.
+func (w *worker) roomAfter(t lua.Value, room int) int {
+	list, isList := w.AsList(t)
+	if !isList {
+		if status := w.field(t, nameOk); status.IsString() && w.field(t, nameErr) == lua.Nil {
+			return room - len(w.Bytes(status))
 		}
-		items[length] = v
-		length++
+		return -1
 	}
-	r := resultWriter{worker: w, out: w.run.out}
-	r.out.Array(length)
-	for _, v := range items[:length] {
-		r.value(v, 1)
+	room -= elementBytes * list.Len()
+	for i := 0; i < list.Len() && room >= 0; i++ {
+		if v := list.At(i); v.IsString() {
+			room -= len(w.Bytes(v))
+		} else if v.IsTable() {
+			room = w.roomAfter(v, room)
+		}
 	}
-	return true
+	return room
 }
 
 type resultWriter struct {
@@ -75,7 +72,7 @@ func (r *resultWriter) value(v lua.Value, depth int) {
 	r.count(0)
 	switch {
 	case v.IsNumber():
-		r.out.Int(truncate(v.Float()))
+		r.out.Int(number.Signed(v.Float()))
 	case v.IsString():
 		r.out.Bulk(r.text(v))
 	case v.IsTable():
@@ -89,20 +86,19 @@ func (r *resultWriter) value(v lua.Value, depth int) {
 	}
 }
 
-// truncate converts as C does on amd64, which Go leaves to the processor.
-func truncate(f float64) int64 {
-	if math.Abs(f) < 1<<63 {
-		return int64(f)
-	}
-	return math.MinInt64
-}
-
 func (r *resultWriter) table(t lua.Value, depth int) {
 	if depth > maxReplyDepth {
 		r.out.Error("ERR reached lua stack limit")
 		return
 	}
-	if r.HasFields(t) && r.typed(t, depth) {
+	if list, ok := r.AsList(t); ok {
+		r.out.Array(list.Len())
+		for i := range list.Len() {
+			r.value(list.At(i), depth)
+		}
+		return
+	}
+	if r.typed(t, depth) {
 		return
 	}
 	length := 0
@@ -117,25 +113,25 @@ func (r *resultWriter) table(t lua.Value, depth int) {
 
 // typed writes a table whose field says that it is of a type that Lua lacks, if it is one.
 func (r *resultWriter) typed(t lua.Value, depth int) bool {
-	if v := r.GetField(t, "err"); v.IsString() {
+	if v := r.field(t, nameErr); v.IsString() {
 		r.error(string(r.text(v)), depth)
-	} else if v := r.GetField(t, "ok"); v.IsString() {
+	} else if v := r.field(t, nameOk); v.IsString() {
 		r.status(r.text(v))
-	} else if v := r.GetField(t, "double"); v.IsNumber() {
+	} else if v := r.field(t, nameDouble); v.IsNumber() {
 		r.out.Double(v.Float())
-	} else if v := r.GetField(t, "big_number"); v.IsString() {
+	} else if v := r.field(t, nameBigNumber); v.IsString() {
 		r.out.BigNumber(oneLine(r.text(v)))
-	} else if v := r.GetField(t, "verbatim_string"); v.IsTable() && r.GetField(v, "format").IsString() && r.GetField(v, "string").IsString() {
+	} else if v := r.field(t, nameVerbatim); v.IsTable() && r.field(v, nameFormat).IsString() && r.field(v, nameString).IsString() {
 		format := [3]byte{' ', ' ', ' '}
-		copy(format[:], r.Bytes(r.GetField(v, "format")))
-		r.out.Verbatim(string(format[:]), r.text(r.GetField(v, "string")))
-	} else if v := r.GetField(t, "map"); v.IsTable() {
+		copy(format[:], r.Bytes(r.field(v, nameFormat)))
+		r.out.Verbatim(string(format[:]), r.text(r.field(v, nameString)))
+	} else if v := r.field(t, nameMap); v.IsTable() {
 		r.out.Map(r.countPairs(v))
 		for key, item, cursor := r.Next(v, 0); key != lua.Nil; key, item, cursor = r.Next(v, cursor) {
 			r.value(key, depth)
 			r.value(item, depth)
 		}
-	} else if v := r.GetField(t, "set"); v.IsTable() {
+	} else if v := r.field(t, nameSet); v.IsTable() {
 		r.out.Set(r.countPairs(v))
 		for key, _, cursor := r.Next(v, 0); key != lua.Nil; key, _, cursor = r.Next(v, cursor) {
 			r.value(key, depth)
@@ -155,8 +151,8 @@ func (r *resultWriter) error(message string, depth int) {
 }
 
 func (r *resultWriter) status(text []byte) {
-	if string(text) == "OK" { // The usual one, without an allocation.
-		r.out.Status("OK")
+	if string(text) == usualStatus { // It needs no allocation.
+		r.out.Status(usualStatus)
 	} else {
 		r.out.Status(string(text))
 	}

@@ -61,6 +61,7 @@ func New(e *engine.Engine, limits Limits, logger *slog.Logger) (*Service, error)
 	runtime, err := lua.NewRuntime(lua.Config{
 		Libraries: slices.Concat(lib.All(), s.redisLibraries()),
 		Variables: []string{keysVariable: "KEYS", argsVariable: "ARGV"},
+		Names:     replyNames(),
 		Tag:       s.literals.tag,
 		Caught:    caught,
 	})

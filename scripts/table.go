@@ -3,8 +3,10 @@ package scripts
 import (
 	"bytes"
 	"crypto/sha1"
+	"encoding/binary"
 	"encoding/hex"
 	"sync"
+	"sync/atomic"
 
 	"github.com/brinkcache/brink/engine"
 )
@@ -47,6 +49,13 @@ func newScript(original []byte) (*script, error) {
 	return s, nil
 }
 
+const recentBits = 8
+
+// recentSlot hashes the first eight digits of a digest.
+func recentSlot(digest []byte) uint64 {
+	return binary.LittleEndian.Uint64(digest) * 0x9E3779B97F4A7C15 >> (64 - recentBits)
+}
+
 // A scriptTable finds a space's scripts by digest and by text. The second
 // spares EVAL a SHA-1 on every call.
 type scriptTable struct {
@@ -54,6 +63,8 @@ type scriptTable struct {
 	byDigest map[string]*script
 	byText   map[string]*script
 	clock    recency
+	// recent spares EVALSHA the lock, which all cores would fight over. It is written under the lock.
+	recent [1 << recentBits]atomic.Pointer[script]
 
 	evaluated      map[string]*script // those that may be evicted
 	evaluatedBytes int
@@ -69,13 +80,20 @@ func (t *scriptTable) withText(text []byte) *script {
 }
 
 func (t *scriptTable) withDigest(digest []byte) *script {
-	t.mu.RLock()
-	s := t.byDigest[string(digest)]
-	if s == nil && len(digest) == 2*sha1.Size {
-		s = t.byDigest[string(bytes.ToLower(digest))]
+	if len(digest) != 2*sha1.Size {
+		return nil
 	}
-	t.mu.RUnlock()
-	return t.use(s)
+	slot := &t.recent[recentSlot(digest)]
+	if s := slot.Load(); s != nil && s.name == string(digest) {
+		return t.use(s)
+	}
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	if s := t.byDigest[string(digest)]; s != nil {
+		slot.Store(s)
+		return t.use(s)
+	}
+	return t.use(t.byDigest[string(bytes.ToLower(digest))])
 }
 
 func (t *scriptTable) use(s *script) *script {
@@ -115,6 +133,7 @@ func (t *scriptTable) add(s *script, keep bool) error {
 		t.spare(oldest)
 		delete(t.byText, text)
 		delete(t.byDigest, oldest.name)
+		t.recent[recentSlot([]byte(oldest.name))].Store(nil)
 		t.evicted++
 	}
 	return nil
@@ -130,6 +149,9 @@ func (t *scriptTable) flush() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.byText, t.byDigest, t.evaluated, t.evaluatedBytes, t.keptBytes = nil, nil, nil, 0, 0
+	for i := range t.recent {
+		t.recent[i].Store(nil)
+	}
 }
 
 func (t *scriptTable) addFigures(f *Figures) {

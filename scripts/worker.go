@@ -81,7 +81,7 @@ func (s *Service) runLua(c *invocation) error {
 func (w *worker) errorText(raised *lua.Error) string {
 	switch v := raised.Value; {
 	case v.IsTable():
-		if message := w.GetField(v, "err"); message.IsString() {
+		if message := w.field(v, nameErr); message.IsString() {
 			return string(w.Bytes(message))
 		}
 		return "ERR unknown error"

@@ -38,8 +38,10 @@ func (s *State) setStackLimit(limit uint32) {
 		clear(s.heap.Range(s.cleared, limit))
 		s.cleared = limit
 	}
-	s.stackLimit = limit
-	s.limit.Set(uint64(limit))
+	if s.stackLimit = limit; limit != s.sharedLimit {
+		s.sharedLimit = limit
+		s.limit.Set(uint64(limit))
+	}
 }
 
 // growStack lets the stack reach at least the address end.

@@ -40,6 +40,24 @@ func (c *Contents) Value(i int) Value {
 	return Value(binary.LittleEndian.Uint64(c.array[i*heap.Word:]))
 }
 
+// A List is a view of values in a row, which holds until Lua code runs.
+type List []byte
+
+// Len returns the number of values.
+func (l List) Len() int { return len(l) / heap.Word }
+
+// At returns value i, counted from 0.
+func (l List) At(i int) Value { return Value(binary.LittleEndian.Uint64(l[i*heap.Word:])) }
+
+// AsList returns the elements of the table t, if its keys are known to be just 1 to some number.
+func (s *State) AsList(t Value) (List, bool) {
+	array, entries, holes := s.heap.View(t)
+	return array, len(entries) == 0 && !holes
+}
+
+// Args returns the arguments of the running Function.
+func (s *State) Args() List { return s.heap.Range(s.argAddr(1), s.argAddr(1+s.frame.args)) }
+
 // Shift moves t[first] to t[last] up by one place or, with a step of -1, down. The place left keeps its value.
 func (s *State) Shift(t Value, first, last, step int) {
 	move := func(i int) {

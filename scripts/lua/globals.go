@@ -20,6 +20,7 @@ type globals struct {
 	functions  []Function // By handle.
 	names      map[Value]string
 	members    map[member]Value
+	ready      []Value // Config.Names.
 	variables  []string
 	addrs      []uint32 // Of the variables' values.
 }
@@ -44,6 +45,9 @@ func newGlobals(config Config) *globals {
 	}
 	for t := range heap.NumTypes {
 		g.TypeNames[t] = b.literal(t.String())
+	}
+	for _, name := range config.Names {
+		g.ready = append(g.ready, b.literal(name))
 	}
 	g.table = b.heap.NewTable(0, 0)
 	b.set(g.table, "_G", g.table)

@@ -5,6 +5,7 @@ import (
 	"sort"
 
 	"github.com/brinkcache/brink/scripts/lua/codegen"
+	"github.com/brinkcache/brink/scripts/lua/heap"
 	"github.com/brinkcache/brink/wasm"
 )
 
@@ -14,6 +15,8 @@ const (
 	maxInstances = 4096
 	// maxDeadCode is the released code that a worker may pin, unless it has even more that is live.
 	maxDeadCode = 2 << 20
+	// maxSetUpBytes bounds the heaps that a worker keeps for State.SetUp.
+	maxSetUpBytes = 2 << 20
 )
 
 // An instance is a chunk that has been linked into a worker.
@@ -22,37 +25,43 @@ type instance struct {
 	firstCode uint32 // The main function's index in the function table.
 }
 
+// A linkedScript is what one worker knows of a script.
+type linkedScript struct {
+	script   *Script
+	mainCode uint32
+	setUp    *heap.Snapshot // The heap after State.SetUp, if it was kept.
+	built    Value
+}
+
 // linker is a worker's record of its instances.
 type linker struct {
 	instances []instance // In the order of the function table.
-	scripts   map[*Script]uint32
+	scripts   map[*Script]*linkedScript
 	loaded    map[loadedKey]uint32 // Chunks from loadstring.
-	last      *Script
-	lastCode  uint32
+	last      *linkedScript
 
 	releasesSeen       uint64
 	liveCode, deadCode int
+	setUpBytes         int
 }
 
-// mainCode returns the index of a script's main function, and links the script if it is new to the worker.
-func (s *State) mainCode(script *Script) uint32 {
-	if script != s.last {
-		code, ok := s.scripts[script]
-		if !ok {
-			code = s.linkScript(script)
+// linked links a script if it is new to the worker.
+func (s *State) linked(script *Script) *linkedScript {
+	if s.last == nil || s.last.script != script {
+		if s.last = s.scripts[script]; s.last == nil {
+			s.last = s.linkScript(script)
 		}
-		s.last, s.lastCode = script, code
 	}
-	return s.lastCode
+	return s.last
 }
 
-func (s *State) linkScript(script *Script) uint32 {
+func (s *State) linkScript(script *Script) *linkedScript {
 	script.mu.RLock()
 	defer script.mu.RUnlock()
-	code := s.link(&script.chunk, script.code)
-	s.scripts[script] = code
+	linked := &linkedScript{script: script, mainCode: s.link(&script.chunk, script.code)}
+	s.scripts[script] = linked
 	s.liveCode += script.Size()
-	return code
+	return linked
 }
 
 // link instantiates a chunk, whose machine code it compiles if there is none.
@@ -87,9 +96,10 @@ func (s *State) chunkOf(fn Value) *chunk {
 func (s *State) pinsTooMuch() bool {
 	if releases := s.runtime.releases.Load(); releases != s.releasesSeen {
 		s.releasesSeen = releases
-		for script := range s.scripts {
+		for script, linked := range s.scripts {
 			if script.released.Load() {
 				delete(s.scripts, script)
+				s.last, s.setUpBytes = nil, s.setUpBytes-linked.setUp.Size()
 				s.liveCode -= script.Size()
 				s.deadCode += script.Size()
 			}

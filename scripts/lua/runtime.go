@@ -26,6 +26,8 @@ type Config struct {
 	Libraries []Library
 	// Variables names the globals that each run sets with SetVariable, such as KEYS and ARGV.
 	Variables []string
+	// Names lists strings that State.Name returns at no cost, ready to be keys.
+	Names []string
 	// Tag, if set, is asked once about each string literal when it is compiled. State.Tag repeats
 	// its answer at no cost. It must be safe for concurrent use.
 	Tag func(literal []byte) uint16

@@ -35,14 +35,15 @@ type State struct {
 	// Host is for the embedder. It stays with the worker from run to run.
 	Host any
 
-	runtime   *Runtime
-	globals   *globals
-	functions []Function // The libraries', by handle.
-	sandbox   *wasm.Sandbox[*State]
-	entries   []*wasm.Entry // Not in use.
-	fuel      wasm.Global
-	limit     wasm.Global // A copy of stackLimit.
-	broken    bool        // By a fault in the run time itself.
+	runtime     *Runtime
+	globals     *globals
+	functions   []Function // The libraries', by handle.
+	sandbox     *wasm.Sandbox[*State]
+	entries     []*wasm.Entry // Not in use.
+	fuel        wasm.Global
+	limit       wasm.Global // A copy of stackLimit.
+	sharedLimit uint32      // What limit holds.
+	broken      bool        // By a fault in the run time itself.
 	linker
 
 	heap  heap.Heap
@@ -78,7 +79,7 @@ type frame struct {
 
 func (r *Runtime) newState() (*State, error) {
 	s := &State{runtime: r, globals: r.globals, functions: r.globals.functions, meter: r.wasm.Meter()}
-	s.scripts, s.loaded = map[*Script]uint32{}, map[loadedKey]uint32{}
+	s.scripts, s.loaded = map[*Script]*linkedScript{}, map[loadedKey]uint32{}
 	shared, err := r.shared()
 	if err != nil {
 		return nil, fmt.Errorf("compile the Lua run time: %w", err)
@@ -111,17 +112,37 @@ func (s *State) Run(script *Script, limits Limits, body func(chunk Value)) (err 
 		limits.Memory = heap.MaxLimit
 	}
 	s.meter.Start(limits.Timeout, limits.Poll)
-	s.heap.Reset(script.constants, limits.Memory)
+	linked := s.linked(script)
+	if linked.setUp == nil {
+		s.heap.Reset(script.constants, limits.Memory)
+	} else {
+		s.heap.Restore(linked.setUp, limits.Memory)
+	}
 	for _, addr := range s.globals.addrs {
 		s.heap.Store(addr, Nil)
 	}
 	s.stackBase = script.constants.End()
 	s.cleared = s.stackBase
 	s.startStack()
-	main := s.heap.NewClosure(heap.TagFunction, s.mainCode(script), 0)
+	main := s.heap.NewClosure(heap.TagFunction, linked.mainCode, 0)
 	s.heap.Store(s.frame.fp+core.FrameFunction, main)
 	body(main)
 	return nil
+}
+
+// SetUp returns what build returns, with the heap as build leaves it. It must be the first thing
+// that a run does. Later runs of the script may start from a copy of that heap, and skip build.
+func (s *State) SetUp(build func() Value) Value {
+	linked := s.last
+	if linked.setUp != nil {
+		return linked.built
+	}
+	built := build()
+	if len(s.handles)+len(s.locals)+len(s.pinned) == 0 { // Nothing of it is outside linear memory.
+		linked.setUp, linked.built = s.heap.Snapshot(maxSetUpBytes-s.setUpBytes), built
+		s.setUpBytes += linked.setUp.Size()
+	}
+	return built
 }
 
 // finish drops all that a run has left outside linear memory.

@@ -11,6 +11,12 @@ import (
 // NewTable makes a table with room for the keys 1..size and for entries other keys.
 func (s *State) NewTable(size, entries int) Value { return s.heap.NewTable(size, entries) }
 
+// NewField makes a table with one field, whose key comes from Name.
+func (s *State) NewField(key, v Value) Value {
+	t, _ := s.heap.NewSmallRecord([]Value{key, v})
+	return t
+}
+
 // NewStringArray makes a table that holds copies of items under the keys 1..len(items).
 func (s *State) NewStringArray(items [][]byte) Value { return s.heap.NewStringArray(items) }
 
@@ -23,12 +29,9 @@ func (s *State) Get(t, key Value) Value { return s.heap.Get(t, key) }
 // GetInt returns t[i].
 func (s *State) GetInt(t Value, i int) Value { return s.heap.GetInt(t, i) }
 
-// HasFields reports whether t may have keys outside its array.
-func (s *State) HasFields(t Value) bool { return s.heap.U32(t.Addr()+heap.TableUsed) != 0 }
-
 // GetField returns t[name]. It is very cheap on a table that is only an array.
 func (s *State) GetField(t Value, name string) Value {
-	if !s.HasFields(t) {
+	if s.heap.U32(t.Addr()+heap.TableUsed) == 0 {
 		return Nil
 	}
 	if key, ok := s.heap.Interned([]byte(name)); ok {
@@ -49,6 +52,9 @@ func (s *State) SetInt(t Value, i int, v Value) {
 	s.checkWritable(t)
 	s.heap.SetInt(t, i, v)
 }
+
+// Extend appends v, which is not Nil, to an array that NewTable made with room for it. It cannot fail.
+func (s *State) Extend(t, v Value) { s.heap.Extend(t, v) }
 
 // SetField does t[name] = v. It raises an error if t is read-only.
 func (s *State) SetField(t Value, name string, v Value) { s.Set(t, s.NewKey([]byte(name)), v) }

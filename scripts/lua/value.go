@@ -55,6 +55,12 @@ func (s *State) NewBytes(text []byte) Value { return s.heap.NewBytes(text) }
 // NewKey is NewBytes for a string that will be a table key. It reuses an equal key if there is one.
 func (s *State) NewKey(text []byte) Value { return s.heap.NewKey(text) }
 
+// Name returns the string Config.Names[i].
+func (s *State) Name(i int) Value { return s.globals.ready[i] }
+
+// TryNewBytes is NewBytes if that takes no more memory, and so cannot stop the run.
+func (s *State) TryNewBytes(text []byte) (v Value, ok bool) { return s.heap.TryNewBytes(text) }
+
 // AllocString makes a string of n bytes, which the caller fills before it makes any other value.
 func (s *State) AllocString(n int) (Value, []byte) { return s.heap.AllocString(n) }
 

@@ -29,9 +29,23 @@ func (h *Heap) LooseBytes(s Value) []byte {
 
 // NewBytes is NewString.
 func (h *Heap) NewBytes(text []byte) Value {
-	addr := h.U32(RegFree)
-	if !isShort(text) || h.U32(RegWindowEnd)-addr < StringBytes+shortText {
-		return NewString(h, text)
+	if v, ok := h.TryNewBytes(text); ok {
+		return v
+	}
+	return NewString(h, text)
+}
+
+// TryNewBytes is NewBytes if the string fits the allocation window.
+func (h *Heap) TryNewBytes(text []byte) (v Value, ok bool) {
+	registers := (*[registersEnd]byte)(h.mem)
+	addr := binary.LittleEndian.Uint32(registers[RegFree:])
+	if int(binary.LittleEndian.Uint32(registers[RegWindowEnd:])-addr) < StringBytes+shortText+len(text) {
+		return Nil, false
+	}
+	binary.LittleEndian.PutUint32(registers[RegFree:], addr+uint32(stringSize(len(text))))
+	if !isShort(text) {
+		copy(h.initString(addr, len(text)), text)
+		return Box(TagString, addr), true
 	}
 	first, second := shortWords(text)
 	object := (*[StringBytes + shortText]byte)(h.at(addr, StringBytes+shortText))
@@ -39,8 +53,7 @@ func (h *Heap) NewBytes(text []byte) Value {
 	binary.LittleEndian.PutUint64(object[StringInterned:], 0)
 	binary.LittleEndian.PutUint64(object[StringBytes:], first)
 	binary.LittleEndian.PutUint64(object[StringBytes+Word:], second)
-	h.setU32(RegFree, addr+uint32(stringSize(len(text))))
-	return Box(TagString, addr)
+	return Box(TagString, addr), true
 }
 
 // NewKey is InternBytes.

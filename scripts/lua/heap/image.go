@@ -66,14 +66,20 @@ func NewBuilder(libraries *Image) *Builder {
 }
 
 // Image returns the objects made so far.
-func (b *Builder) Image() *Image {
-	end := b.frontier
-	if b.U32(RegWindowEnd) == end {
-		end = b.U32(RegFree)
+func (b *Builder) Image() *Image { return b.imageOf(b.start, b.end()) }
+
+// end returns the address after the last object.
+func (h *Heap) end() uint32 {
+	if h.U32(RegWindowEnd) == h.frontier {
+		return h.U32(RegFree)
 	}
+	return h.frontier
+}
+
+func (h *Heap) imageOf(start, end uint32) *Image {
 	return &Image{
-		seed: b.seed, start: b.start, bytes: slices.Clone(b.mem[b.start:end]),
-		intern: [...]uint32{b.U32(RegIntern), b.U32(RegInternMask), b.U32(RegInternRoom)},
+		seed: h.seed, start: start, bytes: slices.Clone(h.mem[start:end]),
+		intern: [...]uint32{h.U32(RegIntern), h.U32(RegInternMask), h.U32(RegInternRoom)},
 	}
 }
 

@@ -98,6 +98,14 @@ func (h *Heap) setEntries(t, entries uint32, capacity int) {
 	clear(h.Range(entries+uint32(capacity), entries+uint32(entriesSize(capacity))))
 }
 
+// Extend appends v, which is not Nil, to the array of t, which must have room for it.
+func (h *Heap) Extend(t, v Value) {
+	header := (*[TableHeader]byte)(h.at(t.Addr(), TableHeader))
+	extent := binary.LittleEndian.Uint32(header[TableExtent:])
+	binary.LittleEndian.PutUint32(header[TableExtent:], extent+1)
+	h.Store(binary.LittleEndian.Uint32(header[TableArray:])+extent*Word, v)
+}
+
 // ReadOnly reports whether t belongs to the libraries.
 func (h *Heap) ReadOnly(t Value) bool { return t.Addr() < h.libraryEnd }
 
