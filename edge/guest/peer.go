@@ -14,8 +14,13 @@ import (
 	"github.com/brinkcache/brink/engine/pubsub"
 )
 
-// maxRenewalBytes is more than a message that holds only a renewal can have.
-const maxRenewalBytes = 32
+const (
+	// maxRenewalBytes is more than a message that holds only a renewal can have.
+	maxRenewalBytes = 32
+	// A message of writes has a word in about bytesPerWord, tickets included. One of large values has far fewer, so room is made for at most maxWords.
+	bytesPerWord = 30
+	maxWords     = 1 << 14
+)
 
 type peer struct {
 	*visit
@@ -82,7 +87,7 @@ func (p *peer) renew(acknowledged, received int64) {
 func (p *peer) Hungry() bool { return !p.crowded() }
 
 func (p *peer) Receive(message []byte) error {
-	var args arena
+	args := make(arena, 0, min(len(message)/bytesPerWord, maxWords))
 	return p.decoder.Each(message, func(f *frame.Frame) error { return errors.Join(p.handle(f, &args), f.Err()) })
 }
 

@@ -15,6 +15,7 @@ import (
 type edgeLane struct {
 	lane
 	worker[task]
+	call      engine.Call // the one on offer, which here costs no allocation
 	number    int64
 	unflushed []int64 // requests whose answers have yet to pass the reply gate
 	redirect  error   // what the last command got in place of a reply
@@ -175,12 +176,14 @@ func (l *edgeLane) start(t *task) (taken bool) {
 	if l.answers.Version = t.Version; t.WatchLost {
 		l.session.Client().BreakWatch()
 	}
-	call := l.session.Resolve(t.args)
+	call := &l.call
+	*call = l.session.Resolve(t.args)
+	defer func() { *call = engine.Call{} }()
 	if call.Ticket = t.Ticket; l.recalls.Load() > 0 && !l.expected && t.ID != frame.Unheard && t.Ticket == nil && call.Spec != nil && call.Spec.Flags&engine.Blocking != 0 {
 		l.peer.refuse(t.ID, link.ErrUnblocked) // It could take what another lane has pushed since.
 		return true
 	}
-	return l.offer(t.ID, &call)
+	return l.offer(t.ID, call)
 }
 
 const errLaneEnded engine.Error = "ERR the upstream has ended the session"

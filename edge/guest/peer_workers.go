@@ -17,6 +17,7 @@ type worker[T any] struct {
 
 	// The lock of the peer's crew guards these.
 	inbox            []T
+	batch            int // how many came last, as pipelines tend to repeat
 	stirred, running bool
 }
 
@@ -33,6 +34,9 @@ func (w *worker[T]) give(job T) {
 	c := &w.peer.crew
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if w.inbox == nil {
+		w.inbox = make([]T, 0, w.batch)
+	}
 	w.inbox = append(w.inbox, job)
 	w.stirLocked()
 }
@@ -57,13 +61,14 @@ func (w *worker[T]) run() {
 	c.mu.Lock()
 	for w.running = true; w.stirred && !c.closed; c.mu.Lock() {
 		w.stirred = false
-		for _, job := range w.inbox {
-			w.jobs.push(job)
-		}
-		if clear(w.inbox); cap(w.inbox) > keptItems {
+		if w.batch = len(w.inbox); w.jobs.len() == 0 {
+			w.jobs, w.inbox = queue[T]{items: w.inbox}, w.jobs.items
+		} else {
+			for _, job := range w.inbox {
+				w.jobs.push(job)
+			}
 			w.inbox = nil
 		}
-		w.inbox = w.inbox[:0]
 		c.mu.Unlock()
 		w.advance()
 	}

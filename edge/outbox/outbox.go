@@ -122,6 +122,9 @@ func (o *Outbox) put(frames []byte, needs engine.Position) {
 	if o.tail.Frames == nil {
 		o.tail.Frames = o.spares.take(len(frames))
 	}
+	if cap(o.tail.Frames)-len(o.tail.Frames) < len(frames) { // append grows a long message by too little, and leaves five times its size in garbage.
+		o.tail.Frames = slices.Grow(o.tail.Frames, max(len(frames), min(len(o.tail.Frames), crowdedBytes)))
+	}
 	o.tail = Message{Frames: append(o.tail.Frames, frames...), Needs: max(o.tail.Needs, needs)}
 	o.unsent += len(frames)
 	o.rouse()

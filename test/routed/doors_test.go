@@ -91,7 +91,7 @@ func figure(t *testing.T, n *host.Node, name string) int {
 	return must(strconv.Atoi(regexp.MustCompile(`(?m)^` + name + `:(\d+)`).FindStringSubmatch(info)[1]))(t)
 }
 
-// A door runs pipelines, whose commands are words apart. It shows replies as fmt does, and an error behind a dash.
+// A door runs pipelines, with · for a space inside a word and ¶ for a new line. It shows replies as fmt does, and an error behind a dash.
 type door struct {
 	t    *testing.T
 	name string
@@ -103,7 +103,7 @@ func (d door) pipeline(lines ...string) []string {
 	for _, line := range lines {
 		var words []any
 		for word := range strings.FieldsSeq(line) {
-			words = append(words, strings.ReplaceAll(word, "·", " "))
+			words = append(words, strings.NewReplacer("·", " ", "¶", "\n").Replace(word))
 		}
 		commands = append(commands, words)
 	}

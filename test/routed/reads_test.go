@@ -267,3 +267,24 @@ func TestReplicaRefusesEdges(t *testing.T) {
 	eventually(t, "the cause is named", func() bool { return strings.Contains(embedded(t, linked).do("get k"), "is a replica") })
 	hold(t, both, "k", "v")
 }
+
+func TestUsersAndFunctionsSpreadFromAnyDoor(t *testing.T) {
+	c := startCluster(t, clustertest.Options{Groups: 2, Replicas: 1})
+	doors := allDoors(t, c.Nodes[0], c.Nodes[3])
+	for i, d := range doors {
+		name := fmt.Sprint("f", i)
+		library := fmt.Sprintf("#!lua·name=%s¶redis.register_function('%s',function()·return·7·end)", name, name)
+		d.expect("function load "+library, name)
+		d.expect("fcall "+name+" 1 "+low, "7")
+		d.expect("fcall "+name+" 1 "+high, "7")
+	}
+	edge := startEdge(t, c.Nodes[1].URL)
+	doors[0].expect("acl setuser ann on >pw ~"+low+"* +@all", "OK")
+	ann := overRESP(t, edge)
+	ann.await("auth ann pw", "OK")
+	c.MoveTo(slotsOf(low), c.Nodes[1])
+	ann.expect("set "+low+" v", "OK")
+	ann.expect("mget "+low+" "+high, "-NOPERM...")
+	doors[0].expect("set "+high+" v", "OK")
+	ann.expect("keys *", "["+low+"]")
+}
