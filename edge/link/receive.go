@@ -3,6 +3,7 @@ package link
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/brinkcache/brink/edge/frame"
@@ -89,6 +90,10 @@ func (l *Uplink) takeLease(f *frame.Frame, now time.Time) error {
 	l.roundTrip, l.renewals = now.Sub(l.renewals[0]), l.renewals[1:]
 	l.leased, l.mark = l.leased || l.fresh(now), mark
 	l.box.Acknowledge(received)
+	if !l.vouches && l != u.seed && slices.Contains(u.Table().owners, l) { // A new primary is about to have its own leases.
+		l.renewAt = now
+	}
+	u.stirred = u.stirred || len(u.orphans) > 0
 	if !l.ready {
 		l.ready, u.stirred = true, true
 		l.sendFetches()
