@@ -8,14 +8,14 @@ import (
 	"time"
 )
 
-// The library gets the smallest buffer for reading that bufio has, and one for
-// writing that holds a control frame, so that those reach the wire whole.
+// The library gets the smallest buffer for reading that bufio has, and one for writing that holds a control frame.
 const libraryReadBytes, libraryWriteBytes = 16, 128
 
 // A hijacker puts a wire under the connection that the WebSocket library takes over.
 type hijacker struct {
 	http.ResponseWriter
-	wire *wire
+	wire    *wire
+	library *bufio.Reader
 }
 
 func (h *hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
@@ -25,5 +25,6 @@ func (h *hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	}
 	early, _ := buffers.Peek(buffers.Reader.Buffered())
 	h.wire = &wire{Conn: conn, bytes: direct(conn), buffer: make([]byte, minReadBytes), unread: bytes.Clone(early)}
-	return h.wire, bufio.NewReadWriter(bufio.NewReaderSize(h.wire, libraryReadBytes), bufio.NewWriterSize(h.wire, libraryWriteBytes)), conn.SetDeadline(time.Time{})
+	h.library = bufio.NewReaderSize(h.wire, libraryReadBytes)
+	return h.wire, bufio.NewReadWriter(h.library, bufio.NewWriterSize(h.wire, libraryWriteBytes)), conn.SetDeadline(time.Time{})
 }

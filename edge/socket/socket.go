@@ -3,8 +3,8 @@
 package socket
 
 import (
+	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -47,7 +47,8 @@ type Socket struct {
 
 	ws      *websocket.Conn
 	conn    net.Conn
-	wire    *wire // nil if it was dialled
+	wire    *wire         // nil if it was dialled
+	library *bufio.Reader // between that and ws
 	ctx     context.Context
 	cancel  context.CancelFunc
 	spare   []byte // for the next message
@@ -78,7 +79,7 @@ func Accept(w http.ResponseWriter, r *http.Request) (*Socket, error) {
 		return nil, err
 	}
 	s := newSocket(ws, taken.wire.Conn)
-	s.wire = taken.wire
+	s.wire, s.library = taken.wire, taken.library
 	return s, nil
 }
 
@@ -118,13 +119,7 @@ var ErrTooLarge = errors.New("the message is too large")
 func (s *Socket) Read() ([]byte, error) {
 	s.expectBytes()
 	message := s.spare
-	if s.spare = nil; s.wire != nil {
-		var found bool
-		var err error
-		if message, found, err = s.wire.readWhole(message); found || err != nil {
-			return message, cmp.Or(err, s.checkSize(message))
-		}
-	}
+	s.spare = nil
 	_, reader, err := s.ws.Reader(context.Background())
 	for err == nil {
 		if len(message) == cap(message) {
@@ -166,7 +161,9 @@ func (s *Socket) Recycle(message []byte) {
 }
 
 // HasUnread reports whether bytes that follow the last message have been received.
-func (s *Socket) HasUnread() bool { return s.wire != nil && s.wire.hasUnread() }
+func (s *Socket) HasUnread() bool {
+	return s.wire != nil && (s.library.Buffered() > 0 || s.wire.hasUnread())
+}
 
 func (s *Socket) expectBytes() {
 	if s.SilenceLimit > 0 {
@@ -213,13 +210,11 @@ func (s *Socket) Send(frames []byte) error {
 		s.uploadUntil.Store(time.Now().Add(time.Duration(len(frames)/chunkBytes) * chunkLimit).UnixNano())
 		defer s.uploadUntil.Store(0)
 	}
-	switch {
-	case s.wire == nil:
-		return s.ws.Write(context.Background(), kind, frames)
-	case kind == websocket.MessageText:
-		return s.wire.writeWhole(wholeText, frames)
+	send := func() error { return s.ws.Write(context.Background(), kind, frames) }
+	if s.wire == nil || len(frames) > joinBytes {
+		return send()
 	}
-	return s.wire.writeWhole(wholeBinary, frames)
+	return s.wire.join(send)
 }
 
 // SendFrom sends an outbox's messages, each once the log has released it, until
@@ -265,9 +260,6 @@ func (s *Socket) Farewell(box *outbox.Outbox, log *engine.Log, fault bool) {
 	status := websocket.StatusNormalClosure
 	if fault {
 		status = websocket.StatusPolicyViolation
-	}
-	if s.wire != nil {
-		s.wire.closing.Store(true)
 	}
 	_ = s.ws.Close(status, "")
 }

@@ -25,7 +25,6 @@ func echo(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// The library's client is the judge of the wire's own framing.
 func TestMessagesOfAnyLengthAndFragmentsCrossWhole(t *testing.T) {
 	for _, start := range []func(http.Handler) *httptest.Server{httptest.NewServer, httptest.NewTLSServer} {
 		server, ctx := start(http.HandlerFunc(echo)), t.Context()
