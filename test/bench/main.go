@@ -11,6 +11,8 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 )
 
@@ -67,10 +69,12 @@ func run(o options) error {
 	return runTables(o)
 }
 
+var contenders = []string{"brink", "valkey", "redis"}
+
 // runGroup gives each group fresh servers, so that none inherits another's heap.
 func runGroup(o options, g group) error {
 	var servers []*server
-	for _, name := range []string{"brink", "valkey", "redis"} {
+	for _, name := range contenders {
 		s, err := startServer(name, o.brink)
 		if err != nil {
 			return err
@@ -86,40 +90,46 @@ func runGroup(o options, g group) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", r.name, err)
 		}
-		ratio := min(costs[1], costs[2]) / costs[0]
+		ratio := lead(costs)
 		fmt.Printf("| %s | %d | %.2f | %.2f | %.2f | %.2fx | %gx%s |\n", r.name, r.pipeline, costs[0], costs[1], costs[2], ratio, r.target, verdict(ratio >= r.target))
 	}
 	return nil
 }
 
-// measure returns each server's median cost in microseconds. All get the same
-// number of operations, set by a warm-up, in alternating rounds.
-func measure(o options, servers []*server, r row) ([]float64, error) {
-	batch := connections * r.pipeline
-	var dearest float64
-	for _, s := range servers {
-		cost, err := s.cost(r, max(batch, minWarmUp))
-		if err != nil {
-			return nil, err
-		}
-		dearest = max(dearest, cost)
-	}
-	operations := max(2, int(float64(o.round.Microseconds())/dearest)/batch) * batch
+// lead returns the cheaper peer's cost as a multiple of Brink's.
+func lead(costs []float64) float64 { return min(costs[1], costs[2]) / costs[0] }
 
-	rounds := make([][]float64, len(servers))
-	for range o.rounds {
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+// measure returns each server's median cost for a row, in microseconds.
+func measure(o options, servers []*server, r row) ([]float64, error) {
+	args := append([]string{"-c", strconv.Itoa(connections), "--"}, strings.Fields(r.command)...)
+	batch := connections * r.pipeline
+	return medianCosts(servers, o.rounds, o.round, batch, max(2*batch, minWarmUp), func(s *server, operations int) error {
+		return s.load(operations, r.keys, r.pipeline, args...)
+	})
+}
+
+// medianCosts gives all servers the same number of operations, in alternating
+// rounds of about a length. That is whole batches, and no fewer than a warm-up has.
+func medianCosts(servers []*server, rounds int, length time.Duration, batch, warmUp int, load func(*server, int) error) ([]float64, error) {
+	costs := make([][]float64, len(servers))
+	for round, operations := 0, warmUp; round <= rounds; round++ {
+		var dearest float64
 		for i, s := range servers {
-			cost, err := s.cost(r, operations)
+			cost, err := s.cost(load, operations)
 			if err != nil {
 				return nil, err
 			}
-			rounds[i] = append(rounds[i], cost)
+			costs[i], dearest = append(costs[i], cost), max(dearest, cost)
+		}
+		if round == 0 {
+			operations = max(warmUp, int(float64(length.Microseconds())/dearest)/batch*batch)
 		}
 	}
 	medians := make([]float64, len(servers))
-	for i, costs := range rounds {
-		slices.Sort(costs)
-		medians[i] = costs[len(costs)/2]
+	for i := range medians {
+		medians[i] = median(costs[i][1:])
 	}
 	return medians, nil
 }

@@ -27,7 +27,7 @@ func runTables(o options) error {
 	if output, err := exec.Command("taskset", "-a", "-p", "-c", loadCore, strconv.Itoa(os.Getpid())).CombinedOutput(); err != nil {
 		return fmt.Errorf("taskset: %w: %s", err, output)
 	}
-	for _, t := range []table{sizeTable(), limitTable(), hitRateTable(o.traces), stallTable(), persistenceTable(), clusterTable()} {
+	for _, t := range []table{sizeTable(), limitTable(), hitRateTable(o.traces), stallTable(), scaleTable(), growthTable(), persistenceTable(), clusterTable()} {
 		t.trials = slices.DeleteFunc(t.trials, func(tr trial) bool { return !o.only.MatchString(tr.name) })
 		if len(t.trials) > 0 {
 			fmt.Print("\n", t.header, "\n")
@@ -38,7 +38,7 @@ func runTables(o options) error {
 			}
 		}
 	}
-	return nil
+	return sweep(o)
 }
 
 func verdict(met bool) string {

@@ -46,22 +46,23 @@ func stringGroups() []group {
 	return []group{{
 		fills: []fill{{million, set}},
 		rows: []row{
-			{"GET, a million keys", 64, million, get, 1.5},
-			{"SET, a million keys", 64, million, set, 1.5},
+			{"GET, a million keys", 64, million, get, 1.8},
+			{"SET, a million keys", 64, million, set, 2},
 			{"GET, a million keys", 16, million, get, 1.15},
 			{"GET, a million keys", 1, million, get, 1},
 			{"SET, a million keys", 1, million, set, 1},
 		},
 	}, {
 		fills: []fill{{million, incr}},
-		rows:  []row{{"INCR, a million keys", 64, million, incr, 1.5}},
+		rows:  []row{{"INCR, a million keys", 64, million, incr, 2}},
 	}, {
-		rows: []row{{"SET, new keys", 64, 2000 * million, set, 1.5}},
+		rows: []row{{"SET, new keys", 64, 2000 * million, set, 2}},
 	}}
 }
 
 // A family is measured on one collection, by its main write, point read and
 // range read. SIZE stands for the collection's size, and MIDDLE for half of it.
+// A range read asks for 100 elements, as valkey-benchmark's own does.
 type family struct {
 	fill     string
 	commands []string
@@ -71,13 +72,13 @@ var families = []family{
 	{"hset c field:__rand_int__ __data__", []string{
 		"hset c field:__rand_int__ __data__", "hget c field:__rand_int__", "hscan c 0 count 10"}},
 	{"rpush c __data__", []string{
-		"lpush c __data__ ; rpop c", "lindex c MIDDLE", "lrange c 0 9"}},
+		"lpush c __data__ ; rpop c", "lindex c MIDDLE", "lrange c 0 99"}},
 	{"sadd c member:__rand_int__", []string{
 		"sadd c member:__rand_int__", "sismember c member:__rand_int__", "sscan c 0 count 10"}},
 	{"zadd c __rand_1st__ member:__rand_2nd__", []string{
-		"zadd c __rand_int__ member:__rand_int__", "zscore c member:__rand_int__", "zrangebyscore c __rand_int__ +inf limit 0 10"}},
+		"zadd c __rand_int__ member:__rand_int__", "zscore c member:__rand_int__", "zrangebyscore c __rand_int__ +inf limit 0 100"}},
 	{"xadd c 1-__rand_int__ field __data__", []string{
-		"xadd c maxlen SIZE * field __data__", "xrevrange c + - count 1", "xrange c - + count 10"}},
+		"xadd c maxlen SIZE * field __data__", "xrevrange c + - count 1", "xrange c - + count 100"}},
 	{"setbit c SIZE 1", []string{
 		"setbit c MIDDLE 1", "getbit c MIDDLE", "bitcount c 0 1023"}},
 	{"pfadd c __rand_int__", []string{
@@ -93,10 +94,17 @@ func (f family) group(size int) group {
 	for _, command := range f.commands {
 		var names []string
 		for part := range strings.SplitSeq(command, ";") {
-			names = append(names, strings.ToUpper(strings.Fields(part)[0]))
+			names = append(names, commandName(part))
 		}
 		name := fmt.Sprintf("%s, %d elements", strings.Join(names, " and "), size)
-		g.rows = append(g.rows, row{name, 64, size, sized.Replace(command), 1.5})
+		r := row{name, 64, size, sized.Replace(command), 1.5}
+		switch names[0] {
+		case "HSET", "LPUSH", "SADD", "ZADD", "XADD":
+			r.target = 2
+		case "LRANGE", "ZRANGEBYSCORE", "XRANGE":
+			r.pipeline, r.target = 16, 2
+		}
+		g.rows = append(g.rows, r)
 	}
 	return g
 }

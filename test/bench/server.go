@@ -5,6 +5,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os/exec"
 	"strconv"
@@ -63,34 +64,42 @@ func (s *server) prepare(g group) error {
 
 // load runs valkey-benchmark, which fails on any error reply.
 func (s *server) load(operations, keys, pipeline int, args ...string) error {
+	_, err := s.benchmark(operations, keys, pipeline, append([]string{"-q"}, args...)...)
+	return err
+}
+
+// benchmark is load, and returns the report.
+func (s *server) benchmark(operations, keys, pipeline int, args ...string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), loadTimeout)
 	defer cancel()
 	if s.token != "" {
 		args = append([]string{"-a", s.token}, args...)
 	}
 	output, err := exec.CommandContext(ctx, "taskset", append([]string{
-		"-c", loadCore, "valkey-benchmark", "-q", "-h", "127.0.0.1", "-p", strconv.Itoa(s.port), "-d", "32",
+		"-c", loadCore, "valkey-benchmark", "-h", "127.0.0.1", "-p", strconv.Itoa(s.port), "-d", "32",
 		"-n", strconv.Itoa(operations), "-r", strconv.Itoa(keys), "-P", strconv.Itoa(pipeline),
 	}, args...)...).CombinedOutput()
 	if err != nil {
-		return fmt.Errorf("valkey-benchmark: %w: %s", err, bytes.TrimSpace(output))
+		return nil, fmt.Errorf("valkey-benchmark: %w: %s", err, bytes.TrimSpace(output))
 	}
-	return nil
+	return output, nil
 }
 
-// cost returns the server's CPU time for one of the row's operations, in microseconds.
-func (s *server) cost(r row, operations int) (float64, error) {
-	before, err := peer.CPUTime(s.pid)
-	if err != nil {
-		return 0, err
-	}
-	args := append([]string{"-c", strconv.Itoa(connections), "--"}, strings.Fields(r.command)...)
-	if err := s.load(operations, r.keys, r.pipeline, args...); err != nil {
-		return 0, err
-	}
-	if s.settle != nil {
-		s.settle()
-	}
-	after, err := peer.CPUTime(s.pid)
-	return (after - before).Seconds() * 1e6 / float64(operations), err
+// cost returns the server's CPU time for one of a load's operations, in microseconds.
+func (s *server) cost(load func(*server, int) error, operations int) (float64, error) {
+	spent, err := s.cpuDuring(func() error {
+		err := load(s, operations)
+		if err == nil && s.settle != nil {
+			s.settle()
+		}
+		return err
+	})
+	return spent.Seconds() * 1e6 / float64(operations), err
+}
+
+func (s *server) cpuDuring(work func() error) (time.Duration, error) {
+	before, beforeErr := peer.CPUTime(s.pid)
+	err := work()
+	after, afterErr := peer.CPUTime(s.pid)
+	return after - before, errors.Join(beforeErr, err, afterErr)
 }
