@@ -55,7 +55,7 @@ type Client struct {
 func (e *Engine) NewClient(session any) *Client {
 	c := &Client{Session: session, dice: rand.Uint32()}
 	c.tx = Tx{engine: e, client: c, space: &e.spaces[0], held: lockSet{shards: make([]uint64, len(e.spaces))}}
-	c.tx.planner.tx = &c.tx
+	c.tx.planner.tx, c.tx.handles.spares = &c.tx, &e.spareHandles
 	return c
 }
 
@@ -82,11 +82,8 @@ type Call struct {
 	// Ticket, unless nil, lets the command be sent again. It must not change once it is set.
 	Ticket *Ticket
 
-	// Where the key is, if Prefetch has worked it out.
-	located bool
-	slot    Slot
-	hash    uint64
-	glimpse glimpse
+	located bool // whereabouts are those of its likely key
+	whereabouts
 }
 
 func (e *Engine) locate(call *Call) {
@@ -140,6 +137,7 @@ func (c *Client) start(call *Call) {
 	case spec.Flags&OwnLocks == 0:
 		tx.newPlan().command(spec, call.Args)
 		tx.lock()
+		tx.prefetchPlanned()
 	case call.located:
 		tx.addHandleOf(call)
 	}
@@ -188,6 +186,7 @@ func (c *Client) RunAll(calls []Call, out Reply) {
 		plan.slot(home.index, w.slot, nil)
 	}
 	tx.lock()
+	tx.prefetchPlanned()
 	if err := w.enter(tx, flags); err != nil {
 		if tx.end(); !c.stray.set {
 			c.Unwatch()

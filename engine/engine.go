@@ -13,6 +13,7 @@ package engine
 
 import (
 	"hash/maphash"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -49,6 +50,8 @@ type Engine struct {
 	receipts receipts
 	counters [counterCount]atomic.Int64
 	arrivals atomic.Int64 // numbers the waiters
+
+	spareHandles sync.Pool
 
 	awaited, awaitedOrGone atomic.Int64
 

@@ -1,13 +1,19 @@
 package engine
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+	"sync"
+)
 
 // handles are the keys that a transaction has named.
 type handles struct {
 	all    []*Key // the first open are in use; the rest wait to be used again
 	open   int
 	recent *Key
-	byHash map[uint64]*Key // only with more than fewHandles
+	// chains index them by hash, once there are more than fewHandles. The newest of each comes first.
+	chains []*Key
+	spares *sync.Pool // of *[]*Key, for those beyond keptHandles
 }
 
 const (
@@ -16,13 +22,30 @@ const (
 	// keptHandles and keptBytes bound what an idle client keeps of a large transaction.
 	keptHandles = 128
 	keptBytes   = 16 << 10
+	// maxSpareHandles bounds what it leaves for the next one, to about 4 MB.
+	maxSpareHandles = 16 << 10
 )
 
 // handle finds or makes the handle for a name, without looking in the store.
 func (tx *Tx) handle(space *Space, name []byte) *Key {
-	h := &tx.handles
-	if k := h.recent; k != nil && k.is(space, name) {
+	if k := tx.handles.recent; k != nil && k.is(space, name) {
 		return k
+	}
+	return tx.otherHandle(space, name)
+}
+
+func (tx *Tx) otherHandle(space *Space, name []byte) *Key {
+	h := &tx.handles
+	// Handlers mostly open keys in the order in which they were planned.
+	if h.recent != nil && h.open > 1 {
+		next := h.recent.number + 1
+		if next == h.open {
+			next = 0
+		}
+		if k := h.all[next]; k.is(space, name) {
+			h.recent = k
+			return k
+		}
 	}
 	hash := tx.engine.hash(name)
 	if h.recent = h.find(space, name, hash); h.recent == nil {
@@ -39,7 +62,7 @@ func (k *Key) is(space *Space, name []byte) bool {
 }
 
 func (h *handles) find(space *Space, name []byte, hash uint64) *Key {
-	if h.byHash == nil {
+	if len(h.chains) == 0 {
 		for _, k := range h.all[:h.open] {
 			if k.hash == hash && k.is(space, name) {
 				return k
@@ -47,9 +70,9 @@ func (h *handles) find(space *Space, name []byte, hash uint64) *Key {
 		}
 		return nil
 	}
-	k := h.byHash[hash]
-	for k != nil && !k.is(space, name) {
-		k = k.sameHash
+	k := *h.chain(hash)
+	for k != nil && (k.hash != hash || !k.is(space, name)) {
+		k = k.chained
 	}
 	return k
 }
@@ -67,49 +90,76 @@ func (tx *Tx) addHandleOf(call *Call) {
 func (tx *Tx) addHandle(space *Space, hash uint64, slot Slot) *Key {
 	h := &tx.handles
 	if h.open == len(h.all) {
-		h.all = append(h.all, &Key{tx: tx})
+		h.grow(tx)
 	}
 	k := h.all[h.open]
 	h.open++
 	k.hash, k.slot = hash, slot
 	k.space, k.shard = space, &space.shards[slot.shard()]
 	h.recent = k
-	switch {
-	case h.byHash != nil:
-		h.index(k)
-	case h.open > fewHandles:
-		h.byHash = make(map[uint64]*Key, 4*fewHandles)
-		for _, k := range h.all[:h.open] {
-			h.index(k)
-		}
+	if h.open > fewHandles || len(h.chains) > 0 {
+		h.index()
 	}
 	return k
 }
 
-func (h *handles) index(k *Key) { k.sameHash, h.byHash[k.hash] = h.byHash[k.hash], k }
+func (h *handles) grow(tx *Tx) {
+	if len(h.all) == keptHandles {
+		if spare, ok := h.spares.Get().(*[]*Key); ok {
+			for _, k := range *spare {
+				k.tx = tx
+			}
+			h.all = append(h.all, *spare...)
+			return
+		}
+	}
+	h.all = append(h.all, &Key{tx: tx, number: len(h.all)})
+}
+
+func (h *handles) chain(hash uint64) **Key { return &h.chains[hash&uint64(len(h.chains)-1)] }
+
+// index adds the newest handle to the chains, which it makes anew if they have grown long.
+func (h *handles) index() {
+	unindexed := h.all[h.open-1 : h.open]
+	if h.open > len(h.chains) {
+		count := 4 * max(len(h.chains), 2*fewHandles)
+		h.chains, unindexed = slices.Grow(h.chains[:0], count)[:count], h.all[:h.open]
+		clear(h.chains)
+	}
+	for _, k := range unindexed {
+		chain := h.chain(k.hash)
+		k.chained, *chain = *chain, k
+	}
+}
 
 // closeNewest takes back the latest handle, whose key must not have been written.
 func (h *handles) closeNewest() {
 	h.open--
 	k := h.all[h.open]
-	if k.sameHash != nil {
-		h.byHash[k.hash] = k.sameHash
-	} else {
-		delete(h.byHash, k.hash)
+	if len(h.chains) > 0 {
+		*h.chain(k.hash) = k.chained
 	}
-	k.loaded, k.ref, k.entry, k.sameHash, h.recent = false, 0, nil, nil, nil
+	k.close()
+	h.recent = nil
+}
+
+func (k *Key) close() {
+	k.loaded, k.changed, k.written, k.savedFor, k.ref, k.entry, k.chained = false, false, false, 0, 0, nil, nil
+	k.name, k.glimpse.store, k.glimpse.entry = nil, nil, nil
+	if cap(k.ownName) > keptBytes/keptHandles {
+		k.ownName = nil
+	}
 }
 
 func (h *handles) reset() {
 	for _, k := range h.all[:h.open] {
-		k.loaded, k.changed, k.written, k.savedFor, k.ref, k.entry, k.sameHash = false, false, false, 0, 0, nil, nil
-		k.name, k.glimpse.store, k.glimpse.entry = nil, nil, nil
-		if cap(k.ownName) > keptBytes/keptHandles {
-			k.ownName = nil
-		}
+		k.close()
 	}
+	h.open, h.recent, h.chains = 0, nil, h.chains[:0]
 	if len(h.all) > keptHandles {
-		h.all = nil
+		if len(h.all) <= maxSpareHandles {
+			h.spares.Put(new(h.all[keptHandles:]))
+		}
+		h.all, h.chains = slices.Clone(h.all[:keptHandles]), nil
 	}
-	h.open, h.recent, h.byHash = 0, nil, nil
 }

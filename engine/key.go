@@ -12,10 +12,9 @@ import (
 type Key struct {
 	tx    *Tx
 	name  []byte
-	hash  uint64
-	slot  Slot
 	space *Space
 	shard *shard
+	whereabouts
 
 	loaded   bool
 	wasLarge bool // when it was loaded
@@ -26,10 +25,10 @@ type Key struct {
 	written    bool // the store's figures need settling, even after a rollback
 	superseded bool // its next value does not make it new
 	savedFor   int  // the savepoint for which the undo log has this key's image
-	sameHash   *Key
 
+	number  int // among the transaction's handles
+	chained *Key
 	ownName []byte // for a copy: a script's arguments do not outlive its call
-	glimpse glimpse
 }
 
 // Open returns the handle on a key of the current space, whose shard the

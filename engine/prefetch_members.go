@@ -16,19 +16,19 @@ func (s *shard) worthPrefetching(spec *Spec) bool {
 }
 
 // prefetchMembers does for the members that calls name what Prefetch has done
-// for their keys, which are probably at refs.
-func prefetchMembers(calls []Call, stores *[PrefetchWindow]*store, refs *[PrefetchWindow]uint32) (touched uint32) {
+// for their keys. The stores of their glimpses must be locked.
+func prefetchMembers(calls []Call) (touched uint32) {
 	var (
 		dicts  [PrefetchWindow]*dict.Dict
 		hashes [PrefetchWindow]uint64
 		count  int
 	)
 	for i := range calls {
-		call, s := &calls[i], stores[i]
-		if refs[i] == 0 || call.Spec.Member == 0 || call.Spec.Member >= len(call.Args) || !s.entry(refs[i]).boxed() {
+		call, g := &calls[i], &calls[i].glimpse
+		if g.store == nil || call.Spec.Member == 0 || call.Spec.Member >= len(call.Args) || !g.entry.boxed() {
 			continue
 		}
-		if object, ok := s.boxes[s.entry(refs[i]).box()].object.(Indexed); ok {
+		if object, ok := g.store.boxes[g.entry.box()].object.(Indexed); ok {
 			dicts[count] = object.Members()
 			hashes[count] = dicts[count].HashOf(call.Args[call.Spec.Member])
 			count++

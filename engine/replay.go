@@ -29,6 +29,7 @@ func (c *Client) Replay(effects Effects) error {
 			plan.Command(&r.calls[i])
 		}
 		tx.lock()
+		tx.prefetchPlanned()
 	}
 	var err error
 	tx.multi = true

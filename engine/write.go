@@ -161,6 +161,11 @@ func (k *Key) replace(flags byte, size int, deadline int64) []byte {
 // the entry's item still suits it, and returns the inserted bytes.
 func (k *Key) reshape(flags byte, deadline int64, at, drop, insert int) []byte {
 	k.beforeWrite()
+	// Most writes leave the header as it is.
+	if e := k.entry; drop == insert && k.Exists() && e[0]&^(layoutMask|flagStemmed) == flags && e.deadline() == deadline && len(e) <= slab.MaxSmall {
+		k.superseded = false
+		return e.value()[at : at+insert : at+insert]
+	}
 	if k.shard.store == nil {
 		k.shard.store = k.tx.engine.newStore()
 	}

@@ -36,6 +36,12 @@ type Parser struct {
 	// How far an unfinished request has been checked, and how many arguments
 	// it still owes. With them, a request costs the same however it is cut up.
 	checked, owed int
+	reach         int // where the argument ends that it was last cut short in
+}
+
+// Reach returns a size that the unfinished request is known to have at least, or zero.
+func (p *Parser) Reach() int {
+	return p.reach
 }
 
 // Parse reads the request that input starts with. It appends the arguments,
@@ -53,7 +59,7 @@ func (p *Parser) Parse(args [][]byte, input []byte) (_ [][]byte, size int, err e
 		if _, size, err := p.bulks(nil, input, p.checked, p.owed, false); size == 0 {
 			return args, 0, err
 		}
-		p.checked, p.owed = 0, 0
+		p.checked, p.owed, p.reach = 0, 0, 0
 	}
 	count, at := shortHeader(input, 0)
 	if at == 0 {
@@ -96,6 +102,7 @@ func (p *Parser) bulks(args [][]byte, input []byte, at, count int, keep bool) ([
 			return nil, 0, protocolError + "unauthenticated bulk length"
 		}
 		if int(length) > len(input)-start-2 {
+			p.reach = start + int(length) + 2
 			break
 		}
 		end := start + int(length)

@@ -15,7 +15,7 @@ import (
 )
 
 // sendSize is how much of a batch's replies is gathered before a write.
-const sendSize = 48 << 10
+const sendSize = 96 << 10
 
 // A conn is the door of one TCP connection. Its goroutine reads, runs and
 // writes. It waits only for input, and Wake interrupts that with a deadline.
@@ -102,7 +102,7 @@ func (c *conn) linger() {
 // room returns where the next bytes from the client go.
 func (c *conn) room() []byte {
 	c.borrow()
-	return c.work.room()
+	return c.work.room(c.parser.Reach())
 }
 
 // consume deals with n new bytes in room, and reports whether the connection stays open.

@@ -65,7 +65,10 @@ func (s *socket) receive(c *conn) error {
 				c.server.pause()
 				rested = time.Now()
 			}
-			runtime.Gosched()
+			// The rest of a large argument is best read while its start is in the processor's cache.
+			if c.parser.Reach() < bufferSize {
+				runtime.Gosched()
+			}
 		}
 	})
 	if failure != nil {

@@ -35,13 +35,17 @@ func (w *workspace) extend(n int)     { w.input = w.input[:len(w.input)+n] }
 func (w *workspace) idle() bool       { return w.next == len(w.calls) && w.parsed == len(w.input) }
 func (w *workspace) dropInput()       { w.next, w.parsed = len(w.calls), len(w.input) }
 
-// room returns the free end of input. It grows with the bytes that have
-// arrived, never with a length that was only declared.
-func (w *workspace) room() []byte {
+// trust is how many times more than has arrived a request may declare, and get room for in one step.
+const trust = 32
+
+// room returns the free end of input, given the least size of the unfinished request.
+// It grows with the bytes that have arrived, never with a length that was only declared.
+func (w *workspace) room(reach int) []byte {
 	if cap(w.input)-len(w.input) < minRoom {
 		rest := w.unparsed()
+		size := max(bufferSize, 2*len(rest), min(reach+bufferSize, trust*len(rest), keptBuffer))
 		if viewed := w.next < len(w.calls); viewed || len(rest) > cap(w.input)/2 {
-			w.input = make([]byte, 0, max(bufferSize, 2*len(rest)))
+			w.input = make([]byte, 0, size)
 		}
 		w.input, w.parsed = append(w.input[:0], rest...), 0
 	}

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/brinkcache/brink/engine"
@@ -22,6 +23,34 @@ type queue struct {
 	size    int
 	selects bool // so only EXEC can tell which space a write is for
 	spoiled bool // one was refused, so none may run
+
+	// The copies of the first calls' arguments, in memory that the next MULTI uses again.
+	args  [][]byte
+	bytes []byte
+}
+
+// keptQueue is the size up to which a queue's memory is used again.
+const keptQueue = 4 << 10
+
+func (q *queue) add(call *engine.Call) {
+	if q.size > keptQueue {
+		q.calls = append(q.calls, engine.Call{Spec: call.Spec, Args: engine.CloneArgs(call.Args)})
+		return
+	}
+	first := len(q.args)
+	for _, arg := range call.Args {
+		start := len(q.bytes)
+		q.bytes = append(q.bytes, arg...)
+		q.args = append(q.args, slices.Clip(q.bytes[start:]))
+	}
+	q.calls = append(q.calls, engine.Call{Spec: call.Spec, Args: slices.Clip(q.args[first:])})
+}
+
+// inherit takes over the memory of a queue whose calls have been answered.
+func (q *queue) inherit(old *queue) {
+	if old.size <= keptQueue {
+		q.calls, q.args, q.bytes = old.calls[:0], old.args[:0], old.bytes[:0]
+	}
 }
 
 // setTicket puts EXEC's ticket where an executor looks for it.
@@ -57,7 +86,7 @@ func (s *Session) enqueue(call *engine.Call) {
 			return
 		}
 		s.queue.selects = s.queue.selects || call.Spec.Name == "select"
-		s.queue.calls = append(s.queue.calls, engine.Call{Spec: call.Spec, Args: engine.CloneArgs(call.Args)})
+		s.queue.add(call)
 		s.out.Status("QUEUED")
 	}
 }
@@ -70,7 +99,7 @@ func (s *Session) multi(_ *engine.Tx, _ [][]byte, out engine.Reply) error {
 // exec is no handler, because a handler is already inside a transaction.
 func (s *Session) exec(call *engine.Call) (pending Pending) {
 	figures := engine.CommandFigures{Calls: 1}
-	switch calls, denial := s.queue.calls, s.queueDenial(); {
+	switch denial := s.queueDenial(); {
 	case !s.in(queueing):
 		figures.Failed++
 		s.out.Error("ERR EXEC without MULTI")
@@ -84,8 +113,11 @@ func (s *Session) exec(call *engine.Call) (pending Pending) {
 		s.out.Error("EXECABORT Transaction discarded because of: " + denial.Error())
 	default:
 		s.queue.setTicket(call.Ticket)
+		ran := s.queue
 		s.leaveMulti()
-		pending = s.executor.RunAll(calls, &s.out)
+		if pending = s.executor.RunAll(ran.calls, &s.out); pending == nil {
+			s.queue.inherit(&ran)
+		}
 	}
 	call.Spec.AddFigures(figures)
 	s.hub.showMonitors(s.client, false, call.Spec, call.Args)

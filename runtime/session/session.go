@@ -240,7 +240,9 @@ func (s *Session) runSpecial(call *engine.Call) Pending {
 	case s.isConfirmed(spec):
 		return s.confirmTracking(call)
 	case spec.Flags&engine.Local != 0 && !s.subscribesUpstream(spec):
-		s.client.PublishFigures() // INFO counts the commands before it.
+		if spec.Flags&engine.Fast == 0 {
+			s.client.PublishFigures() // INFO counts the commands before it.
+		}
 		return owner{s}.Run(call, &s.out)
 	default:
 		return s.executor.Run(call, &s.out)

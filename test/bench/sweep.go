@@ -54,7 +54,7 @@ func situations() (all []situation) {
 			{"hset c field:__rand_int__ __data__", "hgetall c"}, {"sadd c member:__rand_int__", "smembers c"},
 			{"rpush c __data__", "lrange c 0 -1"}, {"zadd c __rand_1st__ member:__rand_2nd__", "zrange c 0 -1 withscores"},
 		} {
-			add(situation{fills: c[:1], command: c[1], keys: size, pipeline: min(16, 1+1600/size)}, "whole collections: %s of %d", commandName(c[1]), size)
+			add(situation{fills: c[:1], command: c[1], keys: size, clients: 8, pipeline: min(16, 1+1600/size)}, "whole collections: %s of %d", commandName(c[1]), size)
 		}
 	}
 	for _, size := range []int{100, 10_000} {
