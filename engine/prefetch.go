@@ -30,8 +30,9 @@ type glimpse struct {
 // calls into the processor's cache, so that their misses overlap instead of
 // following one another. It changes nothing and waits for no lock. A call
 // without a Spec is skipped.
-func (c *Client) Prefetch(calls []Call) {
-	space := c.tx.space
+func (c *Client) Prefetch(calls []Call) { c.prefetchIn(c.tx.space, calls) }
+
+func (c *Client) prefetchIn(space *Space, calls []Call) {
 	var (
 		tried, locked uint64
 		members       bool

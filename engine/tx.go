@@ -18,6 +18,7 @@ type Tx struct {
 	advance advance
 
 	now       time.Time // zero until first asked for
+	steps     uint      // see Pace
 	multi     bool
 	replaying bool
 	serving   *Waiter // whose command is being tried again
@@ -219,7 +220,7 @@ func (k *Key) settle() {
 }
 
 func (tx *Tx) begin() {
-	tx.now, tx.scratch = time.Time{}, tx.scratch[:0]
+	tx.now, tx.steps, tx.scratch = time.Time{}, 0, tx.scratch[:0]
 	tx.recording = tx.engine.log.recording.Load()
 }
 

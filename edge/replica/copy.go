@@ -38,12 +38,15 @@ type Intake struct {
 // NewIntake returns one that writes through a client.
 func (n *Node) NewIntake(client *engine.Client) *Intake { return &Intake{node: n, client: client} }
 
-// Batch applies effects as one transaction.
-func (in *Intake) Batch(ctx context.Context, effects engine.Effects) error {
-	if err := in.client.Replay(effects); err != nil {
+// Batch applies each set of effects as one transaction.
+func (in *Intake) Batch(ctx context.Context, batches ...engine.Effects) error {
+	if err := in.client.ReplayEach(batches); err != nil {
 		return err
 	}
-	if in.unsynced += len(effects); in.unsynced < unsyncedBytes {
+	for _, effects := range batches {
+		in.unsynced += len(effects)
+	}
+	if in.unsynced < unsyncedBytes {
 		return nil
 	}
 	return in.Sync(ctx)

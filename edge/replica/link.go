@@ -317,14 +317,18 @@ func (s *sink) replay(ctx context.Context, batches []byte, released uint64, prom
 		return nil
 	}
 	var count uint64
-	for rest := batches; len(rest) > 0; count++ {
-		var effects engine.Effects
-		if effects, rest, err = cutBatch(rest); err == nil {
-			err = s.intake.Batch(ctx, effects)
+	for rest := batches; len(rest) > 0; {
+		var window [engine.PrefetchWindow]engine.Effects
+		size := 0
+		for ; size < len(window) && len(rest) > 0; size++ {
+			if window[size], rest, err = cutBatch(rest); err != nil {
+				return err
+			}
 		}
-		if err != nil {
+		if err := s.intake.Batch(ctx, window[:size]...); err != nil {
 			return err
 		}
+		count += uint64(size)
 	}
 	s.offset, s.released, s.owesAck = s.history.add(batches, count), max(s.released, released), s.owesAck || prompt
 	s.gate.note(s.offset, s.released)

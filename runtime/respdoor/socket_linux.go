@@ -47,7 +47,8 @@ func (s *socket) receive(c *conn) error {
 			case errno == unix.EINTR:
 				continue
 			case errno == unix.EAGAIN:
-				n, more = 0, false
+				c.rest()
+				return false
 			case errno != 0:
 				failure = errno
 				return true
@@ -103,8 +104,9 @@ func (s *socket) trySend(data []byte) int {
 // hungUp reports whether the client has closed its end. Any goroutine may call it.
 func (s *socket) hungUp() (closed bool) {
 	err := s.raw.Control(func(fd uintptr) {
-		n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLRDHUP}}, 0)
-		closed = n > 0
+		asked, noWait := unix.PollFd{Fd: int32(fd), Events: unix.POLLRDHUP}, unix.Timespec{}
+		n, _, _ := syscall.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&asked)), 1, uintptr(unsafe.Pointer(&noWait)), 0, 0, 0)
+		closed = n == 1
 	})
 	return closed || err != nil
 }

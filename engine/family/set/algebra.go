@@ -58,7 +58,8 @@ func readOperands(tx *engine.Tx, keys [][]byte) ([]operand, error) {
 // An operation returns views of the distinct members of its result.
 type operation func(sets []operand) [][]byte
 
-func intersection(sets []operand) (members [][]byte) {
+func intersection(sets []operand) [][]byte {
+	members := make([][]byte, 0, min(usualResult, slices.MinFunc(sets, byLength).length))
 	intersect(sets, func(member []byte) bool {
 		members = append(members, member)
 		return true
@@ -66,17 +67,43 @@ func intersection(sets []operand) (members [][]byte) {
 	return members
 }
 
+// usualResult bounds the room that is made for a result that may turn out empty.
+const usualResult = 4096
+
+func byLength(a, b operand) int { return cmp.Compare(a.length, b.length) }
+
 func intersect(sets []operand, yield func(member []byte) bool) {
-	slices.SortStableFunc(sets, func(a, b operand) int { return cmp.Compare(a.length, b.length) })
+	slices.SortStableFunc(sets, byLength)
 	for member := range sets[0].All() {
-		if !slices.ContainsFunc(sets[1:], func(s operand) bool { return !s.Contains(member) }) && !yield(member) {
+		if !anyAnswers(sets[1:], member, false) && !yield(member) {
 			return
 		}
 	}
 }
 
+// anyAnswers reports whether one of the sets gives this answer when asked if it has the member.
+func anyAnswers(sets []operand, member []byte, answer bool) bool {
+	for i := range sets {
+		if sets[i].names.Key.Tx().Pace(); sets[i].Contains(member) == answer {
+			return true
+		}
+	}
+	return false
+}
+
+// lookupsPerInsert is about how many lookups cost as much as gathering one member.
+const lookupsPerInsert = 4
+
+// union looks each member up in the sets before its own, or gathers all if those are many.
 func union(sets []operand) [][]byte {
-	members := appendUnseen(nil, dict.New(), sets)
+	members := make([][]byte, 0, slices.MaxFunc(sets, byLength).length)
+	if len(sets) > 2*lookupsPerInsert {
+		members = appendUnseen(members, dict.New(), sets)
+	} else {
+		for i := range sets {
+			members = appendMissing(members, sets[i], sets[:i])
+		}
+	}
 	if !slices.ContainsFunc(sets, func(s operand) bool { return s.length > 0 && !s.names.Sorted() }) {
 		slices.SortFunc(members, func(a, b []byte) int {
 			x, _ := number.ParseInt(a)
@@ -98,12 +125,19 @@ func appendUnseen(members [][]byte, seen *dict.Dict, sets []operand) [][]byte {
 	return members
 }
 
-// lookupsPerInsert is about how many lookups cost as much as gathering one member.
-const lookupsPerInsert = 4
+// appendMissing appends the members of a set that none of the others has.
+func appendMissing(members [][]byte, from operand, others []operand) [][]byte {
+	for member := range from.All() {
+		if !anyAnswers(others, member, true) {
+			members = append(members, member)
+		}
+	}
+	return members
+}
 
 // difference looks each member up in every other set, or gathers the others
 // first if they are many and small.
-func difference(sets []operand) (members [][]byte) {
+func difference(sets []operand) [][]byte {
 	first, others, total := sets[0], sets[1:], 0
 	for _, s := range sets {
 		total += s.length
@@ -112,12 +146,7 @@ func difference(sets []operand) (members [][]byte) {
 		excluded := dict.New()
 		return appendUnseen(appendUnseen(nil, excluded, others)[:0], excluded, sets[:1])
 	}
-	for member := range first.All() {
-		if !slices.ContainsFunc(others, func(s operand) bool { return s.Contains(member) }) {
-			members = append(members, member)
-		}
-	}
-	return members
+	return appendMissing(make([][]byte, 0, min(usualResult, first.length)), first, others)
 }
 
 func replying(operate operation) engine.Handler {
@@ -146,9 +175,12 @@ func storing(operate operation) engine.Handler {
 			return err
 		}
 		if len(members) > 0 {
-			members = engine.CloneArgs(members) // The destination may be one of the sources.
+			if slices.ContainsFunc(sets, func(s operand) bool { return s.names.Key == destination.key }) {
+				members = engine.CloneArgs(members)
+			}
 			destination.key.Supersede()
-			destination.add(members...)
+			destination.members().Fill(members)
+			destination.key.Record(effectAdd, members...)
 			destination.key.Notify(engine.EventSet, tx.Command().Name)
 		} else if destination.key.Delete() {
 			destination.key.Notify(engine.EventGeneric, "del")

@@ -45,11 +45,12 @@ func (v View) Contains(member []byte) bool {
 	return found
 }
 
-// All visits the members.
+// All visits the members, and paces the transaction.
 func (v View) All() iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
+		tx := v.names.Key.Tx()
 		for member := range v.names.All() {
-			if !yield(member) {
+			if tx.Pace(); !yield(member) {
 				return
 			}
 		}

@@ -24,6 +24,7 @@ type item struct {
 // itemsOf returns a collection's elements in its own order.
 func itemsOf(k *engine.Key) (items []item, err error) {
 	add := func(element []byte) bool {
+		k.Tx().Pace()
 		items = append(items, item{element: present(element)})
 		return true
 	}
@@ -31,9 +32,12 @@ func itemsOf(k *engine.Key) (items []item, err error) {
 	case engine.TypeNone, engine.TypeList:
 		list.All(k)(add)
 	case engine.TypeSet:
-		set.Read(k).All()(add)
+		members := set.Read(k)
+		items = make([]item, 0, members.Len())
+		members.All()(add)
 	case engine.TypeSortedSet:
 		z := zset.Of(k)
+		items = make([]item, 0, z.Len())
 		z.Walk(0, z.Len(), false, func(member []byte, _ float64) bool { return add(member) })
 	default:
 		return nil, engine.ErrWrongType
@@ -63,7 +67,7 @@ func (q *query) arrange(k *engine.Key) ([]item, error) {
 		if err := q.weigh(k.Tx(), items); err != nil {
 			return nil, err
 		}
-		sortFirst(items, int(end), q.compare)
+		sortFirst(items, int(end), q.order(k.Tx()))
 	case q.descending && k.Type() != engine.TypeSet:
 		slices.Reverse(items)
 	}
@@ -82,18 +86,22 @@ func (q *query) weigh(tx *engine.Tx, items []item) (err error) {
 	return err
 }
 
-func (q *query) compare(a, b item) int {
-	order := cmp.Compare(a.score, b.score)
-	if q.alpha {
-		order = cmp.Or(bytes.Compare(a.text, b.text), int(engine.OneIf(a.text != nil)-engine.OneIf(b.text != nil)))
+// order returns the query's comparison, which paces the transaction.
+func (q *query) order(tx *engine.Tx) func(a, b item) int {
+	return func(a, b item) (order int) {
+		if tx.Pace(); !q.alpha {
+			order = cmp.Compare(a.score, b.score)
+		} else if order = bytes.Compare(a.text, b.text); order == 0 {
+			order = int(engine.OneIf(a.text != nil) - engine.OneIf(b.text != nil))
+		}
+		if order == 0 {
+			order = bytes.Compare(a.element, b.element)
+		}
+		if q.descending {
+			return -order
+		}
+		return order
 	}
-	if order == 0 {
-		order = bytes.Compare(a.element, b.element)
-	}
-	if q.descending {
-		return -order
-	}
-	return order
 }
 
 // sortFirst puts the count lowest items first, in order, and overwrites the

@@ -105,6 +105,7 @@ func (q *query) checkSlots(k *engine.Key) error {
 
 // lookup returns a view of the value that a pattern names, or nil if there is none.
 func (q *query) lookup(tx *engine.Tx, p *pattern, element []byte) (value []byte) {
+	tx.Pace()
 	q.name = q.name[:0]
 	if p.itself {
 		return element

@@ -59,8 +59,16 @@ func sort(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 	if err != nil {
 		return err
 	}
-	values, err := q.project(tx, items)
-	if err != nil {
+	width := max(len(q.gets), 1)
+	if len(q.gets) > 0 && len(items) > maxGetValues/width {
+		return errTooMuch()
+	}
+	count := len(items) * width
+	if q.destination == 0 && count > maxHeldValues {
+		return q.replyUnheld(tx, items, count, out)
+	}
+	values := make([][]byte, 0, count)
+	if err := q.project(tx, items, func(value []byte) { values = append(values, value) }); err != nil {
 		return err
 	}
 	if q.destination > 0 {
@@ -69,42 +77,52 @@ func sort(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 			return err
 		}
 		store(destination, values)
-		out.Int(int64(len(values)))
+		out.Int(int64(count))
 		return nil
 	}
-	out.Array(len(values))
+	out.Array(count)
 	for _, value := range values {
-		if value == nil {
-			out.Null()
-		} else {
-			out.Bulk(value)
-		}
+		replyValue(value, out)
 	}
 	return nil
 }
 
-// project returns views of what the query gives for each item, with nil for what is missing.
-func (q *query) project(tx *engine.Tx, items []item) ([][]byte, error) {
-	if len(q.gets) == 0 {
-		values := make([][]byte, len(items))
-		for i := range items {
-			values[i] = items[i].element
-		}
-		return values, nil
+// maxHeldValues bounds the list of a reply's values, which takes several times the reply's own memory.
+const maxHeldValues = 1 << 16
+
+// replyUnheld looks everything up twice: to see that it is not too much, and then to write it.
+func (q *query) replyUnheld(tx *engine.Tx, items []item, count int, out engine.Reply) error {
+	if err := q.project(tx, items, func([]byte) {}); err != nil {
+		return err
 	}
-	if len(items) > maxGetValues/len(q.gets) {
-		return nil, errTooMuch()
+	out.Array(count)
+	return q.project(tx, items, func(value []byte) { replyValue(value, out) })
+}
+
+func replyValue(value []byte, out engine.Reply) {
+	if value == nil {
+		out.Null()
+	} else {
+		out.Bulk(value)
 	}
-	values, size := make([][]byte, 0, len(items)*len(q.gets)), 0
+}
+
+// project visits views of what the query gives for each item, with nil for what is missing.
+func (q *query) project(tx *engine.Tx, items []item, visit func(value []byte)) error {
+	size := 0
 	for _, it := range items {
+		if len(q.gets) == 0 {
+			visit(it.element)
+		}
 		for i := range q.gets {
 			value := q.lookup(tx, &q.gets[i], it.element)
-			if values, size = append(values, value), size+max(len(value), len(q.name)); size > maxGetBytes {
-				return nil, errTooMuch()
+			if size += max(len(value), len(q.name)); size > maxGetBytes {
+				return errTooMuch()
 			}
+			visit(value)
 		}
 	}
-	return values, nil
+	return nil
 }
 
 func store(k *engine.Key, values [][]byte) {

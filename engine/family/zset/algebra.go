@@ -115,13 +115,20 @@ func listResult(combine operation, takes syntax) engine.Handler {
 			return err
 		}
 		entries, list := combine(&o), newListing(out, o.withScores)
-		slices.SortFunc(entries, compareEntries)
+		sortEntries(tx, entries)
 		list.begin(len(entries))
 		for _, e := range entries {
 			list.add(e.Member, e.Score)
 		}
 		return nil
 	}
+}
+
+func sortEntries(tx *engine.Tx, entries []Entry) {
+	slices.SortFunc(entries, func(a, b Entry) int {
+		tx.Pace()
+		return compareEntries(a, b)
+	})
 }
 
 func storeResult(combine operation, takes syntax) engine.Handler {

@@ -126,7 +126,9 @@ type gathering struct {
 }
 
 func newGathering(room int) *gathering {
-	return &gathering{entries: make([]Entry, 0, room), seed: maphash.MakeSeed()}
+	g := &gathering{entries: make([]Entry, 0, room), seed: maphash.MakeSeed()}
+	g.index.Reserve(room)
+	return g
 }
 
 // Hash implements table.Owner.

@@ -192,7 +192,7 @@ func Store(k *engine.Key, entries []Entry, event string) error {
 	if err := k.Afford(size); err != nil {
 		return err
 	}
-	slices.SortFunc(entries, compareEntries)
+	sortEntries(k.Tx(), entries)
 	if len(entries) > maxFlatMembers || slices.ContainsFunc(entries, func(e Entry) bool { return len(e.Member) > maxFlatMemberSize }) {
 		t := treeOf(entries)
 		k.Supersede()

@@ -37,6 +37,9 @@ func New() *Dict {
 	return d
 }
 
+// Reserve makes an empty Dict ready for count names, which must then be added.
+func (d *Dict) Reserve(count int) { d.index.Reserve(count) }
+
 // Len returns the number of names.
 func (d *Dict) Len() int { return d.index.Len() }
 

@@ -119,6 +119,23 @@ func (m Map) putPacked(name, value []byte) (added, fitted bool) {
 	return true, true
 }
 
+// Fill gives a missing set its members, which must be distinct.
+func (m Map) Fill(members [][]byte) {
+	if len(members) <= max(maxIntegers, maxPackedMembers) {
+		for _, member := range members {
+			m.Put(member, nil, false)
+		}
+		return
+	}
+	d := dict.New()
+	d.Reserve(len(members))
+	for _, member := range members {
+		m.Key.Tx().Pace()
+		d.Insert(member, nil)
+	}
+	m.Key.Box(m.Type, large{d})
+}
+
 // box moves the packed names to a dict.
 func (m Map) box() *dict.Dict {
 	d := dict.New()

@@ -12,6 +12,7 @@ package table
 
 import (
 	"iter"
+	"math/bits"
 	"math/rand/v2"
 )
 
@@ -96,6 +97,20 @@ func (t *Table) Home(hash uint64) *uint32 {
 // looking at any item.
 func (t *Table) Guess(hash uint64) uint32 {
 	return t.Find(hash, func(uint32) bool { return true })
+}
+
+// Reserve makes an empty table ready for count refs, which must then be inserted.
+func (t *Table) Reserve(count int) {
+	const roomy = maxSegmentRefs * 5 / 6 // Segments that expect this many rarely get too many.
+	depth := uint8(bits.Len(uint(count / roomy)))
+	if depth == 0 {
+		t.only.fill(nil, roomFor(count))
+		return
+	}
+	t.dir = &directory{segments: make([]*segment, 1<<depth), depth: depth}
+	for i := range t.dir.segments {
+		t.dir.segments[i] = &segment{depth: depth, buckets: make([]bucket, roomFor(count>>depth))}
+	}
 }
 
 // Insert adds a ref that is not present.
