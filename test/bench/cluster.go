@@ -25,6 +25,7 @@ func clusterTable() table {
 		{"cluster of stores", onStorage(synchronousReplica("on both disks", "--appendonly", "yes", "--appendfsync", "always"))},
 		{"cluster moving 1,000 slots", onStorage(moveUnderLoad)},
 		{"cluster failing over", onStorage(failover)},
+		{"cluster at rest", onStorage(restingCosts)},
 	}}
 }
 
