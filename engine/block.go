@@ -81,6 +81,7 @@ type Waiter struct {
 
 	mu       sync.Mutex // taken before any shard's lock; whoever sets finished has claimed the waiter
 	finished bool
+	missed   bool // a key became ready while its slot was paused
 	reply    Tape
 	needs    Position
 }
@@ -176,6 +177,19 @@ func (w *Waiter) Served() bool {
 	return w.finished
 }
 
+// Resume tries the command again if it was passed over while its slot was paused. Call it on the client's own goroutine.
+func (w *Waiter) Resume() {
+	w.mu.Lock()
+	missed := w.missed
+	w.mu.Unlock()
+	if missed {
+		for _, key := range w.wait.Keys {
+			w.client.noteReady(w.space, key)
+		}
+		w.client.serveReady()
+	}
+}
+
 // Finish ends the wait, on the client's own goroutine. If the command has run,
 // Finish writes its reply and returns true. Otherwise it never will, and the
 // caller replies: with TimeOut, or an error.
@@ -246,7 +260,7 @@ func (c *Client) serve(w *Waiter) {
 	c.tx.space, c.tx.serving = w.space, w
 	c.start(&w.call)
 	err := errBlocked
-	if w.mayRun() {
+	if w.missed = !w.mayRun(); !w.missed {
 		err = c.tx.invoke(w.call.Spec, w.call.Args, &w.reply)
 	}
 	c.tx.end()

@@ -66,6 +66,22 @@ func TestWaitersAreServedInOrder(t *testing.T) {
 	expect(t, "in a MULTI", multi(t, h, h.Client, "p.take a"), "[nil]")
 }
 
+// A write that began before a pause ends in it, and so cannot serve those who wait for it.
+func TestWaiterIsServedAfterAPause(t *testing.T) {
+	h, paused := enginetest.New(t, probes), new(engine.Placement)
+	waiter := h.Engine.NewClient(nil).Run(h.Call("p.take a"), engine.Discard)
+	paused.Set(0, engine.Slots, engine.Paused)
+	h.Engine.Place(paused)
+	if err := h.Client.Replay(engine.Effects(nil).Append(0, engine.EffectSet, []byte("a"), []byte("1"))); err != nil {
+		t.Fatal(err)
+	}
+	waiter.Resume()
+	expect(t, "served in the pause", waiter.Served(), false)
+	h.Engine.Place(nil)
+	waiter.Resume()
+	expect(t, "after it", finish(t, waiter), `"1"`)
+}
+
 func TestAValueIsTakenOnceOrLeft(t *testing.T) {
 	h := enginetest.New(t, probes)
 	taker := h.Engine.NewClient(nil)

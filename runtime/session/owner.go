@@ -67,6 +67,7 @@ func (s *Session) waitFor(waiter *engine.Waiter) Pending {
 
 func (w *keyWait) Answer(out engine.Reply) bool {
 	var redirect error
+	w.waiter.Resume()
 	if slot, strayed := w.waiter.Strayed(); strayed {
 		redirect = w.session.hub.Signpost(slot)
 	}
