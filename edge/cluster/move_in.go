@@ -106,6 +106,7 @@ func (a *arrival) piece(_ int64, f *frame.Frame) error {
 	}
 	for _, index := range e.AllSpaces() {
 		space := e.Space(index)
+		space.MakeRoom(0) // A cache is usually full, and the janitor too slow.
 		if fill := space.Fill(); err == nil && (space.Refusal() != nil || fill.Used-fill.Limit > fill.Limit/overshoot) {
 			return fmt.Errorf("the target has no room for the slots in space %d: raise its maxmemory, or move fewer", index)
 		}

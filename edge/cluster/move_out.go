@@ -94,7 +94,12 @@ func (n *Node) copyOut(ctx context.Context, t *term, line *mesh.Line, move topol
 	defer copying.Close()
 	err := line.Say("move", int64(move.ID))
 	if err == nil {
-		err = replica.SendCopy(ctx, line, copying)
+		_, err = copying.Drain(ctx, true, func(piece engine.Effects) (more bool, err error) {
+			if len(piece) > 0 {
+				err = line.Write(func(out engine.Reply) { replica.WritePiece(out, piece) })
+			}
+			return true, err
+		})
 	}
 	if err != nil {
 		return err
@@ -107,6 +112,7 @@ func (n *Node) copyOut(ctx context.Context, t *term, line *mesh.Line, move topol
 			break
 		}
 	}
+	e.Settle(move.First, move.End) // A long script is waited for while the other slots are still served.
 	n.change(func() { t.leaving = move })
 	e.Settle(move.First, move.End) // The slots may have been paused already, for want of a lease.
 	line.SilenceLimit = catchUpLimit

@@ -7,7 +7,7 @@
 //   - A primary serves its slots while it holds a lease from every in-sync replica.
 //     It proposes who joins and leaves that set, and moves slots when the map says so.
 //   - A replica proposes itself once its last lease to the primary is over.
-//   - Raft's leader revives a group whose members have all restarted.
+//   - Raft's leader revives a group whose members have all restarted, or have failed disks.
 //
 // Every proposal about a group names the epoch that it was made for, so of two that conflict, one is refused.
 package cluster
@@ -75,7 +75,6 @@ type Node struct {
 	raft      atomic.Pointer[consensus.Node] // nil until it is enlisted
 	cluster   atomic.Pointer[string]
 	view      atomic.Pointer[view]
-	unplaced  atomic.Bool            // Unmirror has gone past placed
 	failure   atomic.Pointer[string] // of the latest move
 
 	ctx     context.Context
@@ -86,6 +85,9 @@ type Node struct {
 
 	enlisting sync.Mutex
 	writing   sync.Mutex // see write; taken after mu
+
+	placing  sync.Mutex // taken after mu
+	unplaced bool       // Unmirror has gone past placed
 
 	mu sync.Mutex // held for each step
 	// current says that the node has seen the map as of some moment since it started. An older one could have it give up its data.
@@ -136,7 +138,6 @@ func (n *Node) join(cluster string) error {
 	n.cluster.Store(&cluster)
 	n.raft.Store(raft)
 	n.running.Go(n.announce)
-	n.running.Go(n.supervise)
 	return nil
 }
 
@@ -152,6 +153,7 @@ func (n *Node) announce() {
 	n.current = true
 	n.mu.Unlock()
 	n.Wake()
+	n.running.Go(n.supervise) // With an older map, it would take newer nodes out of Raft.
 	if known := n.raft.Load().Map().Node(self.ID); known != nil && (known.URL != self.URL || known.Addr != self.Addr) {
 		_, _ = n.Propose(n.ctx, topology.Change{Describe: &topology.Node{ID: self.ID, URL: self.URL, Addr: self.Addr}})
 	}
@@ -201,6 +203,7 @@ func (n *Node) Status() topology.Status {
 	status.Cluster, status.MoveFailure, status.Spaces = *n.cluster.Load(), *n.failure.Load(), e.Spaces()
 	status.Whole, status.Serving = n.config.Replicas.Whole(), v.serving && n.Vouch()
 	_, status.Offset = n.config.Replicas.Position()
+	status.Faulty = n.config.Fault() != nil
 	for _, space := range e.AllSpaces() {
 		status.Keys += e.Space(space).Usage().Keys
 	}

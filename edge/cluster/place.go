@@ -94,7 +94,8 @@ type view struct {
 
 // place gives the engine, the listeners and waiting commands what has changed.
 func (n *Node) place(m *topology.Map, now time.Time) {
-	unplaced := n.unplaced.Swap(false)
+	n.placing.Lock()
+	defer n.placing.Unlock()
 	next := placement{m: m, mirrors: n.standby != nil && n.config.Replicas.Whole()}
 	g := m.GroupOf(n.ID())
 	if g != nil {
@@ -104,8 +105,8 @@ func (n *Node) place(m *topology.Map, now time.Time) {
 		next.fence, next.leased, next.yielding = t.fence, t.prepared && n.Vouch(), t.heir != ""
 		next.leaving, next.landing, next.refusal = t.leaving.Slots, t.landing.Slots, n.config.Refusal(len(g.InSync)-1)
 	}
-	moved := next != n.placed || unplaced
-	if moved {
+	moved := next != n.placed || n.unplaced
+	if n.unplaced = false; moved {
 		n.replace(next)
 	}
 
@@ -176,7 +177,9 @@ func RedisAddress(addr string) string { return strings.NewReplacer("[", "", "]",
 
 // Unmirror stops showing a replica's slots, at once. It is for replica.Config.OnClear.
 func (n *Node) Unmirror() {
+	n.placing.Lock()
+	defer n.placing.Unlock()
 	n.config.Engine.Place(new(placement).build())
-	n.unplaced.Store(true)
+	n.unplaced = true
 	n.Wake()
 }

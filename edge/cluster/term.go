@@ -125,6 +125,7 @@ func (n *Node) HandOver(ctx context.Context, id string) (*topology.Map, error) {
 		heir topology.Member
 		err  error
 	)
+	n.config.Engine.Settle(0, engine.Slots) // A long script is waited for while the other slots are still served.
 	n.change(func() {
 		t = n.term
 		if heir, err = n.chooseHeir(id); err == nil {

@@ -4,20 +4,8 @@ import (
 	"context"
 
 	"github.com/brinkcache/brink/edge/frame"
-	"github.com/brinkcache/brink/edge/mesh"
 	"github.com/brinkcache/brink/engine"
 )
-
-// SendCopy sends the pieces of a copy as frames, until it is complete. The caller then cuts it.
-func SendCopy(ctx context.Context, line *mesh.Line, copying *engine.Copy) error {
-	_, err := copying.Drain(ctx, true, func(piece engine.Effects) (more bool, err error) {
-		if len(piece) > 0 {
-			err = line.Write(func(out engine.Reply) { WritePiece(out, piece) })
-		}
-		return true, err
-	})
-	return err
-}
 
 // WritePiece writes the frame of one piece.
 func WritePiece(out engine.Reply, piece engine.Effects) {

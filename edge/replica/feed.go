@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -22,6 +23,8 @@ const (
 	gatherTime = time.Millisecond
 	// deadLimit is the silence after which either end gives a socket up.
 	deadLimit = 5 * Lease
+	// partBytes take a fifth of silenceLimit at 20 Mbit/s. In one message, a large value would hold up the beats until the link counts as dead.
+	partBytes = 256 << 10
 )
 
 var errNotPrimary = errors.New("this node is not a primary")
@@ -38,8 +41,11 @@ type feed struct {
 	flight   atomic.Pointer[flight]
 	near     atomic.Bool
 	read     atomic.Bool // the replica has readers, who may wait for a release
-	beats    []time.Time // when each unanswered one was sent; guarded by the primary's lock
 	answered int64
+
+	// Beats do without the primary's lock, whose holder may wait for the log's while a large write is recorded.
+	beating sync.Mutex
+	beats   []time.Time // when each unanswered one was sent
 }
 
 // A greeting is a replica's first frame.
@@ -102,9 +108,10 @@ func (p *primary) admit(hello *greeting, line *mesh.Line) (*feed, error) {
 	r := p.replicas[hello.ID]
 	if r != nil && r.feed != nil {
 		r.feed.line.Abort()
+		r.unlink()
 	}
 	if r == nil || r.Boot != hello.Boot {
-		r = &replica{owesSince: time.Now()}
+		r = &replica{awaySince: time.Now()}
 		p.replicas[hello.ID] = r
 	}
 	r.feed = &feed{primary: p, replica: r, line: line, wake: make(chan struct{}, 1)}
@@ -123,11 +130,7 @@ func (f *feed) update(change func(*replica)) {
 }
 
 func (f *feed) leave() {
-	f.update(func(r *replica) {
-		if r.feed = nil; r.owesSince.IsZero() {
-			r.owesSince = time.Now()
-		}
-	})
+	f.update((*replica).unlink)
 	f.config.OnChange()
 }
 
@@ -147,11 +150,12 @@ func (f *feed) run(hello *greeting) error {
 	}
 	term, _ := f.history.position()
 	err = f.line.Write(func(out engine.Reply) {
-		frame.Begin(out, map[bool]string{true: "resume", false: "load"}[resumes], int64(hello.offset), 4)
+		frame.Begin(out, map[bool]string{true: "resume", false: "load"}[resumes], int64(hello.offset), 5)
 		out.BulkString(term)
 		out.Bool(f.gated())
 		out.BulkString(self.Origin)
 		out.BulkString(self.Boot)
+		out.Int(int64(f.config.Engine.Spaces()))
 	})
 	if err == nil {
 		err = f.line.Expect("ready")
@@ -206,18 +210,39 @@ func (f *feed) load(ctx context.Context) error {
 	e := f.config.Engine
 	copying := e.NewCopy(engine.Selection{Spaces: e.AllSpaces(), End: engine.Slots, Annex: f.config.Annex})
 	defer copying.Close()
-	if err := SendCopy(ctx, f.line, copying); err != nil {
+	if _, err := copying.Drain(ctx, true, f.sendPiece); err != nil {
 		return err
 	}
 	var offset uint64
 	piece, err := copying.Cut(func(engine.Position) { f.place, offset = f.history.end(), f.history.last.end })
+	if err == nil {
+		_, err = f.sendPiece(piece)
+	}
 	if err != nil {
 		return err
 	}
-	return f.line.Write(func(out engine.Reply) {
-		WritePiece(out, piece)
-		frame.Begin(out, "loaded", int64(offset), 0)
-	})
+	return f.line.Say("loaded", int64(offset))
+}
+
+func (f *feed) sendPiece(piece engine.Effects) (more bool, err error) {
+	if len(piece) > 0 {
+		err = f.send(piece, func(out engine.Reply, rest []byte) { WritePiece(out, rest) })
+	}
+	return true, err
+}
+
+// send sends data in parts, between which beats get their turn, and has last write the frame that ends it.
+func (f *feed) send(data []byte, last func(out engine.Reply, rest []byte)) error {
+	for ; len(data) > partBytes; data = data[partBytes:] {
+		err := f.line.Write(func(out engine.Reply) {
+			frame.Begin(out, "part", 0, 1)
+			out.Bulk(data[:partBytes])
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return f.line.Write(func(out engine.Reply) { last(out, data) })
 }
 
 // prompt asks for an acknowledgement of all batches so far.
@@ -241,10 +266,10 @@ func (f *feed) stream(ctx context.Context) error {
 			f.flight.Store(&flight{offset, time.Now()})
 		}
 		if len(batches) > 0 || prompted || released > announced {
-			err := f.line.Write(func(out engine.Reply) {
+			err := f.send(batches, func(out engine.Reply, rest []byte) {
 				frame.Begin(out, "log", int64(released), 2)
 				out.Bool(prompted || f.config.Synchronous)
-				out.Bulk(batches)
+				out.Bulk(rest)
 			})
 			if err != nil {
 				return err
@@ -294,11 +319,9 @@ func (f *feed) beat(ctx context.Context) error {
 	ticker := time.NewTicker(BeatInterval)
 	defer ticker.Stop()
 	for number := int64(1); ; number++ {
-		f.update(func(r *replica) {
-			if f.beats = append(f.beats, time.Now()); r.owesSince.IsZero() {
-				r.owesSince = f.beats[0]
-			}
-		})
+		f.beating.Lock()
+		f.beats = append(f.beats, time.Now())
+		f.beating.Unlock()
 		if err := f.line.Say("beat", number); err != nil {
 			return err
 		}
@@ -319,21 +342,31 @@ func (f *feed) listen() error {
 	}
 }
 
-func (f *feed) granted(number int64, rest *frame.Frame) (err error) {
+func (f *feed) granted(number int64, rest *frame.Frame) error {
 	f.read.Store(rest.Bool())
 	nudge(f.wake)
+	asked := f.oldestBeat()
+	if f.answered++; number != f.answered || asked.IsZero() {
+		return errors.New("a lease that was not asked for")
+	}
+	f.beating.Lock()
+	f.beats = f.beats[1:]
+	f.beating.Unlock()
 	f.update(func(r *replica) {
-		if f.answered++; number != f.answered || len(f.beats) == 0 {
-			err = errors.New("a lease that was not asked for")
-			return
-		}
-		r.lease, r.owesSince, f.beats = f.beats[0], time.Time{}, f.beats[1:]
-		if r.HeardAt = time.Now(); len(f.beats) > 0 {
-			r.owesSince = f.beats[0]
-		}
+		r.lease, r.awaySince, r.HeardAt = asked, time.Time{}, time.Now()
 		f.renewFence()
 	})
-	return err
+	return nil
+}
+
+// oldestBeat returns when the first unanswered beat was sent, or the zero time.
+func (f *feed) oldestBeat() (sent time.Time) {
+	f.beating.Lock()
+	defer f.beating.Unlock()
+	if len(f.beats) > 0 {
+		sent = f.beats[0]
+	}
+	return sent
 }
 
 func (f *feed) acknowledged(offset int64, _ *frame.Frame) error {

@@ -3,6 +3,8 @@ package replica
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -118,6 +120,7 @@ type sink struct {
 	primary topology.Member
 	term    string
 	queue   chan func(context.Context) error
+	parts   [][]byte // of the frame that is arriving
 
 	reads  int64 // of the engine, as of readAt
 	readAt time.Time
@@ -163,17 +166,26 @@ func (s *sink) greet() (err error) {
 	if err := s.line.Write(hello.write); err != nil {
 		return err
 	}
-	var gated bool
+	var (
+		gated  bool
+		spaces int64
+	)
 	answer := func(loads bool) func(int64, *frame.Frame) error {
 		return func(_ int64, f *frame.Frame) error {
 			s.loading, s.term, gated, s.primary.Origin, s.primary.Boot = loads, string(f.Text()), f.Bool(), string(f.Text()), string(f.Text())
+			spaces = f.Int()
 			return nil
 		}
 	}
 	if err := s.line.Receive(mesh.Handlers{"resume": answer(false), "load": answer(true)}); err != nil {
 		return err
 	}
-	if err := s.source.Accept(s.primary, s.loading); err != nil {
+	if own := s.config.Engine.Spaces(); int64(own) < spaces {
+		err = fmt.Errorf("the primary has databases %d, and the replica only %d: restart the replica with as many", spaces, own)
+	} else {
+		err = s.source.Accept(s.primary, s.loading)
+	}
+	if err != nil {
 		s.line.Refuse(err)
 		return err
 	}
@@ -210,16 +222,20 @@ func (s *sink) listen(ctx context.Context) error {
 		}
 	}
 	handlers := mesh.Handlers{
+		"part": func(_ int64, f *frame.Frame) error {
+			s.parts = append(s.parts, f.Text())
+			return nil
+		},
 		"piece": func(_ int64, f *frame.Frame) error {
-			piece := f.Text()
-			return later(func(ctx context.Context) error { return s.intake.Piece(ctx, piece, nil) })
+			piece := s.join(f.Text())
+			return later(func(ctx context.Context) error { return s.intake.Piece(ctx, piece(), nil) })
 		},
 		"loaded": func(offset int64, _ *frame.Frame) error {
 			return later(func(ctx context.Context) error { return s.finishLoad(ctx, uint64(offset)) })
 		},
 		"log": func(released int64, f *frame.Frame) error {
-			prompt, batches := f.Bool(), f.Text()
-			return later(func(ctx context.Context) error { return s.replay(ctx, batches, uint64(released), prompt) })
+			prompt, batches := f.Bool(), s.join(f.Text())
+			return later(func(ctx context.Context) error { return s.replay(ctx, batches(), uint64(released), prompt) })
 		},
 		"beat": func(number int64, _ *frame.Frame) error {
 			if err := s.grant(number); err != nil {
@@ -233,6 +249,15 @@ func (s *sink) listen(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+// join ends the parts that have arrived. It leaves the copying to the caller, who has no beats to answer.
+func (s *sink) join(last []byte) func() []byte {
+	parts := s.parts
+	if s.parts = nil; parts == nil {
+		return func() []byte { return last }
+	}
+	return func() []byte { return slices.Concat(append(parts, last)...) }
 }
 
 func (s *sink) grant(number int64) error {
@@ -285,7 +310,6 @@ func (s *sink) apply(ctx context.Context) error {
 
 // clear empties the node for a new copy.
 func (s *sink) clear() error {
-	s.config.OnClear()
 	s.client.ForgetReceipts(0, engine.Slots)
 	var annex engine.Effects
 	_ = s.client.Do((*engine.Plan).AllSpaces, func(tx *engine.Tx) error {

@@ -4,10 +4,12 @@
 // sent a copy, slot by slot, and from then on the primary's batches in order:
 //
 //	replica: ["follow", offset, term, group, id, boot, origin, address]
-//	primary: ["resume", offset, term, gated, origin, boot]    or ["load", ...] with the same, or ["err", 0, reason]
+//	primary: ["resume", offset, term, gated, origin, boot, spaces]
+//	                                                          or ["load", ...] with the same, or ["err", 0, reason]
 //	replica: ["ready", 0]                                     it accepts the primary
 //	primary: ["piece", 0, effects] ... ["loaded", offset]     after "load"
 //	primary: ["log", released, prompt, batches]               with prompt, it waits for an "ack"
+//	primary: ["part", 0, bytes] ...                           the start of the next "piece" or "log", if that is large
 //	replica: ["ack", offset]                                  it has these batches, on its disk if it has one
 //	primary: ["beat", number]
 //	replica: ["grant", number, read]                          a lease, from when that beat was sent
@@ -58,7 +60,7 @@ type Config struct {
 	Log   *slog.Logger
 	// OnChange is called when Replicas, Vouch or Link have changed in more than their figures. It must not wait.
 	OnChange func()
-	// OnClear is called before a replica is emptied for a new copy, once it is no longer Whole. It must stop showing its slots.
+	// OnClear is called once the node is no longer Whole, before it is emptied for a new copy. It must stop showing its slots.
 	OnClear func()
 }
 
@@ -111,9 +113,10 @@ func (n *Node) Stop(handed bool) {
 
 // forget gives up the node's data as a copy of anything. Replies that wait for its last writes fail.
 func (n *Node) forget() {
+	n.setWhole(false)
+	n.config.OnClear() // First, or readers would see the writes that are abandoned.
 	n.gate.abandon(n.client)
 	n.history.restart("", 0)
-	n.setWhole(false)
 }
 
 func (n *Node) setWhole(whole bool) {

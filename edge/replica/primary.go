@@ -48,8 +48,23 @@ type replica struct {
 	acknowledged bool      // its Offset
 	diverged     bool      // it cannot resume
 	lease        time.Time // when the last beat that it answered was sent
-	owesSince    time.Time // when it was last sent a beat with none unanswered, or lost its socket; zero if it owes nothing
+	awaySince    time.Time // what owesSince was when it lost its socket; zero once it has answered on another
 	stuckAt      time.Time // since when it has acknowledged none of the batches that it lacks; zero if there are none
+}
+
+// owesSince returns since when it has left a beat unanswered or had no socket, or the zero time.
+func (r *replica) owesSince() time.Time {
+	if r.awaySince.IsZero() && r.feed != nil {
+		return r.feed.oldestBeat()
+	}
+	return r.awaySince
+}
+
+func (r *replica) unlink() {
+	if r.awaySince = r.owesSince(); r.awaySince.IsZero() {
+		r.awaySince = time.Now()
+	}
+	r.feed = nil
 }
 
 // A State describes a replica.
@@ -125,7 +140,7 @@ func (p *primary) require(members []topology.Member) {
 	p.required = slices.Clone(members)
 	for _, m := range members {
 		if p.replicas[m.ID] == nil {
-			p.replicas[m.ID] = &replica{State: State{Member: m}, owesSince: time.Now()}
+			p.replicas[m.ID] = &replica{State: State{Member: m}, awaySince: time.Now()}
 		}
 	}
 	if len(members) > 0 && p.config.Synchronous {
@@ -213,7 +228,7 @@ func (n *Node) Replicas() (states []State) {
 	for id, r := range p.replicas {
 		state := r.State
 		state.Linked, state.Required = r.feed != nil, p.requires(id)
-		state.Failed = r.diverged || since(r.owesSince, silenceLimit) || since(r.stuckAt, stallLimit)
+		state.Failed = r.diverged || since(r.owesSince(), silenceLimit) || since(r.stuckAt, stallLimit)
 		state.Ready = state.Linked && !state.Loading && !state.Failed && !since(r.stuckAt, silenceLimit) &&
 			(&lease{asked: r.lease}).valid(now.Add(silenceLimit)) && p.history.behind(&r.feed.place) < readyBytes
 		if state.Linked || state.Required {

@@ -1,12 +1,18 @@
 package cluster_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
 	"testing"
+	"time"
 
+	"github.com/redis/go-redis/v9"
+
+	"github.com/brinkcache/brink/runtime/host"
 	"github.com/brinkcache/brink/test/clustertest"
 )
 
@@ -75,6 +81,42 @@ func TestHandoverFailsNoWrite(t *testing.T) {
 			t.Errorf("a client that waited at the old primary got %q", got)
 		}
 	}
+}
+
+func TestLongScriptPausesNoOtherSlot(t *testing.T) {
+	t.Parallel()
+	c := clustertest.Start(t, clustertest.Options{Groups: 1, Replicas: 1, Settings: host.Settings{"script-timeout": "20s"}})
+	primary, m := dial(t, c.Nodes[0].Node), c.Map()
+	script := dial(t, c.Nodes[0].Node).later("EVAL repeat--[[]]until(false) 1 b")
+	awaitLock(t, c.Nodes[0], "b")
+	handed := make(chan error, 1)
+	go func() {
+		_, err := c.Nodes[0].Cluster().HandOver(c.Context(), m.Groups[0].InSync[1].ID)
+		handed <- err
+	}()
+	for range 20 {
+		time.Sleep(5 * time.Millisecond)
+		if got := primary.say("GET", "a"); got != "nil" {
+			t.Fatalf("a key in another slot: %s", got)
+		}
+	}
+	primary.say("SCRIPT", "KILL")
+	script()
+	if err := <-handed; err != nil {
+		t.Fatal(err)
+	}
+}
+
+// awaitLock returns once a read of a key has been kept waiting.
+func awaitLock(t *testing.T, n *clustertest.Node, key string) {
+	eventually(t, func() error {
+		ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+		defer cancel()
+		if err := dial(t, n.Node).Get(ctx, key).Err(); errors.Is(err, redis.Nil) {
+			return errors.New("nothing holds the key's lock")
+		}
+		return nil
+	})
 }
 
 // increment has a client for each key count up while during runs, following redirects. Any other error fails the test.

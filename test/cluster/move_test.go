@@ -129,6 +129,24 @@ func TestFlushOnOneSideOfAMoveSparesTheOther(t *testing.T) {
 	}
 }
 
+func TestFullCacheEvictsToTakeSlots(t *testing.T) {
+	t.Parallel()
+	c := clustertest.Start(t, clustertest.Options{Groups: 2, Settings: host.Settings{"maxmemory": "16mb"}})
+	source, target, value := dial(t, c.Nodes[0].Node), dial(t, c.Nodes[1].Node), strings.Repeat("v", 100)
+	const fill = "for i = 1, ARGV[1] do redis.call('SET', KEYS[1] .. i, ARGV[2]) end"
+	source.say("EVAL", fill, 1, "{b}", 60_000, value)
+	for round := range 15 {
+		target.say("EVAL", fill, 1, fmt.Sprint("{a}", round, ":"), 10_000, value)
+	}
+	c.MoveTo(aroundB, c.Nodes[1])
+	if got := target.say("INFO", "stats"); fits(got, "*evicted_keys:0\r") {
+		t.Error("the target was not full")
+	}
+	if got := target.say("CLUSTER", "COUNTKEYSINSLOT", int(slotB)); len(got) < len("10000") {
+		t.Errorf("%s of the keys have arrived", got)
+	}
+}
+
 func TestMoveThatDoesNotFitIsCancelled(t *testing.T) {
 	t.Parallel()
 	c := clustertest.Start(t, clustertest.Options{Groups: 2, Settings: host.Settings{"maxmemory-policy": "noeviction"}})

@@ -145,6 +145,31 @@ func TestEmptyPrimaryDoesNotWipeAStore(t *testing.T) {
 	replica.await("GET k", "nil")
 }
 
+func TestLargeValuesReachAReplica(t *testing.T) {
+	t.Parallel()
+	node := startAlone(t, nil)
+	primary, value := dial(t, node), strings.Repeat("0123456", 300_000)
+	primary.say("HSET", "loaded", "field", value)
+	replica := dial(t, startAlone(t, host.Settings{"replicaof": node.WebSocketURL()}))
+	primary.expect("WAIT 1 0", "1")
+	primary.say("MSET", "first", value, "second", value[1:])
+	primary.expect("SET small v", "OK")
+	primary.expect("WAIT 1 0", "1")
+	if err := sameContents(replica.contents(), primary.contents()); err != nil {
+		t.Fatal(err)
+	}
+	replica.expect("INFO replication", "*replica_loads:1")
+}
+
+func TestReplicaWithTooFewSpacesKeepsItsData(t *testing.T) {
+	t.Parallel()
+	node, replica := startAlone(t, nil), dial(t, startAlone(t, host.Settings{"databases": "4"}))
+	replica.expect("SET own value", "OK")
+	replica.expect("REPLICAOF "+node.WebSocketURL(), "OK")
+	replica.await("INFO replication", "*the primary has databases 16, and the replica only 4")
+	replica.expect("GET own", "value")
+}
+
 func TestMinReplicasToWrite(t *testing.T) {
 	t.Parallel()
 	node := startAlone(t, host.Settings{"min-replicas-to-write": "1"})
