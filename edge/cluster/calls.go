@@ -73,8 +73,15 @@ func (n *Node) found(ctx context.Context, first *topology.Map) (*topology.Map, e
 	}
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
-	if _, err := raft.Propose(ctx, topology.Change{Create: first}); err != nil {
+	if _, err := raft.Propose(ctx, topology.Change{Create: first}); err != nil && raft.Map() == nil { // Or an earlier try has made it.
 		return nil, err
 	}
-	return n.Map(), n.reconcile(raft.Map(), n.survey(ctx, raft.Map()))
+	heard := n.survey(ctx, raft.Map())
+	for { // As others get their votes, one of them may come to lead, and do the rest.
+		err := n.reconcile(raft.Map(), heard)
+		if err == nil || ctx.Err() != nil {
+			return n.Map(), err
+		}
+		time.Sleep(stepInterval)
+	}
 }

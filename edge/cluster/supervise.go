@@ -76,8 +76,7 @@ func repairs(m *topology.Map, heard map[string]topology.Status, heardAt map[stri
 	for _, node := range m.Nodes {
 		status, answers := heard[node.ID]
 		if answers && status.ID != node.ID {
-			// A node that has lost its cluster-dir comes back as a stranger, with no vote and no data.
-			if status.Keys == 0 && status.URL == node.URL && (status.Cluster == "" || status.Cluster == m.Cluster && m.Node(status.ID) == nil) {
+			if mayReplace(m, node, status) {
 				heir := topology.Node{ID: status.ID, URL: status.URL, Addr: status.Addr}
 				changes = append(changes, topology.Change{Add: &topology.Addition{Node: heir, Replaces: node.ID}})
 			}
@@ -88,8 +87,8 @@ func repairs(m *topology.Map, heard map[string]topology.Status, heardAt map[stri
 			heardAt[node.ID] = now
 		}
 		if down := !answers && (node.Down || now.Sub(heardAt[node.ID]) > downAfter); down != node.Down {
-			node.Down = down
-			changes = append(changes, topology.Change{Describe: &node})
+			// Without addresses: the node may be announcing new ones just now.
+			changes = append(changes, topology.Change{Describe: &topology.Node{ID: node.ID, Down: down}})
 		}
 	}
 	for i := range m.Groups {
@@ -100,6 +99,17 @@ func repairs(m *topology.Map, heard map[string]topology.Status, heardAt map[stri
 	return changes
 }
 
+// mayReplace reports whether a stranger at a node's address is that node after a loss of its directories:
+// it is empty, or it has the node's data, and that is in sync. Other data is never wiped.
+func mayReplace(m *topology.Map, node topology.Node, stranger topology.Status) bool {
+	if stranger.URL != node.URL || m.Node(stranger.ID) != nil {
+		return false
+	}
+	member := m.Group(node.Group).Member(node.ID)
+	return stranger.Cluster == "" && stranger.Keys == 0 ||
+		stranger.Cluster == m.Cluster && (stranger.Keys == 0 || member != nil && member.Origin == stranger.Origin)
+}
+
 func (n *Node) repair(change topology.Change) {
 	ctx, cancel := context.WithTimeout(n.ctx, proposalLimit)
 	defer cancel()
@@ -107,7 +117,7 @@ func (n *Node) repair(change topology.Change) {
 		if _, err := Enlist.Call(ctx, n.config.Client, peerOf(&add.Node), *n.cluster.Load()); err != nil {
 			return
 		}
-		n.config.Log.Warn("a node has come back without its identity, and takes its old place with no data", "url", add.Node.URL)
+		n.config.Log.Warn("a node has come back with another identity, and takes its old place", "url", add.Node.URL)
 	}
 	_, _ = n.Propose(ctx, change) // The next survey shows whether it is still needed.
 }

@@ -104,7 +104,7 @@ func (h *Host) openCluster() error {
 	})
 	h.cluster = cluster.New(cluster.Config{
 		Engine: h.Engine, Replicas: h.replicas, Client: h.client, Server: h.server, Log: h.Log,
-		Self: self, Dir: string(dir), OnEnlist: func(cluster string) error { return saveIdentity(dir, identity{self.ID, cluster}) },
+		Self: self, Dir: string(dir), OnEnlist: func(cluster string) error { return saveIdentity(dir, identity{self.ID, cluster, self.Store}) },
 		Synchronous: h.settings.Get().Synchronous(), Refusal: h.refusal, Fault: h.Store.Fault,
 		OnTakeOver: h.takeOver, Reroute: h.Hub.Reroute,
 	})

@@ -20,6 +20,8 @@ type identity struct {
 	ID string
 	// Cluster is empty until the node is enlisted.
 	Cluster string
+	// Store says that it was enlisted with a dir.
+	Store bool `json:",omitzero"`
 }
 
 func saveIdentity(dir disk.Dir, id identity) error {
@@ -58,6 +60,8 @@ func (h *Host) loadIdentity() (dir disk.OS, self topology.Status, err error) {
 		err = saveIdentity(dir, id)
 	} else if err == nil && (json.Unmarshal(text, &id) != nil || id.ID == "") {
 		err = fmt.Errorf("%s is damaged: restore it, or empty the node's dir and cluster-dir so that it comes back as a new replica", dir.Path(identityName))
+	} else if id.Store && h.settings.Get().Dir == "" {
+		err = fmt.Errorf("%s is that of a store, whose writes would be lost without a dir: start the node with --dir", dir.Path(identityName))
 	}
 	if err != nil {
 		return dir, self, err

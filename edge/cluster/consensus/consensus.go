@@ -52,11 +52,12 @@ type Node struct {
 	store     *raftboltdb.BoltStore
 	transport *raft.NetworkTransport
 	raft      *raft.Raft
+	closed    chan struct{}
 }
 
 // Open starts Raft. A new node then waits to be added by a leader, or for Bootstrap.
 func Open(config Config) (_ *Node, err error) {
-	n := &Node{config: config, machine: &machine{onChange: config.OnChange}}
+	n := &Node{config: config, machine: &machine{onChange: config.OnChange}, closed: make(chan struct{})}
 	logger := newLogger(config.Log)
 	snapshots, err := raft.NewFileSnapshotStoreWithLogger(config.Dir, keptSnapshots, logger)
 	if err != nil {
@@ -84,6 +85,19 @@ func (n *Node) Close() {
 	_ = n.transport.Close() // Or Shutdown would wait for calls to nodes that are gone.
 	_ = n.raft.Shutdown().Error()
 	_ = n.store.Close()
+	close(n.closed)
+}
+
+// await returns a future's error. Raft never answers one that its shutdown finds on the way to the state machine.
+func (n *Node) await(future raft.Future) error {
+	answer := make(chan error, 1)
+	go func() { answer <- future.Error() }()
+	select {
+	case err := <-answer:
+		return err
+	case <-n.closed:
+		return raft.ErrRaftShutdown
+	}
 }
 
 // Bootstrap makes the node a Raft of its own, to which it then adds the others.
@@ -179,7 +193,7 @@ func (n *Node) apply(change topology.Change) (Outcome, error) {
 		return Outcome{}, err
 	}
 	applied := n.raft.Apply(entry, attemptLimit)
-	if err := applied.Error(); err != nil {
+	if err := n.await(applied); err != nil {
 		return Outcome{}, err
 	}
 	return applied.Response().(Outcome), nil
@@ -192,7 +206,7 @@ func (n *Node) Reconcile(m *topology.Map, up func(id string) bool) (more bool, e
 	voters := 0
 	for _, server := range servers {
 		if m.Node(string(server.ID)) == nil {
-			return true, n.raft.RemoveServer(server.ID, 0, attemptLimit).Error()
+			return true, n.await(n.raft.RemoveServer(server.ID, 0, attemptLimit))
 		} else if server.Suffrage == raft.Voter {
 			voters++
 		}
@@ -201,9 +215,9 @@ func (n *Node) Reconcile(m *topology.Map, up func(id string) bool) (more bool, e
 		id, address := raft.ServerID(node.ID), addressOf(mesh.Peer{ID: node.ID, URL: node.URL})
 		switch i := slices.IndexFunc(servers, func(s raft.Server) bool { return s.ID == id }); {
 		case i < 0 || servers[i].Address != address: // A voter stays one.
-			return true, n.raft.AddNonvoter(id, address, 0, attemptLimit).Error()
+			return true, n.await(n.raft.AddNonvoter(id, address, 0, attemptLimit))
 		case servers[i].Suffrage != raft.Voter && voters < maxVoters && up(node.ID):
-			return true, n.raft.AddVoter(id, address, 0, attemptLimit).Error()
+			return true, n.await(n.raft.AddVoter(id, address, 0, attemptLimit))
 		}
 	}
 	return false, nil

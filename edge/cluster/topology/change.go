@@ -24,7 +24,7 @@ type Change struct {
 	Add *Addition `json:",omitzero"`
 	// Remove takes out the node with this ID.
 	Remove string `json:",omitzero"`
-	// Describe replaces a node's addresses and Down.
+	// Describe replaces a node's Down and, unless its URL is empty, its addresses.
 	Describe *Node `json:",omitzero"`
 	// Regroup replaces a group's InSync, and with a new primary its Succession, if the group is still at this Epoch.
 	Regroup *Group `json:",omitzero"`
@@ -39,7 +39,7 @@ type Change struct {
 type Addition struct {
 	Node   Node
 	Member Member
-	// Replaces, unless empty, is the ID of a node that has lost its identity. The new one takes its place, without its data.
+	// Replaces, unless empty, is the ID of a node that has lost its identity. The new one takes its place.
 	Replaces string `json:",omitzero"`
 }
 
@@ -143,7 +143,7 @@ func (m *Map) replace(old string, n Node) error {
 	n.Group, g.InSync = g.ID, slices.Clone(g.InSync)
 	*m.Node(old) = n
 	if member := g.Member(old); member != nil {
-		*member = Member{ID: n.ID}
+		*member = Member{ID: n.ID, Origin: member.Origin} // The disk may yet come back.
 		g.Epoch++
 	}
 	return nil
@@ -173,7 +173,9 @@ func (m *Map) describe(as Node) error {
 	if n == nil {
 		return ErrOutdated
 	}
-	n.URL, n.Addr, n.Down = as.URL, as.Addr, as.Down
+	if n.Down = as.Down; as.URL != "" {
+		n.URL, n.Addr = as.URL, as.Addr
+	}
 	return nil
 }
 

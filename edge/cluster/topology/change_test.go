@@ -141,6 +141,10 @@ func TestRevive(t *testing.T) {
 	}
 	lax := restarted("a2", store, "disk")
 	lax.Durable = false
+	full := func(s topology.Status) topology.Status {
+		s.Faulty = true
+		return s
+	}
 	for name, c := range map[string]struct {
 		heard []topology.Status
 		want  string
@@ -152,6 +156,11 @@ func TestRevive(t *testing.T) {
 		"only the replica is back":               {[]topology.Status{restarted("a2", store, "disk")}, "a2 restarted"},
 		"its disk may lack the last writes":      {[]topology.Status{lax}, ""},
 		"and no other has more":                  {[]topology.Status{restarted("a1", store, "new"), lax}, "a2 restarted"},
+		"a replica's disk is not full":           {[]topology.Status{full(running("a1", store, 1)), running("a2", store, 1)}, ""},
+		"nor may one's that is out of reach be":  {[]topology.Status{full(restarted("a1", store, "disk"))}, ""},
+		"every disk is full, but can be read":    {[]topology.Status{full(running("a1", store, 1)), full(running("a2", store, 1))}, "a1 restarted"},
+		"the primary has been given room":        {[]topology.Status{restarted("a1", store, "disk"), full(running("a2", store, 1))}, "a1 restarted"},
+		"the replica has been given room":        {[]topology.Status{full(running("a1", store, 1)), restarted("a2", store, "disk")}, "a2 restarted"},
 		"a store has lost every disk in sync":    {[]topology.Status{restarted("a1", store, "new"), restarted("a2", store, "new"), running("a3", store, 1)}, ""},
 		"a cache's member may still have it all": {[]topology.Status{restarted("a1", cache, "new"), running("a3", cache, 1)}, ""},
 		"a cache has a copy that is not in sync": {[]topology.Status{restarted("a1", cache, "new"), restarted("a2", cache, "new"), running("a3", cache, 0)}, "a3 salvaged"},
@@ -165,6 +174,10 @@ func TestRevive(t *testing.T) {
 			got = change.Regroup.Primary().ID + " " + string(change.Regroup.Succession)
 			if !reflect.DeepEqual(change.Regroup.InSync, []topology.Member{heard[change.Regroup.Primary().ID].Member}) {
 				t.Errorf("%s: the set is %v", name, change.Regroup.InSync)
+			}
+			revived, _ := topology.State{Map: m}.Apply(change, 2)
+			if _, again := revived.Map.Revive(revived.Map.Group("a"), heard); again {
+				t.Errorf("%s: the group is revived twice", name)
 			}
 		}
 		if got != c.want {

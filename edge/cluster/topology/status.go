@@ -21,6 +21,8 @@ type Status struct {
 	URL, Addr string
 	// Store says that the node keeps its data on disk, and Durable that a power cut costs it no acknowledged write.
 	Store, Durable bool
+	// Faulty says that its disk has failed or is full, so that it takes no writes until it is restarted.
+	Faulty bool `json:",omitzero"`
 	// Spaces is its databases setting.
 	Spaces int
 	Keys   int
@@ -43,24 +45,25 @@ func (g *Group) Succeed(primary Member, how Succession, replicas ...Member) Chan
 }
 
 // Revive returns the change that gives a group a primary again, if no member of
-// its in-sync set can take over by itself because none that answers is still in
-// the same run. heard has the status of each node that answers.
+// its in-sync set can take over by itself because each that answers has restarted
+// or is Faulty. heard has the status of each node that answers.
 func (m *Map) Revive(g *Group, heard map[string]Status) (change Change, needed bool) {
-	allRestarted, store := true, false
-	var returned *Status // with its disk
+	allAnswer, store := true, false
+	var holder *Status // of the group's data, on its disk
 	for _, member := range g.InSync {
 		status, answers := heard[member.ID]
-		if answers && status.Boot == member.Boot {
+		if answers && status.Boot == member.Boot && !status.Faulty {
 			return change, false
 		}
-		if allRestarted, store = allRestarted && answers, store || status.Store; status.Store && status.Origin == member.Origin && returned == nil {
-			returned = &status
+		allAnswer, store = allAnswer && answers, store || status.Store
+		if status.Store && status.Origin == member.Origin && (holder == nil || holder.Faulty && !status.Faulty) {
+			holder = &status
 		}
 	}
 	switch {
-	case returned != nil && (returned.Durable || allRestarted): // Or one that is only out of reach may have more.
-		return g.Succeed(returned.Member, Restarted), true
-	case !allRestarted || store && len(m.SlotsOf(g.ID)) > 0: // Only an operator may give up a store's data.
+	case holder != nil && (holder.Durable && !holder.Faulty || allAnswer): // Or one that is only out of reach may be fitter.
+		return g.Succeed(holder.Member, Restarted), len(g.InSync) > 1 || holder.Member != g.Primary()
+	case !allAnswer || store && len(m.SlotsOf(g.ID)) > 0: // Only an operator may give up a store's data.
 		return change, false
 	}
 	return g.Succeed(m.Fullest(g, heard).Member, Salvaged), true
