@@ -92,7 +92,9 @@ func (s *Survey) Problems() (problems []string) {
 		problems = append(problems, "no node leads Raft, so nothing can fail over or move: a majority must be up, and reach each other")
 	}
 	for _, n := range s.Map.Nodes {
-		if problem := s.Problem(n); problem != "" {
+		if s.Heard[n.ID].Faulty {
+			problems = append(problems, n.URL+" takes no writes, because its disk is full or has failed: fix that, and restart it")
+		} else if problem := s.Problem(n); problem != "" {
 			problems = append(problems, n.URL+" "+problem)
 		}
 	}
