@@ -3,14 +3,13 @@ package main
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/url"
-	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -18,6 +17,7 @@ import (
 
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/number"
+	"github.com/brinkcache/brink/runtime/host"
 )
 
 // connectLimit keeps a wrong address from looking like a slow command.
@@ -34,8 +34,8 @@ func callCommand() *cli.Command {
 			"brink call SUBSCRIBE news",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "url", Value: "redis://127.0.0.1:6379",
-				Usage: "The node's `URL`: redis://, ws:// or http://, or with TLS rediss://, wss:// or https://."},
-			&cli.StringFlag{Name: "token", Sources: cli.EnvVars("BRINK_TOKEN"), Usage: "The node's `TOKEN`."},
+				Usage: "The node's `URL`: redis://, ws:// or http://, or with TLS rediss://, wss:// or https://. A path such as /2 names a space."},
+			&cli.StringFlag{Name: "token", Sources: cli.EnvVars("BRINK_TOKEN"), Usage: "The node's `TOKEN`, a minted one, or NAME:PASSWORD."},
 			authoritiesFlag(),
 			&cli.BoolFlag{Name: "raw", Usage: "Print values as they are, one a line, for another program."},
 		},
@@ -48,6 +48,7 @@ func callCommand() *cli.Command {
 type remoteCall struct {
 	url   *url.URL
 	token string
+	space int
 	tls   *tls.Config
 	words []string
 }
@@ -56,15 +57,41 @@ func (c *remoteCall) is(names ...string) bool {
 	return slices.Contains(names, strings.ToLower(c.words[0]))
 }
 
+func (c *remoteCall) listens() bool { return c.is("subscribe", "psubscribe", "ssubscribe", "monitor") }
+
+// aim takes the credentials and the space out of a URL, so that they mean the same at every door.
+func (c *remoteCall) aim(address string) (err error) {
+	if c.url, err = url.Parse(address); err != nil || c.url.Host == "" {
+		return errors.New("--url must look like redis://HOST:6379, ws://HOST:7379 or http://HOST:7379")
+	}
+	if password, _ := c.url.User.Password(); password != "" {
+		c.token = password
+	}
+	if name := c.url.User.Username(); name != "" && name != "default" {
+		c.token = name + ":" + c.token
+	}
+	c.url.User = nil
+	path, overRESP := strings.Trim(c.url.Path, "/"), strings.HasPrefix(c.url.Scheme, "redis")
+	if space, err := strconv.Atoi(path); err == nil {
+		c.space, c.url.Path = space, ""
+	} else if overRESP && path != "" {
+		return fmt.Errorf("--url has the path %q, which is not the number of a space", path)
+	}
+	if c.listens() && !overRESP {
+		return fmt.Errorf("%s needs a redis:// URL", strings.ToUpper(c.words[0]))
+	}
+	return nil
+}
+
 func call(ctx context.Context, cmd *cli.Command) (err error) {
 	c := remoteCall{token: cmd.String("token"), words: cmd.Args().Slice()}
 	if len(c.words) == 0 {
 		return errors.New("name a command, as in: brink call GET greeting")
 	}
-	if c.url, err = url.Parse(cmd.String("url")); err != nil || c.url.Host == "" {
-		return errors.New("--url must look like redis://HOST:6379, ws://HOST:7379 or http://HOST:7379")
+	if err = c.aim(cmd.String("url")); err != nil {
+		return err
 	}
-	if c.tls, err = trust(cmd.String("tls-ca-cert-file")); err != nil {
+	if c.tls, err = host.Trust(cmd.String("tls-ca-cert-file")); err != nil {
 		return err
 	}
 	printer := &replyPrinter{out: cmd.Root().Writer}
@@ -85,6 +112,9 @@ func call(ctx context.Context, cmd *cli.Command) (err error) {
 	if failure, is := errors.AsType[*net.OpError](err); is && failure.Op == "dial" {
 		return fmt.Errorf("no node answers at %s (%w): start one with `brink serve`, or name another with --url", c.url.Host, failure.Err)
 	}
+	if err != nil && strings.Contains(err.Error(), "malformed HTTP") { // net/http has no type for it.
+		return errors.New("the server does not speak HTTP: for a node's Redis port use a redis:// URL")
+	}
 	if err == nil && printer.failed {
 		return errors.New("the command failed")
 	}
@@ -93,18 +123,6 @@ func call(ctx context.Context, cmd *cli.Command) (err error) {
 
 func authoritiesFlag() cli.Flag {
 	return &cli.StringFlag{Name: "tls-ca-cert-file", Sources: cli.EnvVars("BRINK_TLS_CA_CERT_FILE"), Usage: "Trust the authorities in this PEM `FILE`, in place of the system's."}
-}
-
-func trust(path string) (*tls.Config, error) {
-	if path == "" {
-		return nil, nil
-	}
-	authorities := x509.NewCertPool()
-	pem, err := os.ReadFile(path)
-	if err == nil && !authorities.AppendCertsFromPEM(pem) {
-		err = fmt.Errorf("%s holds no PEM certificate", path)
-	}
-	return &tls.Config{RootCAs: authorities}, err
 }
 
 // A rawPrinter prints scalars without quotes or labels.

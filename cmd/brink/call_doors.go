@@ -25,7 +25,7 @@ import (
 func (c *remoteCall) overWebSocket(ctx context.Context, out engine.Reply) error {
 	connecting, cancel := context.WithTimeout(ctx, connectLimit)
 	defer cancel()
-	node, err := client.Dial(connecting, c.url.String(), client.Options{Token: c.token, TLS: c.tls})
+	node, err := client.Dial(connecting, c.url.String(), client.Options{Token: c.token, Space: c.space, TLS: c.tls})
 	if err != nil {
 		return err
 	}
@@ -39,6 +39,9 @@ func (c *remoteCall) overWebSocket(ctx context.Context, out engine.Reply) error 
 }
 
 func (c *remoteCall) overREST(ctx context.Context, out engine.Reply) error {
+	if c.space != 0 {
+		return errors.New("REST runs in the first space that the token allows: for another use a redis:// or ws:// URL")
+	}
 	if slices.ContainsFunc(c.words, func(word string) bool { return !utf8.ValidString(word) }) {
 		return errors.New("an argument is not UTF-8, which JSON cannot carry: use a redis:// or ws:// URL")
 	}
@@ -91,13 +94,20 @@ func (c *remoteCall) overRESP(ctx context.Context, out engine.Reply) error {
 		err = playRESP(replies, noted)
 		return noted.message, err
 	}
-	for _, words := range c.preamble() {
-		if refusal, err := ask(engine.Discard, words...); refusal != "" || err != nil {
-			return cmp.Or(err, errors.New(escape(refusal)))
+	if err := c.prepare(func(words ...string) error {
+		refusal, err := ask(engine.Discard, words...)
+		if refusal != "" {
+			return engine.Error(escape(refusal))
 		}
+		return err
+	}); err != nil {
+		return err
 	}
 	refusal, err := ask(out, c.words...)
-	for listens := refusal == "" && c.is("subscribe", "psubscribe", "ssubscribe", "monitor"); listens && err == nil; {
+	if strings.HasPrefix(refusal, "MOVED ") {
+		return errors.New("another node of the cluster has that key: name it with --url, or give any node's ws:// URL")
+	}
+	for listens := refusal == "" && c.listens(); listens && err == nil; {
 		if err = playRESP(replies, out); ctx.Err() != nil {
 			return nil
 		}
@@ -111,16 +121,21 @@ func (c *remoteCall) overRESP(ctx context.Context, out engine.Reply) error {
 	return errors.New("the node closed the connection")
 }
 
-// preamble returns the commands that the token and the rest of a redis:// URL stand for.
-func (c *remoteCall) preamble() (commands [][]string) {
-	password, _ := c.url.User.Password()
-	if password = cmp.Or(password, c.token); password != "" {
-		commands = append(commands, []string{"AUTH", cmp.Or(c.url.User.Username(), "default"), password})
+// prepare logs in and selects the space. A token with a colon is tried as a user's first, and then as the node's own.
+func (c *remoteCall) prepare(ask func(words ...string) error) (err error) {
+	name, password, named := strings.Cut(c.token, ":")
+	if named {
+		err = ask("AUTH", name, password)
 	}
-	if space := strings.Trim(c.url.Path, "/"); space != "" {
-		commands = append(commands, []string{"SELECT", space})
+	if _, refused := errors.AsType[engine.Error](err); refused || !named && c.token != "" {
+		if ownErr := ask("AUTH", "default", c.token); ownErr == nil || !refused {
+			err = ownErr
+		}
 	}
-	return commands
+	if err == nil && c.space != 0 {
+		err = ask("SELECT", strconv.Itoa(c.space))
+	}
+	return err
 }
 
 type errorNoter struct {

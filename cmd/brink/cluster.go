@@ -15,6 +15,7 @@ import (
 	"github.com/brinkcache/brink/edge/cluster/topology"
 	"github.com/brinkcache/brink/edge/mesh"
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/runtime/host"
 )
 
 func clusterCommand() *cli.Command {
@@ -58,7 +59,7 @@ func operating(action func(context.Context, *cli.Command, *operate.Operator) err
 		} else if token == "" {
 			return errors.New("give the nodes' token, with --token or BRINK_TOKEN")
 		}
-		secure, err := trust(cmd.String("tls-ca-cert-file"))
+		secure, err := host.Trust(cmd.String("tls-ca-cert-file"))
 		if err != nil {
 			return err
 		}

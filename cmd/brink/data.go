@@ -13,6 +13,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/brinkcache/brink/runtime/disk"
+	"github.com/brinkcache/brink/runtime/host"
 	"github.com/brinkcache/brink/runtime/importer"
 	"github.com/brinkcache/brink/runtime/store"
 )
@@ -25,12 +26,12 @@ func dataCommands() []*cli.Command {
 	}
 	return []*cli.Command{
 		{Name: "backup", Usage: "write a running node's data, as of one moment, to a new file", ArgsUsage: "FILE", Action: withArgument(backup),
-			Flags: []cli.Flag{&cli.StringFlag{Name: "from", Value: localNode, Usage: "The node's `URL`."}, token()}},
+			Flags: []cli.Flag{&cli.StringFlag{Name: "from", Value: localNode, Usage: "The node's `URL`."}, token(), authoritiesFlag()}},
 		{Name: "restore", Usage: "make a new store of a backup", ArgsUsage: "FILE", Action: withArgument(restore),
 			Flags: []cli.Flag{&cli.StringFlag{Name: "dir", Required: true, Usage: "The `DIRECTORY` to make it in.", Sources: cli.EnvVars("BRINK_DIR")}}},
 		{Name: "import", Usage: "copy a running Redis or Valkey, or a cluster of them, into a running node or cluster", ArgsUsage: "redis://[USER:PASSWORD@]HOST:PORT[/DATABASE]",
 			Action: withArgument(importKeys), Flags: []cli.Flag{
-				&cli.StringFlag{Name: "to", Value: localNode, Usage: "The node's `URL`."}, token(),
+				&cli.StringFlag{Name: "to", Value: localNode, Usage: "The node's `URL`."}, token(), authoritiesFlag(),
 				&cli.BoolFlag{Name: "replace", Usage: "Overwrite keys and libraries that the node already has."},
 			}},
 		{Name: "check", Usage: "verify a store that no node is using", ArgsUsage: "DIRECTORY", Action: withArgument(check),
@@ -66,7 +67,7 @@ func showProgress(cmd *cli.Command, unit string) func(done, total int64) {
 const patience = 2 * time.Minute
 
 // parseServer also reports whether the URL names a database. Its errors do not repeat a password.
-func parseServer(address, token string) (options *redis.Options, hasDatabase bool, err error) {
+func parseServer(cmd *cli.Command, address, token string) (options *redis.Options, hasDatabase bool, err error) {
 	if !strings.Contains(address, "://") {
 		address = "redis://" + address
 	}
@@ -77,6 +78,14 @@ func parseServer(address, token string) (options *redis.Options, hasDatabase boo
 	if options, err = redis.ParseURL(address); err != nil {
 		return nil, false, fmt.Errorf("%s: %w", parsed.Redacted(), err)
 	}
+	if trusted, err := host.Trust(cmd.String("tls-ca-cert-file")); err != nil {
+		return nil, false, err
+	} else if trusted != nil && options.TLSConfig != nil {
+		options.TLSConfig.RootCAs = trusted.RootCAs
+	}
+	if options.TLSConfig != nil {
+		options.TLSConfig.ServerName = "" // Each node of a cluster is verified under the name that it is dialled by.
+	}
 	options.Password = cmp.Or(options.Password, token)
 	options.ReadTimeout, options.WriteTimeout = cmp.Or(options.ReadTimeout, patience), cmp.Or(options.WriteTimeout, patience)
 	options.MaxRetries, options.DialerRetries = -1, 1 // A command that was sent once must not be sent again.
@@ -84,7 +93,7 @@ func parseServer(address, token string) (options *redis.Options, hasDatabase boo
 }
 
 func backup(ctx context.Context, cmd *cli.Command, path string) error {
-	options, _, err := parseServer(cmd.String("from"), cmd.String("token"))
+	options, _, err := parseServer(cmd, cmd.String("from"), cmd.String("token"))
 	if err != nil {
 		return err
 	}
@@ -116,11 +125,11 @@ func restore(_ context.Context, cmd *cli.Command, path string) error {
 }
 
 func importKeys(ctx context.Context, cmd *cli.Command, source string) error {
-	from, oneDatabase, err := parseServer(source, "")
+	from, oneDatabase, err := parseServer(cmd, source, "")
 	if err != nil {
 		return err
 	}
-	to, hasSpace, err := parseServer(cmd.String("to"), cmd.String("token"))
+	to, hasSpace, err := parseServer(cmd, cmd.String("to"), cmd.String("token"))
 	if err != nil {
 		return err
 	}

@@ -26,7 +26,7 @@ func main() {
 }
 
 func command(stdout, stderr io.Writer) *cli.Command {
-	return &cli.Command{
+	root := &cli.Command{
 		Name:  "brink",
 		Usage: "a cache runtime for the edge that speaks the Redis protocol",
 		Description: "To try it, run `brink serve`, and in another terminal:\n\n" +
@@ -40,14 +40,31 @@ func command(stdout, stderr io.Writer) *cli.Command {
 			scriptCommand(),
 			{Name: "version", Usage: "print the version", Action: printVersion},
 		}),
+		Flags:  []cli.Flag{&cli.BoolFlag{Name: "version", Usage: "print the version", Local: true}},
 		Action: listCommands,
+	}
+	explainMistakes(root)
+	return root
+}
+
+// explainMistakes gives a bad flag one line, in place of the whole help.
+func explainMistakes(cmd *cli.Command) {
+	if cmd.OnUsageError == nil {
+		cmd.OnUsageError = func(_ context.Context, cmd *cli.Command, err error, _ bool) error {
+			return fmt.Errorf("%w; `%s --help` lists the flags", err, cmd.FullName())
+		}
+	}
+	for _, sub := range cmd.Commands {
+		explainMistakes(sub)
 	}
 }
 
-func listCommands(_ context.Context, cmd *cli.Command) error {
+func listCommands(ctx context.Context, cmd *cli.Command) error {
 	switch {
 	case cmd.Args().Present():
 		return fmt.Errorf("unknown command %q; `%s help` lists the commands", cmd.Args().First(), cmd.FullName())
+	case cmd.Bool("version"):
+		return printVersion(ctx, cmd)
 	case cmd == cmd.Root():
 		return cli.ShowRootCommandHelp(cmd)
 	}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -57,13 +58,17 @@ func TestFlagsOverrideTheEnvironmentWhichOverridesTheFile(t *testing.T) {
 
 func TestMistakesNameTheirCause(t *testing.T) {
 	for line, want := range map[string]string{
-		"serve --prot 1":           `flag --prot: unknown setting "prot"; did you mean port?`,
-		"serve --port x":           "flag --port: bad value for port",
-		"serve --port":             "port",
-		"serve brink.conf":         "--config",
-		"serve --config none.conf": "none.conf",
-		"serve --port 7379":        "port and http-port are the same",
-		"sevre":                    `unknown command "sevre"`,
+		"serve --prot 1":               `flag --prot: unknown setting "prot"; did you mean port?`,
+		"serve --port x":               "flag --port: bad value for port",
+		"serve --port":                 "port",
+		"serve brink.conf":             "--config",
+		"serve --config none.conf":     "none.conf",
+		"serve --port 7379":            "port and http-port are the same",
+		"serve --token --cluster":      "flag --token has no value: --cluster follows it",
+		"serve --serve-stale --port 1": "flag --serve-stale has no value",
+		"call --bogus":                 "`brink call --help` lists the flags",
+		"cluster status --bogus":       "`brink cluster status --help` lists the flags",
+		"sevre":                        `unknown command "sevre"`,
 	} {
 		err := command(io.Discard, io.Discard).Run(t.Context(), strings.Fields("brink "+line))
 		if err == nil || !strings.Contains(err.Error(), want) {
@@ -73,8 +78,6 @@ func TestMistakesNameTheirCause(t *testing.T) {
 }
 
 func TestVersion(t *testing.T) {
-	var out strings.Builder
-	if err := command(&out, io.Discard).Run(t.Context(), []string{"brink", "version"}); err != nil || !strings.HasPrefix(out.String(), "brink ") {
-		t.Errorf("got %q, %v", out.String(), err)
-	}
+	expectRun(t, "version", false, runtime.Version())
+	expectRun(t, "--version", false, runtime.Version())
 }

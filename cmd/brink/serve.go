@@ -70,8 +70,27 @@ func explainUsage(_ context.Context, _ *cli.Command, err error, _ bool) error {
 	return err
 }
 
+// checkNoValueIsAFlag catches `--token $UNSET --cluster`, which would make "--cluster" the token.
+func checkNoValueIsAFlag(cmd *cli.Command) error {
+	for _, row := range settings.Table() {
+		given, _ := cmd.Value(row.Name).(value)
+		for _, text := range given.texts {
+			name, _, _ := strings.Cut(text, "=")
+			if name, dashed := strings.CutPrefix(name, "--"); dashed {
+				if _, err := settings.Lookup(name); err == nil || name == "config" {
+					return fmt.Errorf("flag --%s has no value: --%s follows it", row.Name, name)
+				}
+			}
+		}
+	}
+	return nil
+}
+
 func readSettings(cmd *cli.Command) (settings.Settings, error) {
 	s := settings.Default()
+	if err := checkNoValueIsAFlag(cmd); err != nil {
+		return s, err
+	}
 	rest, alone := cmd.Args().Slice(), "yes"
 	if cmd.IsSet("cluster") && len(rest) > 0 && (strings.EqualFold(rest[0], "yes") || strings.EqualFold(rest[0], "no")) {
 		rest, alone = rest[1:], rest[0]

@@ -3,32 +3,45 @@ package host
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"net"
-	"os"
+
+	"github.com/brinkcache/brink/runtime/settings"
 )
 
 // loadTLS comes first, so that a bad file stops the node before it has loaded any data.
-func (n *Node) loadTLS() error {
+func (n *Node) loadTLS() (err error) {
 	s := n.settings.Get()
 	if s.CertFile != "" {
-		certificate, err := tls.LoadX509KeyPair(s.CertFile, s.KeyFile)
+		chain, chainErr := settings.ReadText(s.CertFile)
+		key, keyErr := settings.ReadText(s.KeyFile)
+		n.serverTLS = &tls.Config{Certificates: make([]tls.Certificate, 1)}
+		if err = errors.Join(chainErr, keyErr); err == nil {
+			n.serverTLS.Certificates[0], err = tls.X509KeyPair(chain, key)
+		}
 		if err != nil {
 			return fmt.Errorf("tls-cert-file and tls-key-file: %w", err)
 		}
-		n.serverTLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
 	}
-	if s.CAFile != "" {
-		authorities, err := os.ReadFile(s.CAFile)
-		if err != nil {
-			return fmt.Errorf("tls-ca-cert-file: %w", err)
-		}
-		n.upstreamTLS = &tls.Config{RootCAs: x509.NewCertPool()}
-		if !n.upstreamTLS.RootCAs.AppendCertsFromPEM(authorities) {
-			return fmt.Errorf("tls-ca-cert-file: %s has no certificate in PEM", s.CAFile)
-		}
+	n.upstreamTLS, err = Trust(s.CAFile)
+	return err
+}
+
+// Trust returns a configuration that trusts only the authorities in a PEM file or, without a path, nil.
+func Trust(path string) (*tls.Config, error) {
+	if path == "" {
+		return nil, nil
 	}
-	return nil
+	pem, err := settings.ReadText(path)
+	if err != nil {
+		return nil, fmt.Errorf("tls-ca-cert-file: %w", err)
+	}
+	authorities := x509.NewCertPool()
+	if !authorities.AppendCertsFromPEM(pem) {
+		return nil, fmt.Errorf("tls-ca-cert-file: %s has no certificate in PEM", path)
+	}
+	return &tls.Config{RootCAs: authorities}, nil
 }
 
 func (n *Node) secured(listener net.Listener) net.Listener {

@@ -2,6 +2,7 @@ package settings
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -68,6 +69,9 @@ func Lookup(name string) (Row, error) {
 			return row, nil
 		}
 	}
+	if parts := runOnName.FindStringSubmatch(name); parts != nil { // The rest may be a secret.
+		return Row{}, fmt.Errorf("unknown setting: %.*q is followed by %+q, where a space should be", longestShown, parts[1], parts[2])
+	}
 	for _, row := range table {
 		for _, known := range row.Names() {
 			if distance := editDistance(wanted, known); distance < least {
@@ -80,6 +84,9 @@ func Lookup(name string) (Row, error) {
 	}
 	return Row{}, fmt.Errorf("unknown setting %.*q; did you mean %s?", longestShown, name, nearest)
 }
+
+// runOnName matches a name and the first character after it, if that cannot be part of one.
+var runOnName = regexp.MustCompile(`^([\w-]+)([^\w-])`)
 
 // editDistance counts the insertions, deletions and replacements that turn a into b.
 func editDistance(a, b string) int {

@@ -179,3 +179,19 @@ func TestContractSaysWhatSurvivesAndWhatMayBeEvicted(t *testing.T) {
 		}
 	}
 }
+
+func TestSecretJoinedToItsNameIsNotRepeated(t *testing.T) {
+	for line, want := range map[string]string{
+		"requirepass=hunter2":                 `"requirepass" is followed by "="`,
+		"user\u00a0ann\u00a0on\u00a0>hunter2": `"user" is followed by "\u00a0"`,
+	} {
+		path := filepath.Join(t.TempDir(), "brink.conf")
+		if err := os.WriteFile(path, []byte(line), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		s := Default()
+		if err := s.ReadFile(path); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%q: got %v, want %s and no secret", line, err, want)
+		}
+	}
+}

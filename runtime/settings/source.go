@@ -70,11 +70,17 @@ func (s *Settings) include(pattern string, depth int) error {
 	return err
 }
 
-func (s *Settings) readFile(path string, depth int) error {
+// ReadText returns a file's text in UTF-8. A byte order mark may say that the file is in UTF-16.
+func ReadText(path string) ([]byte, error) {
 	content, err := os.ReadFile(path)
 	if err == nil {
 		content, _, err = transform.Bytes(encoding.BOMOverride(transform.Nop), content)
 	}
+	return content, err
+}
+
+func (s *Settings) readFile(path string, depth int) error {
+	content, err := ReadText(path)
 	if err != nil {
 		return fmt.Errorf("config file: %w", err)
 	}

@@ -57,7 +57,7 @@ func (o *Operator) reportHotSpots(w Weights, groups int) {
 		}
 		if hot := slices.IndexFunc(w.Hot, func(key HotKey) bool { return key.Slot == slot && key.Load > load/2 }); hot >= 0 {
 			o.report("%.0f%% of the load is one hot key, %q in slot %d, which no move can split: read it at edges, or divide it into several keys",
-				100*w.Hot[hot].Load/total, w.Hot[hot].Name, slot)
+				100*min(w.Hot[hot].Load, load)/total, w.Hot[hot].Name, slot)
 		} else {
 			o.report("%.0f%% of the load is on slot %d, which no move can split: give its keys different hash tags", 100*load/total, slot)
 		}
