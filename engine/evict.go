@@ -1,10 +1,8 @@
 package engine
 
 import (
-	"cmp"
 	"math/rand/v2"
 	"runtime"
-	"slices"
 
 	"github.com/brinkcache/brink/engine/internal/slab"
 )
@@ -165,7 +163,16 @@ func (v *evictor) addLots(takesPart func(Policy) bool) {
 }
 
 func (v *evictor) draw() lot {
-	i, _ := slices.BinarySearchFunc(v.lots, 1+rand.Int64N(v.lots[len(v.lots)-1].end), func(l lot, n int64) int { return cmp.Compare(l.end, n) })
+	// Shards hold about as much as one another, so the lot is at or near its even share.
+	total := v.lots[len(v.lots)-1].end
+	n := rand.Int64N(total)
+	i := int(n * int64(len(v.lots)) / total)
+	for v.lots[i].end <= n {
+		i++
+	}
+	for i > 0 && v.lots[i-1].end > n {
+		i--
+	}
 	return v.lots[i]
 }
 

@@ -105,7 +105,7 @@ func (k *Key) locate() {
 	k.loaded = true
 	switch s, g := k.shard.store, &k.glimpse; {
 	case s == nil:
-	case s == g.store && s.heap.Frees() == g.frees && s.hasName(g.entry, k.name):
+	case g.holds(s) && s.hasName(g.entry, k.name):
 		k.ref, k.entry = g.ref, g.entry
 	default:
 		k.ref, k.entry = s.find(k.slot, k.hash, k.name)

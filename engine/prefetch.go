@@ -1,13 +1,8 @@
 package engine
 
-import (
-	"math/bits"
+import "github.com/brinkcache/brink/engine/internal/slab"
 
-	"github.com/brinkcache/brink/engine/internal/slab"
-)
-
-// PrefetchWindow keeps a core as busy with cache misses as it can be, and is still
-// brief enough to hold locks for.
+// PrefetchWindow keeps a core as busy with cache misses as it can be.
 const PrefetchWindow = 32
 
 // whereabouts say where a key is to be found.
@@ -26,6 +21,8 @@ type glimpse struct {
 	entry entry
 }
 
+func (g *glimpse) holds(s *store) bool { return s == g.store && s.heap.Frees() == g.frees }
+
 // Prefetch brings the buckets and entries of up to PrefetchWindow pipelined
 // calls into the processor's cache, so that their misses overlap instead of
 // following one another. It changes nothing and waits for no lock. A call
@@ -33,11 +30,8 @@ type glimpse struct {
 func (c *Client) Prefetch(calls []Call) { c.prefetchIn(c.tx.space, calls) }
 
 func (c *Client) prefetchIn(space *Space, calls []Call) {
-	var (
-		tried, locked uint64
-		members       bool
-		w             window
-	)
+	var w window
+	members := false
 	calls = calls[:min(len(calls), PrefetchWindow)]
 	for i := range calls {
 		call := &calls[i]
@@ -45,21 +39,13 @@ func (c *Client) prefetchIn(space *Space, calls []Call) {
 			continue
 		}
 		c.tx.engine.locate(call)
-		shard, bit := &space.shards[call.slot.shard()], uint64(1)<<call.slot.shard()
-		if tried&bit == 0 && shard.worthPrefetching(call.Spec) && shard.mu.TryLock() {
-			locked |= bit
-		}
-		if tried |= bit; locked&bit != 0 && shard.store != nil {
-			w.add(shard.store, &call.whereabouts)
+		if shard := &space.shards[call.slot.shard()]; shard.worthPrefetching(call.Spec) {
+			w.add(shard, &call.whereabouts)
 			members = members || call.Spec.Member != 0
 		}
 	}
-	// Taking a lock waits for earlier loads, so none is taken between these.
-	if c.touched = w.load(); members {
-		c.touched += prefetchMembers(calls)
-	}
-	for ; locked != 0; locked &= locked - 1 {
-		space.shards[bits.TrailingZeros64(locked)%shardCount].mu.Unlock()
+	if c.touched = w.load(); members && w.boxes {
+		c.touched += prefetchMembers(space, calls)
 	}
 }
 
@@ -69,10 +55,10 @@ func (tx *Tx) prefetchPlanned() {
 	if tx.handles.open < fewest {
 		return
 	}
-	var w window
+	w := window{locked: true}
 	for _, k := range tx.handles.all[:tx.handles.open] {
-		if s := k.shard.store; s != nil && s.keys >= minPrefetchKeys {
-			if w.add(s, &k.whereabouts); w.count == PrefetchWindow {
+		if k.shard.keys.Load() >= minPrefetchKeys {
+			if w.add(k.shard, &k.whereabouts); w.count == PrefetchWindow {
 				tx.client.touched += w.load()
 			}
 		}
@@ -80,20 +66,43 @@ func (tx *Tx) prefetchPlanned() {
 	tx.client.touched += w.load()
 }
 
-// A window is keys whose stores are locked, to be loaded together.
+// A window is keys to be loaded together. It finds an address under its shard's
+// lock, but loads it after: a lock held through the misses would stall other cores.
 type window struct {
 	count  int
-	stores [PrefetchWindow]*store
+	shards [PrefetchWindow]*shard
 	keys   [PrefetchWindow]*whereabouts
+
+	locked  bool // all its shards are, by its caller
+	visited *shard
+	boxes   bool // some of its stores have large values
 }
 
-func (w *window) add(s *store, key *whereabouts) {
-	w.stores[w.count], w.keys[w.count] = s, key
+func (w *window) add(s *shard, key *whereabouts) {
+	w.shards[w.count], w.keys[w.count] = s, key
 	w.count++
 }
 
-// load gives each key its glimpse, and empties the window. Addresses are gathered
-// first: the shorter a loop, the more of its loads are in flight. For the result, see sum.
+// visit returns a shard's store, locked until the next visit or leave, or nil if it is busy or empty.
+func (w *window) visit(s *shard) *store {
+	if !w.locked && s != w.visited {
+		if w.leave(); !s.mu.TryLock() {
+			return nil
+		}
+		w.visited = s
+	}
+	return s.store
+}
+
+func (w *window) leave() {
+	if w.visited != nil {
+		w.visited.mu.Unlock()
+		w.visited = nil
+	}
+}
+
+// load gives each key its glimpse, and empties the window. Its result means
+// nothing, but must be used for the loads to happen.
 func (w *window) load() (touched uint32) {
 	keys := w.keys[:w.count]
 	if w.count = 0; len(keys) == 0 {
@@ -102,34 +111,30 @@ func (w *window) load() (touched uint32) {
 	var homes [PrefetchWindow]*uint32
 	count := 0
 	for i, key := range keys {
-		if homes[count] = w.stores[i].table(key.slot).Home(key.hash); homes[count] != nil {
-			count++
-		}
-	}
-	touched = sum(homes[:count])
-	var ends [2 * PrefetchWindow]*byte
-	count, long := 0, false
-	for i, key := range keys {
-		s := w.stores[i]
-		key.glimpse.store, key.glimpse.entry = nil, nil
-		if ref := s.table(key.slot).Guess(key.hash); ref != 0 {
-			e := s.entry(ref)
-			g := &key.glimpse
-			g.store, g.frees, g.ref, g.entry = s, s.heap.Frees(), slab.Ref(ref), e
-			ends[count], ends[count+1] = &e[0], &e[min(len(e)-1, cacheLine)]
-			count, long = count+2, long || len(e) > 2*cacheLine
-		}
-	}
-	touched += uint32(sum(ends[:count]))
-	for i := 0; long && i < len(keys); i++ {
-		// A packed value is read through, and each item says where the next one is.
-		if e := keys[i].glimpse.entry; len(e) <= slab.MaxSmall {
-			for at := 2 * cacheLine; at < len(e); at += cacheLine {
-				touched += uint32(e[at])
+		if s := w.visit(w.shards[i]); s != nil {
+			if homes[count] = s.table(key.slot).Home(key.hash); homes[count] != nil {
+				count++
 			}
 		}
 	}
-	return touched
+	w.leave()
+	touched = touchWords(homes[:count])
+	var entries [PrefetchWindow]entry
+	count = 0
+	for i, key := range keys {
+		s := w.visit(w.shards[i])
+		if s == nil {
+			continue
+		}
+		if ref := s.table(key.slot).Guess(key.hash); ref != 0 {
+			g := &key.glimpse
+			g.store, g.frees, g.ref, g.entry = s, s.heap.Frees(), slab.Ref(ref), s.entry(ref)
+			entries[count], w.boxes = g.entry, w.boxes || s.boxedBytes > 0
+			count++
+		}
+	}
+	w.leave()
+	return touched + uint32(touchEntries(entries[:count]))
 }
 
 const (
@@ -139,10 +144,27 @@ const (
 	minPrefetchKeys = 32
 )
 
-// sum loads from each address. Its result means nothing, but must be used for the loads to happen.
-func sum[T byte | uint32](addresses []*T) (total T) {
+// These loads may meet another core's writes, which is harmless because nothing
+// depends on what they read. The shorter a loop, the more of its loads are in flight.
+
+//go:norace
+func touchWords(addresses []*uint32) (sum uint32) {
 	for _, address := range addresses {
-		total += *address
+		sum += *address
 	}
-	return total
+	return sum
+}
+
+//go:norace
+func touchEntries(entries []entry) (sum byte) {
+	for _, e := range entries {
+		sum += e[0] + e[min(len(e)-1, cacheLine)]
+	}
+	// A packed value is read through, and each item says where the next one is.
+	for _, e := range entries {
+		for at := 2 * cacheLine; at < len(e) && len(e) <= slab.MaxSmall; at += cacheLine {
+			sum += e[at]
+		}
+	}
+	return sum
 }

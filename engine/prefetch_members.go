@@ -1,6 +1,10 @@
 package engine
 
-import "github.com/brinkcache/brink/engine/internal/dict"
+import (
+	"math/bits"
+
+	"github.com/brinkcache/brink/engine/internal/dict"
+)
 
 // An Indexed Object finds its members through a dict, which Prefetch can warm.
 type Indexed interface {
@@ -16,16 +20,24 @@ func (s *shard) worthPrefetching(spec *Spec) bool {
 }
 
 // prefetchMembers does for the members that calls name what Prefetch has done
-// for their keys. The stores of their glimpses must be locked.
-func prefetchMembers(calls []Call) (touched uint32) {
+// for their keys.
+func prefetchMembers(space *Space, calls []Call) (touched uint32) {
 	var (
 		dicts  [PrefetchWindow]*dict.Dict
 		hashes [PrefetchWindow]uint64
 		count  int
+		locked uint64
 	)
 	for i := range calls {
 		call, g := &calls[i], &calls[i].glimpse
-		if g.store == nil || call.Spec.Member == 0 || call.Spec.Member >= len(call.Args) || !g.entry.boxed() {
+		if g.store == nil || call.Spec.Member == 0 || call.Spec.Member >= len(call.Args) {
+			continue
+		}
+		shard, bit := &space.shards[call.slot.shard()], uint64(1)<<call.slot.shard()
+		if locked&bit == 0 && !shard.mu.TryLock() {
+			continue
+		}
+		if locked |= bit; !g.holds(shard.store) || !g.entry.boxed() {
 			continue
 		}
 		if object, ok := g.store.boxes[g.entry.box()].object.(Indexed); ok {
@@ -43,6 +55,9 @@ func prefetchMembers(calls []Call) (touched uint32) {
 	}
 	for i, d := range dicts[:count] {
 		touched += d.TouchRecord(guesses[i])
+	}
+	for ; locked != 0; locked &= locked - 1 {
+		space.shards[bits.TrailingZeros64(locked)%shardCount].mu.Unlock()
 	}
 	return touched
 }

@@ -21,9 +21,11 @@ type Space struct {
 	forget  func(name []byte) // hears of a partial space's evictions
 	budget  *budget
 	limits  atomic.Pointer[SpaceLimits]
-	shards  [shardCount]shard
 
 	durability durability
+
+	_      [8]byte // Shards start at a cache line.
+	shards [shardCount]shard
 }
 
 // A shard is a lock and all that it guards, for a run of slots.
@@ -36,10 +38,14 @@ type shard struct {
 	waiters   map[string][]*Waiter
 	ledger    ledger
 
+	_ [8]byte // The lock's cache line changes cores all the time, and the next one seldom.
+
 	// The store's figures as of the last commit, for readers without the lock.
 	keys, volatile, pinned, bytes atomic.Int64
 	charged                       atomic.Int64 // to the budget
 	collected                     atomic.Int64 // the part of bytes that is on Go's heap
+
+	_ [16]byte
 }
 
 func (s *shard) publish() {

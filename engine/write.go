@@ -190,7 +190,7 @@ func (k *Key) reshape(flags byte, deadline int64, at, drop, insert int) []byte {
 	layout, header := layoutFor(keySize, size, deadline)
 	start := header + keySize
 
-	if old != nil && old[0]&layoutMask == layout && slab.Fits(start+size, len(old)) {
+	if old != nil && old[0]&layoutMask == layout && (slab.Fits(start+size, len(old)) || nearlyFills(flags, start+size, len(old))) {
 		if len(old) > slab.MaxSmall && k.Undoable() {
 			k.saveSplice(start+at, drop, insert)
 		}
@@ -221,6 +221,11 @@ func (k *Key) reshape(flags byte, deadline int64, at, drop, insert int) []byte {
 	}
 	k.superseded = false
 	return k.entry[start+at : start+at+insert : start+at+insert]
+}
+
+// nearlyFills lets a collection that has lost an element keep its item, or a queue would move on each push and pop.
+func nearlyFills(flags byte, size, capacity int) bool {
+	return Type(flags&typeMask) != TypeString && size <= capacity && size >= capacity-capacity/4
 }
 
 // install puts an entry in the table, in the place of the key's present one.

@@ -102,11 +102,18 @@ func (w *Writer) aggregate(resp3 byte, length int) {
 func (w *Writer) Null()                { w.either("$-1\r\n", "_\r\n") }
 func (w *Writer) NullArray()           { w.either("*-1\r\n", "_\r\n") }
 func (w *Writer) Int(value int64)      { w.header(':', value) }
-func (w *Writer) Status(text string)   { w.line('+', text) }
 func (w *Writer) Error(message string) { w.line('-', message) }
 func (w *Writer) Array(length int)     { w.header('*', int64(length)) }
 func (w *Writer) Set(length int)       { w.aggregate('~', length) }
 func (w *Writer) Push(length int)      { w.aggregate('>', length) }
+
+func (w *Writer) Status(text string) {
+	if text == "OK" { // Nearly all are.
+		w.Buffer = append(w.Buffer, "+OK\r\n"...)
+	} else {
+		w.line('+', text)
+	}
+}
 
 func (w *Writer) Map(pairs int) {
 	if w.RESP3 {

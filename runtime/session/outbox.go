@@ -18,11 +18,15 @@ type Push interface {
 // pushOverhead is what a waiting push occupies besides its text.
 const pushOverhead = 64
 
+// keptPushes bounds the room that an outbox keeps between batches.
+const keptPushes = 128
+
 // An outbox holds the pushes that a session has yet to write.
 type outbox struct {
 	mu      sync.Mutex
 	waiting pushes
 	size    int
+	spare   []Push // the session's own, for waiting to use next
 }
 
 type pushes struct {
@@ -56,7 +60,9 @@ func (s *Session) Push(push Push, position engine.Position) {
 func (o *outbox) take() (taken pushes) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	taken, o.waiting, o.size = o.waiting, pushes{}, 0
+	if o.size = 0; len(o.waiting.all) > 0 {
+		taken, o.waiting, o.spare = o.waiting, pushes{all: o.spare}, nil
+	}
 	return taken
 }
 
@@ -65,6 +71,9 @@ func (s *Session) writePushes(taken pushes) {
 	for _, push := range taken.all {
 		push.Play(s.options.Out)
 		s.options.Door.EndPush()
+	}
+	if clear(taken.all); taken.all != nil && cap(taken.all) <= keptPushes {
+		s.outbox.spare = taken.all[:0]
 	}
 }
 

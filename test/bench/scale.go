@@ -62,7 +62,7 @@ func tailLatency(o options, _ string) error {
 	})
 }
 
-// twoCores runs pipelines on an engine in this process, from one goroutine and then from two.
+// twoCores runs commands on an engine in this process, from one goroutine and then from two.
 func twoCores(o options, _ string) (err error) {
 	if err := runOn(serverCore + "," + loadCore); err != nil {
 		return err
@@ -72,20 +72,23 @@ func twoCores(o options, _ string) (err error) {
 	e := engine.New(engine.Config{Clock: time.Now, Spaces: 1, Families: commands.All()})
 	defer e.Close()
 	for _, command := range []string{"set KEY " + storedValue(), "get KEY"} {
-		engineRate(e, command, 2, 2*o.round)
-		var one, two []float64
-		for range o.rounds {
-			one, two = append(one, engineRate(e, command, 1, o.round)), append(two, engineRate(e, command, 2, o.round))
+		engineRate(e, command, true, 2, 2*o.round)
+		for _, manner := range []string{"one by one", "in pipelines"} {
+			var one, two []float64
+			for range o.rounds {
+				one = append(one, engineRate(e, command, manner == "in pipelines", 1, o.round))
+				two = append(two, engineRate(e, command, manner == "in pipelines", 2, o.round))
+			}
+			ratio := median(two) / median(one)
+			fmt.Printf("| The engine alone on two cores, million %ss a second %s | %.1f | one core %.1f | %.2fx | 1.8x%s |\n",
+				commandName(command), manner, median(two)/million, median(one)/million, ratio, verdict(ratio >= 1.8))
 		}
-		ratio := median(two) / median(one)
-		fmt.Printf("| The engine alone on two cores, million %ss a second | %.1f | one core %.1f | %.2fx | 1.8x%s |\n",
-			commandName(command), median(two)/million, median(one)/million, ratio, verdict(ratio >= 1.8))
 	}
 	return nil
 }
 
 // engineRate returns the commands a second of so many clients, over a million keys.
-func engineRate(e *engine.Engine, command string, clients int, length time.Duration) float64 {
+func engineRate(e *engine.Engine, command string, pipelined bool, clients int, length time.Duration) float64 {
 	var total atomic.Int64
 	var running sync.WaitGroup
 	started := time.Now()
@@ -105,7 +108,9 @@ func engineRate(e *engine.Engine, command string, clients int, length time.Durat
 					args[1] = strconv.AppendInt(append(args[1][:0], "key:"...), million+rand.Int64N(million), 10)
 					calls[i] = engine.Call{Spec: spec, Args: args}
 				}
-				c.Prefetch(calls[:])
+				if pipelined {
+					c.Prefetch(calls[:])
+				}
 				for i := range calls {
 					c.Run(&calls[i], out)
 				}

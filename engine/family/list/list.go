@@ -42,13 +42,30 @@ type list struct {
 	key    *engine.Key
 	chain  *chain // nil while the list is packed
 	length int
+	last   int // the offset of a packed list's last element, or zero if that is not known
 }
 
 func listOf(k *engine.Key) list {
 	if c, ok := k.Object().(*chain); ok {
-		return list{k, c, c.length}
+		return list{key: k, chain: c, length: c.length}
 	}
-	return list{k, nil, packed.Strings(k.Bytes()).Len()}
+	l, data := list{key: k}, packed.Strings(k.Bytes())
+	for at := 0; at < len(data); l.length++ {
+		l.last = at
+		_, at = data.At(at)
+	}
+	return l
+}
+
+// offset returns where the element at an index lies in a packed list's data.
+func (l *list) offset(data packed.Strings, index int) int {
+	switch {
+	case index == l.length:
+		return len(data)
+	case index == l.length-1 && l.last > 0:
+		return l.last
+	}
+	return data.Skip(0, index)
 }
 
 func open(tx *engine.Tx, name []byte) (list, error) {
@@ -61,21 +78,21 @@ func open(tx *engine.Tx, name []byte) (list, error) {
 
 // chunkAt returns the chunk that holds an index, and the index's rank in it.
 func (l *list) chunkAt(index int) (chunk, int) {
-	ch, rank := l.storedAt(index)
-	return ch.readable(l.key.Tx()), rank
-}
-
-// storedAt is chunkAt for a caller that can read a frozen chunk.
-func (l *list) storedAt(index int) (chunk, int) {
 	if l.chain == nil {
 		return chunk{data: l.key.Bytes(), count: int32(l.length)}, index
 	}
 	i, rank := l.chain.locate(index)
-	return l.chain.chunks[i], rank
+	return l.chain.chunks[i].readable(l.key.Tx()), rank
 }
 
 func (l *list) at(index int) []byte {
-	ch, rank := l.storedAt(index)
+	if l.chain == nil {
+		data := packed.Strings(l.key.Bytes())
+		element, _ := data.At(l.offset(data, index))
+		return element
+	}
+	i, rank := l.chain.locate(index)
+	ch := &l.chain.chunks[i]
 	if ch.stemmed {
 		return ch.withStem(l.key.Tx(), rank)
 	}

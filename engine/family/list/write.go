@@ -49,15 +49,16 @@ func (l *list) splice(first, end int, elements [][]byte) {
 	case l.chain != nil:
 		l.chain.splice(l.key, first, end, elements)
 	default:
-		ch, _ := l.chunkAt(first)
-		start, stop := ch.offsets(first, end)
-		if size := packed.Size(elements...); length <= maxPackedElements && len(ch.data)-(stop-start)+size <= engine.MaxPacked {
+		data := packed.Strings(l.key.Bytes())
+		start := l.offset(data, first)
+		stop := data.Skip(start, end-first)
+		if size := packed.Size(elements...); length <= maxPackedElements && len(data)-(stop-start)+size <= engine.MaxPacked {
 			put(l.key.Splice(engine.TypeList, start, stop-start, size), elements)
 		} else {
-			l.box(slices.Concat(slices.Collect(ch.data[:start].All()), elements, slices.Collect(ch.data[stop:].All())))
+			l.box(slices.Concat(slices.Collect(data[:start].All()), elements, slices.Collect(data[stop:].All())))
 		}
 	}
-	l.length = length
+	l.length, l.last = length, 0
 }
 
 func (l *list) box(elements [][]byte) {

@@ -50,6 +50,8 @@ type Heap struct {
 	held   int    // in all pages
 	sparse uint64 // a bit for each class that may be
 
+	touched byte // keeps loads from being optimised away
+
 	polls   [len(classSizes)]poll
 	classes [maxClasses]class
 }

@@ -34,6 +34,7 @@ func (h *Heap) Around(random uint64, skip func(page int) bool) iter.Seq2[Ref, []
 				continue
 			}
 			place := int(uint64(uint32(random)) * uint64(p.untouched) >> 32)
+			h.touch(p, place)
 			for range p.untouched {
 				if item := p.item(place); item[0] != 0 && !yield(makeRef(uint32(number), place), item) {
 					return
@@ -44,4 +45,14 @@ func (h *Heap) Around(random uint64, skip func(page int) bool) iter.Seq2[Ref, []
 			}
 		}
 	}
+}
+
+// touch loads the items from a place on that a short visit will want, so that their cache misses overlap.
+func (h *Heap) touch(p *page, place int) {
+	const run = 12
+	var sum byte
+	for i := place; i < min(place+run, int(p.untouched)); i++ {
+		sum += p.memory[i*int(p.size)]
+	}
+	h.touched = sum
 }
