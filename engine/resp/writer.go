@@ -23,6 +23,8 @@ type Writer struct {
 
 const (
 	spillSize = 256 << 10
+	// firstPiece is how far a Buffer grows before the first spill. Its owner may use one of that size again.
+	firstPiece = 1 << 20
 	// hugeString takes a millisecond or two to copy into fresh memory.
 	hugeString = 4 << 20
 )
@@ -45,7 +47,8 @@ func (w *Writer) spill() {
 // makeRoom starts a new piece in place of moving a long Buffer for a string of this length.
 func (w *Writer) makeRoom(length int) {
 	const framing = len("$999999999\r\n\r\n")
-	if len(w.Buffer) > spillSize/2 && w.Pause != nil && length+framing > cap(w.Buffer)-len(w.Buffer) {
+	long := len(w.Buffer) > firstPiece || w.Spilled != nil && len(w.Buffer) > spillSize/2
+	if long && w.Pause != nil && length+framing > cap(w.Buffer)-len(w.Buffer) {
 		w.spill()
 	}
 }

@@ -20,7 +20,7 @@ func TestALongReplyIsTheSameInPiecesOfBoundedSize(t *testing.T) {
 		if !bytes.Equal(slices.Concat(pieces...), whole.Buffer) || cut.Len() != whole.Len() {
 			t.Fatalf("with a string of %d bytes, the pieces differ from the whole", size)
 		}
-		if longest := len(slices.MaxFunc(pieces, func(a, b []byte) int { return len(a) - len(b) })); longest > spillSize || pauses < size/spillSize {
+		if longest := len(slices.MaxFunc(pieces[1:], func(a, b []byte) int { return len(a) - len(b) })); longest > spillSize || len(pieces[0]) > 2*firstPiece || pauses < size/spillSize {
 			t.Errorf("a string of %d bytes: %d pauses, and a piece of %d bytes", size, pauses, longest)
 		}
 	}

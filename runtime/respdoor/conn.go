@@ -15,7 +15,7 @@ import (
 )
 
 // sendSize is how much of a batch's replies is gathered before a write.
-const sendSize = 96 << 10
+const sendSize = 64 << 10
 
 // A conn is the door of one TCP connection. Its goroutine reads, runs and
 // writes. It waits only for input, and Wake interrupts that with a deadline.
@@ -205,11 +205,14 @@ func (c *conn) parseWindow() bool {
 // crowd is how many times more the other connections must send for one to count as crowded.
 const crowd = 4
 
+// maxDeferred is the most output that waits for others. More would leave the processor's cache meanwhile.
+const maxDeferred = 16 << 10
+
 // letOthersRun lets the other ready connections run their batches before this
 // one writes, so that all write in a row. A peer that has fallen asleep is then
 // woken once rather than by every write, and a wake-up costs more than a write.
 func (c *conn) letOthersRun() {
-	if c.crowded && c.pipelined {
+	if c.crowded && c.pipelined && len(c.out.Buffer) <= maxDeferred {
 		c.rest()
 		runtime.Gosched()
 		c.borrow()

@@ -29,7 +29,7 @@ var trials = []struct {
 	run  func(*rig) error
 }{
 	{"edge hits", hits}, {"edge invalidation", invalidation}, {"edge writes", writes}, {"edge quota", quota},
-	{"following sockets", sockets}, {"following fan-out", fanOut},
+	{"following sockets", sockets}, {"following fan-out", fanOut}, {"growth in edges", growth},
 }
 
 func main() {
