@@ -3,6 +3,8 @@ package wasm
 import (
 	"encoding/binary"
 	"iter"
+
+	"github.com/brinkcache/brink/wasm/internal/format"
 )
 
 // An instruction is an opcode followed by its immediates.
@@ -32,18 +34,18 @@ func instructions(code []byte) iter.Seq[instruction] {
 // integerImmediates returns how many variable-length integers follow the opcode that starts code.
 func integerImmediates(code []byte) int {
 	switch opcode := code[0]; opcode {
-	case opBlock, opLoop, opIf, opBr, opCall, opReturnCall, opRefNull,
-		opLocalGet, opLocalSet, opGlobalGet, opGlobalSet, operators[constant].i32, operators[constant].i64:
+	case format.OpBlock, format.OpLoop, format.OpIf, format.OpBr, format.OpCall, format.OpReturnCall, format.OpRefNull,
+		format.OpLocalGet, format.OpLocalSet, format.OpGlobalGet, format.OpGlobalSet, operators[constant].i32, operators[constant].i64:
 		return 1
-	case opCallIndirect, opReturnCallIndirect:
+	case format.OpCallIndirect, format.OpReturnCallIndirect:
 		return 2
-	case opPrefix:
-		if code[1] == opTableGrow {
+	case format.OpMisc:
+		if code[1] == format.MiscTableGrow {
 			return 2
 		}
 		return 3
 	default:
-		if opcode >= opFirstAccess && opcode <= opLastAccess {
+		if opcode >= format.OpFirstAccess && opcode <= format.OpLastAccess {
 			return 2
 		}
 		return 0

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"strings"
+
+	"github.com/brinkcache/brink/wasm/internal/format"
 )
 
 // Dump lists the module's functions, an instruction a line.
@@ -15,11 +17,11 @@ func (m *Module) Dump() string {
 		fmt.Fprintf(&out, "func %s %v -> %v\n", m.names[f.index], f.sig.Params, f.sig.Results)
 		depth := 1
 		for in := range instructions(f.body) {
-			if in[0] == opEnd || in[0] == opElse {
+			if in[0] == format.OpEnd || in[0] == format.OpElse {
 				depth--
 			}
 			fmt.Fprintf(&out, "%s%s\n", strings.Repeat("  ", depth), m.text(in))
-			if in[0] >= opBlock && in[0] <= opElse {
+			if in[0] >= format.OpBlock && in[0] <= format.OpElse {
 				depth++
 			}
 		}
@@ -28,15 +30,15 @@ func (m *Module) Dump() string {
 }
 
 var untypedNames = map[byte]string{
-	opUnreachable: "unreachable", opBlock: "block", opLoop: "loop", opIf: "if", opElse: "else", opEnd: "end",
-	opBr: "br", opReturn: "return", opCall: "call", opReturnCall: "return_call",
-	opCallIndirect: "call_indirect", opReturnCallIndirect: "return_call_indirect",
-	opDrop: "drop", opSelect: "select", opRefNull: "ref.null",
-	opLocalGet: "local.get", opLocalSet: "local.set", opGlobalGet: "global.get", opGlobalSet: "global.set",
-	opLoad8: "load8", opLoad16: "load16", opStore8: "store8", opStore16: "store16",
+	format.OpUnreachable: "unreachable", format.OpBlock: "block", format.OpLoop: "loop", format.OpIf: "if", format.OpElse: "else", format.OpEnd: "end",
+	format.OpBr: "br", format.OpReturn: "return", format.OpCall: "call", format.OpReturnCall: "return_call",
+	format.OpCallIndirect: "call_indirect", format.OpReturnCallIndirect: "return_call_indirect",
+	format.OpDrop: "drop", format.OpSelect: "select", format.OpRefNull: "ref.null",
+	format.OpLocalGet: "local.get", format.OpLocalSet: "local.set", format.OpGlobalGet: "global.get", format.OpGlobalSet: "global.set",
+	format.OpLoad8: "load8", format.OpLoad16: "load16", format.OpStore8: "store8", format.OpStore16: "store16",
 }
 
-var prefixedNames = map[byte]string{opMemoryCopy: "memory.copy", opTableInit: "table.init", opTableGrow: "table.grow"}
+var prefixedNames = map[byte]string{format.MiscMemoryCopy: "memory.copy", format.MiscTableInit: "table.init", format.MiscTableGrow: "table.grow"}
 
 func (m *Module) text(in instruction) string {
 	opcode := in[0]
@@ -49,11 +51,11 @@ func (m *Module) text(in instruction) string {
 		}
 	}
 	switch {
-	case opcode == opPrefix:
+	case opcode == format.OpMisc:
 		return prefixedNames[in[1]]
-	case opcode == opCall || opcode == opReturnCall:
+	case opcode == format.OpCall || opcode == format.OpReturnCall:
 		return name + " " + m.names[in.unsigned(0)]
-	case opcode >= opFirstAccess && opcode <= opLastAccess:
+	case opcode >= format.OpFirstAccess && opcode <= format.OpLastAccess:
 		return fmt.Sprint(name, " +", in.unsigned(1))
 	case opcode == operators[constant].f64:
 		return fmt.Sprint(name, " ", math.Float64frombits(binary.LittleEndian.Uint64(in[1:])))
@@ -61,7 +63,7 @@ func (m *Module) text(in instruction) string {
 		return fmt.Sprintf("%s %#x", name, uint64(in.signed()))
 	case opcode == operators[constant].i32:
 		return fmt.Sprint(name, " ", in.signed())
-	case len(in) > 1 && opcode > opIf:
+	case len(in) > 1 && opcode > format.OpIf:
 		return fmt.Sprint(name, " ", in.unsigned(0))
 	}
 	return name

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math"
 	"reflect"
+
+	"github.com/brinkcache/brink/wasm/internal/format"
 )
 
 // An Expr is code that leaves a value. It is evaluated wherever, and as often as, it is used.
@@ -198,17 +200,17 @@ func (x Expr) As(t Type) Expr {
 
 // Select returns a if x is not zero, else b. Both are evaluated.
 func (x Expr) Select(a Expr, b Operand) Expr {
-	return Expr{a.typ, a.code + Const(a.typ, b).code + x.code + op(opSelect)}
+	return Expr{a.typ, a.code + Const(a.typ, b).code + x.code + op(format.OpSelect)}
 }
 
 // Load returns the value of type t at the address x + offset.
 func (x Expr) Load(t Type, offset int) Expr { return x.access(t, load.on(t), offset) }
 
 // Load8 returns the byte at the address x + offset.
-func (x Expr) Load8(offset int) Expr { return x.access(I32, op(opLoad8), offset) }
+func (x Expr) Load8(offset int) Expr { return x.access(I32, op(format.OpLoad8), offset) }
 
 // Load16 returns the 16 bits at the address x + offset.
-func (x Expr) Load16(offset int) Expr { return x.access(I32, op(opLoad16), offset) }
+func (x Expr) Load16(offset int) Expr { return x.access(I32, op(format.OpLoad16), offset) }
 
 func (x Expr) access(t Type, instruction string, offset int) Expr {
 	return Expr{t, x.must(I32).code + instruction + memArg(offset)}
@@ -217,7 +219,7 @@ func (x Expr) access(t Type, instruction string, offset int) Expr {
 func memArg(offset int) string { return op(0) + uleb(offset) }
 
 // First keeps the first result of a call that has two.
-func (x Expr) First() Expr { return Expr{x.typ, x.code + op(opDrop)} }
+func (x Expr) First() Expr { return Expr{x.typ, x.code + op(format.OpDrop)} }
 
 // A Callee is a function that can be called: imported, or defined in the module.
 type Callee struct {
@@ -227,7 +229,7 @@ type Callee struct {
 
 // Call returns a call, whose type is that of its first result.
 func (c Callee) Call(args ...Operand) Expr {
-	return c.sig.result(c.sig.arguments(args) + op(opCall) + uleb(c.index))
+	return c.sig.result(c.sig.arguments(args) + op(format.OpCall) + uleb(c.index))
 }
 
 func (s Signature) arguments(args []Operand) string {

@@ -1,5 +1,7 @@
 package wasm
 
+import "github.com/brinkcache/brink/wasm/internal/format"
+
 // A Func is a function whose body is being written. Each method appends a statement.
 type Func struct {
 	Callee
@@ -28,7 +30,7 @@ func (f *Func) emit(parts ...string) {
 
 func local(t Type, i int) Var {
 	index := uleb(i)
-	return Var{Expr{t, op(opLocalGet) + index}, op(opLocalSet) + index}
+	return Var{Expr{t, op(format.OpLocalGet) + index}, op(format.OpLocalSet) + index}
 }
 
 // Param returns parameter i, counted from 0.
@@ -64,7 +66,7 @@ func (f *Func) SetBoth(first, second Var, call Expr) { f.emit(call.code, second.
 func (f *Func) Do(x Expr) {
 	f.emit(x.code)
 	if x.typ != 0 {
-		f.emit(op(opDrop))
+		f.emit(op(format.OpDrop))
 	}
 }
 
@@ -75,27 +77,27 @@ func (f *Func) Store(t Type, addr Operand, offset int, x Operand) {
 
 // Store8 writes the low byte of an i32 at addr + offset.
 func (f *Func) Store8(addr Operand, offset int, x Operand) {
-	f.emit(Const(I32, addr).code, Const(I32, x).code, op(opStore8), memArg(offset))
+	f.emit(Const(I32, addr).code, Const(I32, x).code, op(format.OpStore8), memArg(offset))
 }
 
 // Store16 writes the low 16 bits of an i32 at addr + offset.
 func (f *Func) Store16(addr Operand, offset int, x Operand) {
-	f.emit(Const(I32, addr).code, Const(I32, x).code, op(opStore16), memArg(offset))
+	f.emit(Const(I32, addr).code, Const(I32, x).code, op(format.OpStore16), memArg(offset))
 }
 
 // Copy copies size bytes; the ranges may overlap.
 func (f *Func) Copy(dst, src, size Operand) {
-	f.emit(Const(I32, dst).code, Const(I32, src).code, Const(I32, size).code, op(opPrefix, opMemoryCopy, 0, 0))
+	f.emit(Const(I32, dst).code, Const(I32, src).code, Const(I32, size).code, op(format.OpMisc, format.MiscMemoryCopy, 0, 0))
 }
 
 func (f *Func) nest(opcode byte, body func(Label)) {
 	outer, depth, pinned := f.open, f.depth, len(f.pinned)
-	f.emit(op(opcode, emptyBlock))
+	f.emit(op(opcode, format.TypeEmpty))
 	f.depth++
 	f.open = construct{opcode, Label(f.depth)}
 	body(f.open.label)
 	for ; f.depth > depth; f.depth-- {
-		f.emit(op(opEnd))
+		f.emit(op(format.OpEnd))
 	}
 	f.open, f.pinned = outer, f.pinned[:pinned]
 	for _, v := range f.pinned {
@@ -108,10 +110,10 @@ func (f *Func) nest(opcode byte, body func(Label)) {
 func (f *Func) Pin(addr Var) { f.pinned = append(f.pinned, addr) }
 
 // Block writes body; a branch to its label leaves it.
-func (f *Func) Block(body func(exit Label)) { f.nest(opBlock, body) }
+func (f *Func) Block(body func(exit Label)) { f.nest(format.OpBlock, body) }
 
 // Loop writes body, which runs once; a branch to its label starts it again.
-func (f *Func) Loop(body func(again Label)) { f.nest(opLoop, body) }
+func (f *Func) Loop(body func(again Label)) { f.nest(format.OpLoop, body) }
 
 // While repeats body as long as cond is not zero.
 func (f *Func) While(cond Expr, body func()) {
@@ -126,14 +128,14 @@ func (f *Func) While(cond Expr, body func()) {
 // If runs then if cond is not zero.
 func (f *Func) If(cond Expr, then func()) {
 	f.emit(cond.must(I32).code)
-	f.nest(opIf, func(Label) { then() })
+	f.nest(format.OpIf, func(Label) { then() })
 }
 
 // IfElse runs then if cond is not zero, and otherwise if it is.
 func (f *Func) IfElse(cond Expr, then, otherwise func()) {
 	f.If(cond, func() {
 		then()
-		f.emit(op(opElse))
+		f.emit(op(format.OpElse))
 		otherwise()
 	})
 }
@@ -143,7 +145,7 @@ func (f *Func) IfElse(cond Expr, then, otherwise func()) {
 func (f *Func) Rarely(cond Expr, body func()) { f.IfElse(cond.IsZero(), func() {}, body) }
 
 // Br branches to l.
-func (f *Func) Br(l Label) { f.emit(op(opBr), uleb(f.depth-int(l))) }
+func (f *Func) Br(l Label) { f.emit(op(format.OpBr), uleb(f.depth-int(l))) }
 
 // BrIf branches to l if cond is not zero.
 //
@@ -151,7 +153,7 @@ func (f *Func) Br(l Label) { f.emit(op(opBr), uleb(f.depth-int(l))) }
 // To leave the innermost block, it puts the rest of the block under the opposite condition, a
 // guard, so that the path that does not branch has no jump either.
 func (f *Func) BrIf(l Label, cond Expr) {
-	if f.open != (construct{opBlock, l}) {
+	if f.open != (construct{format.OpBlock, l}) {
 		f.If(cond, func() { f.Br(l) })
 		return
 	}
@@ -159,47 +161,47 @@ func (f *Func) BrIf(l Label, cond Expr) {
 		f.BrUnless(l, opposite)
 		return
 	}
-	f.emit(cond.must(I32).code, op(opIf, emptyBlock, opElse))
+	f.emit(cond.must(I32).code, op(format.OpIf, format.TypeEmpty, format.OpElse))
 	f.depth++
 }
 
 // BrUnless branches to l if cond is zero.
 func (f *Func) BrUnless(l Label, cond Expr) {
-	if f.open != (construct{opBlock, l}) {
+	if f.open != (construct{format.OpBlock, l}) {
 		f.IfElse(cond, func() {}, func() { f.Br(l) })
 		return
 	}
-	f.emit(cond.must(I32).code, op(opIf, emptyBlock))
+	f.emit(cond.must(I32).code, op(format.OpIf, format.TypeEmpty))
 	f.depth++
 }
 
 // Return returns the given results.
 func (f *Func) Return(results ...Operand) {
-	f.emit(Params(f.sig.Results...).arguments(results), op(opReturn))
+	f.emit(Params(f.sig.Results...).arguments(results), op(format.OpReturn))
 }
 
 // ReturnIf returns the given results if cond is not zero.
 func (f *Func) ReturnIf(cond Expr, results ...Operand) { f.If(cond, func() { f.Return(results...) }) }
 
 // ReturnAll returns all the results of a call.
-func (f *Func) ReturnAll(call Expr) { f.emit(call.code, op(opReturn)) }
+func (f *Func) ReturnAll(call Expr) { f.emit(call.code, op(format.OpReturn)) }
 
 // Unreachable marks a point that control never reaches.
-func (f *Func) Unreachable() { f.emit(op(opUnreachable)) }
+func (f *Func) Unreachable() { f.emit(op(format.OpUnreachable)) }
 
 // TailCall replaces the running function by a call of c.
 func (f *Func) TailCall(c Callee, args ...Operand) {
-	f.emit(c.sig.arguments(args), op(opReturnCall), uleb(c.index))
+	f.emit(c.sig.arguments(args), op(format.OpReturnCall), uleb(c.index))
 }
 
 // CallIndirect returns a call of the function at the given index of the table.
 func (f *Func) CallIndirect(sig Signature, index Expr, args ...Operand) Expr {
-	return sig.result(f.indirect(opCallIndirect, sig, index, args))
+	return sig.result(f.indirect(format.OpCallIndirect, sig, index, args))
 }
 
 // TailCallIndirect replaces the running function by the one at the given index of the table.
 func (f *Func) TailCallIndirect(sig Signature, index Expr, args ...Operand) {
-	f.emit(f.indirect(opReturnCallIndirect, sig, index, args))
+	f.emit(f.indirect(format.OpReturnCallIndirect, sig, index, args))
 }
 
 func (f *Func) indirect(opcode byte, sig Signature, index Expr, args []Operand) string {
@@ -210,10 +212,10 @@ func (f *Func) indirect(opcode byte, sig Signature, index Expr, args []Operand) 
 func (f *Func) AppendToTable(funcs []Callee, first Var) {
 	const passive = 1
 	m := f.module
-	m.segments = append(m.segments, segment{op(passive, kindFunc), funcs})
+	m.segments = append(m.segments, segment{op(passive, format.KindFunc), funcs})
 	count := Const(I32, len(funcs)).code
-	f.emit(op(opRefNull, funcRef), count, op(opPrefix, opTableGrow, 0), first.set)
-	f.emit(first.code, Const(I32, 0).code, count, op(opPrefix, opTableInit), uleb(len(m.segments)-1), op(0))
+	f.emit(op(format.OpRefNull, format.TypeFuncRef), count, op(format.OpMisc, format.MiscTableGrow, 0), first.set)
+	f.emit(first.code, Const(I32, 0).code, count, op(format.OpMisc, format.MiscTableInit), uleb(len(m.segments)-1), op(0))
 }
 
 // Mark returns the current position in the body, for Insert.
@@ -234,11 +236,11 @@ func (f *Func) encode(final []string) string {
 		out = append(out, 1, byte(t))
 	}
 	for in := range instructions(f.body) {
-		if opcode := in[0]; opcode == opCall || opcode == opReturnCall {
+		if opcode := in[0]; opcode == format.OpCall || opcode == format.OpReturnCall {
 			out = append(append(out, opcode), final[in.unsigned(0)]...)
 		} else {
 			out = append(out, in...)
 		}
 	}
-	return string(append(out, opEnd))
+	return string(append(out, format.OpEnd))
 }

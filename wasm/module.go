@@ -8,6 +8,8 @@ package wasm
 import (
 	"encoding/binary"
 	"slices"
+
+	"github.com/brinkcache/brink/wasm/internal/format"
 )
 
 // PageSize is the unit in which linear memory grows.
@@ -18,9 +20,9 @@ type Type byte
 
 // The value types in use.
 const (
-	I32 Type = 0x7F
-	I64 Type = 0x7E
-	F64 Type = 0x7C
+	I32 Type = format.TypeI32
+	I64 Type = format.TypeI64
+	F64 Type = format.TypeF64
 )
 
 // A Signature is the type of a function.
@@ -33,26 +35,8 @@ func Params(types ...Type) Signature { return Signature{Params: types} }
 func (s Signature) Returns(types ...Type) Signature { return Signature{s.Params, types} }
 
 const (
-	sectionCustom   = 0
-	sectionType     = 1
-	sectionImport   = 2
-	sectionFunction = 3
-	sectionTable    = 4
-	sectionMemory   = 5
-	sectionGlobal   = 6
-	sectionExport   = 7
-	sectionElement  = 9
-	sectionCode     = 10
-
-	kindFunc   = 0
-	kindTable  = 1
-	kindMemory = 2
-	kindGlobal = 3
-
-	funcType = 0x60
-	funcRef  = 0x70
-	mutable  = 1
-	noMax    = 0
+	mutable = 1
+	noMax   = 0
 
 	// The names under which a module shares its one memory and its one function table.
 	memoryName = "memory"
@@ -78,7 +62,7 @@ func (s *section) encode() string { return sized(uleb(s.count) + string(s.items)
 // A Module is a WebAssembly module under construction. The zero Module is empty.
 // Globals must be imported before any is declared; functions may come in any order.
 type Module struct {
-	sections [sectionCode + 1]section
+	sections [format.SectionCode + 1]section
 	types    []string
 	names    []string // Of functions, imported and defined.
 	imported []Callee
@@ -112,20 +96,20 @@ func typeList(types []Type) string {
 }
 
 func (m *Module) typeIndex(sig Signature) int {
-	encoded := op(funcType) + typeList(sig.Params) + typeList(sig.Results)
+	encoded := op(format.TypeFunc) + typeList(sig.Params) + typeList(sig.Results)
 	if i := slices.Index(m.types, encoded); i >= 0 {
 		return i
 	}
 	m.types = append(m.types, encoded)
-	return m.sections[sectionType].add(encoded)
+	return m.sections[format.SectionType].add(encoded)
 }
 
 func (m *Module) addImport(module, name string, kind byte, description string) {
-	m.sections[sectionImport].add(sized(module), sized(name), op(kind), description)
+	m.sections[format.SectionImport].add(sized(module), sized(name), op(kind), description)
 }
 
 func (m *Module) addExport(name string, kind byte, index int) {
-	m.sections[sectionExport].add(sized(name), op(kind), uleb(index))
+	m.sections[format.SectionExport].add(sized(name), op(kind), uleb(index))
 }
 
 func (m *Module) addCallee(name string, sig Signature) Callee {
@@ -135,50 +119,50 @@ func (m *Module) addCallee(name string, sig Signature) Callee {
 
 // ImportFunc imports a function.
 func (m *Module) ImportFunc(module, name string, sig Signature) Callee {
-	m.addImport(module, name, kindFunc, uleb(m.typeIndex(sig)))
+	m.addImport(module, name, format.KindFunc, uleb(m.typeIndex(sig)))
 	m.imported = append(m.imported, m.addCallee(name, sig))
 	return m.imported[len(m.imported)-1]
 }
 
 // ImportGlobal imports a mutable global.
 func (m *Module) ImportGlobal(module, name string, t Type) Var {
-	m.addImport(module, name, kindGlobal, op(byte(t), mutable))
+	m.addImport(module, name, format.KindGlobal, op(byte(t), mutable))
 	return m.nextGlobal(t)
 }
 
 // ImportMemoryAndTable imports what another module declared with ShareMemoryAndTable.
 func (m *Module) ImportMemoryAndTable(module string) {
-	m.addImport(module, memoryName, kindMemory, op(noMax, 0))
-	m.addImport(module, tableName, kindTable, op(funcRef, noMax, 0))
+	m.addImport(module, memoryName, format.KindMemory, op(noMax, 0))
+	m.addImport(module, tableName, format.KindTable, op(format.TypeFuncRef, noMax, 0))
 }
 
 // ShareMemoryAndTable declares and exports a memory of at least
 // size bytes, and a function table that starts with the given functions.
 func (m *Module) ShareMemoryAndTable(size int, table []Callee) {
-	m.addExport(memoryName, kindMemory, m.sections[sectionMemory].add(op(noMax), uleb(pages(size))))
-	m.addExport(tableName, kindTable, m.sections[sectionTable].add(op(funcRef, noMax), uleb(len(table))))
+	m.addExport(memoryName, format.KindMemory, m.sections[format.SectionMemory].add(op(noMax), uleb(pages(size))))
+	m.addExport(tableName, format.KindTable, m.sections[format.SectionTable].add(op(format.TypeFuncRef, noMax), uleb(len(table))))
 	const active = 0
-	m.segments = append(m.segments, segment{op(active) + Const(I32, 0).code + op(opEnd), table})
+	m.segments = append(m.segments, segment{op(active) + Const(I32, 0).code + op(format.OpEnd), table})
 }
 
 func pages(size int) int { return (size + PageSize - 1) / PageSize }
 
 // Global declares and exports a mutable global that starts at zero.
 func (m *Module) Global(name string, t Type) Var {
-	m.sections[sectionGlobal].add(op(byte(t), mutable), Const(t, 0).code, op(opEnd))
-	m.addExport(name, kindGlobal, m.globals)
+	m.sections[format.SectionGlobal].add(op(byte(t), mutable), Const(t, 0).code, op(format.OpEnd))
+	m.addExport(name, format.KindGlobal, m.globals)
 	return m.nextGlobal(t)
 }
 
 func (m *Module) nextGlobal(t Type) Var {
 	index := uleb(m.globals)
 	m.globals++
-	return Var{Expr{t, op(opGlobalGet) + index}, op(opGlobalSet) + index}
+	return Var{Expr{t, op(format.OpGlobalGet) + index}, op(format.OpGlobalSet) + index}
 }
 
 // Func declares a function. Its body may be written at any time before Encode.
 func (m *Module) Func(name string, sig Signature) *Func {
-	m.sections[sectionFunction].add(uleb(m.typeIndex(sig)))
+	m.sections[format.SectionFunction].add(uleb(m.typeIndex(sig)))
 	f := &Func{Callee: m.addCallee(name, sig), module: m}
 	m.funcs = append(m.funcs, f)
 	return f
@@ -198,19 +182,19 @@ func (m *Module) Encode() []byte {
 		final[f.index] = uleb(len(m.imported) + i)
 	}
 	for _, f := range m.exported {
-		m.sections[sectionExport].add(sized(m.names[f.index]), op(kindFunc), final[f.index])
+		m.sections[format.SectionExport].add(sized(m.names[f.index]), op(format.KindFunc), final[f.index])
 	}
 	for _, s := range m.segments {
 		parts := []string{s.header, uleb(len(s.funcs))}
 		for _, f := range s.funcs {
 			parts = append(parts, final[f.index])
 		}
-		m.sections[sectionElement].add(parts...)
+		m.sections[format.SectionElement].add(parts...)
 	}
 	for _, f := range m.funcs {
-		m.sections[sectionCode].add(sized(f.encode(final)))
+		m.sections[format.SectionCode].add(sized(f.encode(final)))
 	}
-	out := []byte("\x00asm\x01\x00\x00\x00")
+	out := []byte(format.Header)
 	for id, s := range m.sections {
 		if s.count > 0 {
 			out = append(append(out, byte(id)), s.encode()...)
@@ -222,5 +206,5 @@ func (m *Module) Encode() []byte {
 		names.add(final[f.index], sized(m.names[f.index]))
 	}
 	const functionNames = 1
-	return append(append(out, sectionCustom), sized(sized("name")+op(functionNames)+names.encode())...)
+	return append(append(out, format.SectionCustom), sized(sized("name")+op(functionNames)+names.encode())...)
 }

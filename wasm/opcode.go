@@ -1,42 +1,5 @@
 package wasm
 
-// Opcodes that do not depend on a type.
-const (
-	opUnreachable        = 0x00
-	opBlock              = 0x02
-	opLoop               = 0x03
-	opIf                 = 0x04
-	opElse               = 0x05
-	opEnd                = 0x0B
-	opBr                 = 0x0C
-	opReturn             = 0x0F
-	opCall               = 0x10
-	opCallIndirect       = 0x11
-	opReturnCall         = 0x12
-	opReturnCallIndirect = 0x13
-	opDrop               = 0x1A
-	opSelect             = 0x1B
-	opLocalGet           = 0x20
-	opLocalSet           = 0x21
-	opGlobalGet          = 0x23
-	opGlobalSet          = 0x24
-	opLoad8              = 0x2D
-	opLoad16             = 0x2F
-	opStore8             = 0x3A
-	opStore16            = 0x3B
-	opFirstAccess        = 0x28
-	opLastAccess         = 0x3E
-	opRefNull            = 0xD0
-	opPrefix             = 0xFC
-
-	// These follow opPrefix.
-	opMemoryCopy = 10
-	opTableInit  = 12
-	opTableGrow  = 15
-
-	emptyBlock = 0x40
-)
-
 // An operator is a family of instructions, one for each type of operand that it takes.
 type operator uint8
 

@@ -1,6 +1,10 @@
 package precompiled
 
-import "github.com/brinkcache/brink/wasm"
+import (
+	"github.com/brinkcache/brink/wasm"
+
+	"github.com/brinkcache/brink/wasm/internal/format"
+)
 
 // The imports that rewritten code calls, which come first in its index space.
 const (
@@ -42,17 +46,18 @@ func (m *rewriter) stackGlobal() int { return m.globalCount + 1 }
 // addDispatcher adds those globals, and the function that sets them and calls one of entries.
 func (m *rewriter) addDispatcher(entries []int) {
 	for range 2 {
-		m.sections[sectionGlobal].add().op(typeI32, 1).constant(0).op(opEnd)
+		m.sections[format.SectionGlobal].add().op(format.TypeI32, 1).constant(0).op(format.OpEnd)
 	}
 	w := new(writer).uint(0)
-	w.constant(wasm.FuelSlice).indexed(opGlobalSet, m.fuelGlobal())
-	w.constant(stackBudget).indexed(opGlobalSet, m.stackGlobal())
+	w.constant(wasm.FuelSlice).indexed(format.OpGlobalSet, m.fuelGlobal())
+	w.constant(stackBudget).indexed(format.OpGlobalSet, m.stackGlobal())
 	for i, f := range entries {
-		w.indexed(opLocalGet, 0).constant(i).op(opI32Eq, opIf, typeEmpty).indexed(opCall, meterImports+f).op(opReturn, opEnd)
+		w.indexed(format.OpLocalGet, 0).constant(i).op(format.OpI32Eq, format.OpIf, format.TypeEmpty)
+		w.indexed(format.OpCall, meterImports+f).op(format.OpReturn, format.OpEnd)
 	}
-	m.sections[sectionFunction].add().uint(m.addType(signature{params: string([]byte{typeI32})}))
-	m.sections[sectionCode].add().sized(*w.op(opEnd))
-	m.addExport(dispatcherName, kindFunc, meterImports+len(m.funcs))
+	m.sections[format.SectionFunction].add().uint(m.addType(signature{params: string([]byte{format.TypeI32})}))
+	m.sections[format.SectionCode].add().sized(*w.op(format.OpEnd))
+	m.addExport(dispatcherName, format.KindFunc, meterImports+len(m.funcs))
 }
 
 // A body is a function that is being rewritten.
@@ -81,16 +86,16 @@ func (b *body) stackLocal() int { return b.locals }
 func (b *body) sizeLocal() int  { return b.locals + 1 }
 
 func (m *rewriter) readBody(r *reader) {
-	index := m.imported + m.sections[sectionCode].count
+	index := m.imported + m.sections[format.SectionCode].count
 	if index >= len(m.funcs) {
 		r.malformed("a body without a function")
 	}
 	b := &body{rewriter: m, in: r.part(), locals: len(m.types[m.funcs[index]].params)}
 	atMost(b.in.left(), maxBodyBytes, "bytes in a function")
 	b.declareLocals()
-	b.out.indexed(opGlobalGet, m.stackGlobal()).constant(0)
+	b.out.indexed(format.OpGlobalGet, m.stackGlobal()).constant(0)
 	b.frame = len(b.out)
-	b.out.op(opI32Sub).indexed(opLocalSet, b.stackLocal())
+	b.out.op(format.OpI32Sub).indexed(format.OpLocalSet, b.stackLocal())
 	b.open(true)
 	for len(b.blocks) > 0 {
 		b.instruction()
@@ -106,7 +111,7 @@ func (m *rewriter) readBody(r *reader) {
 	atMost(merges, maxFunctionMerges, "locals times branches in a function")
 	atMost(m.merges, maxModuleMerges, "locals times branches")
 	atMost(m.flow, maxModuleFlow, "branches, squared for each function,")
-	m.sections[sectionCode].add().sized(b.out)
+	m.sections[format.SectionCode].add().sized(b.out)
 }
 
 func (b *body) declareLocals() {
@@ -117,7 +122,7 @@ func (b *body) declareLocals() {
 		atMost(b.locals, maxLocals, "locals")
 		b.in.valueType()
 	}
-	b.out.uint(groups + 1).op(b.in.since(start)...).uint(2).op(typeI32)
+	b.out.uint(groups + 1).op(b.in.since(start)...).uint(2).op(format.TypeI32)
 }
 
 // open starts a block. If it is metered, it begins by paying for itself.
@@ -125,7 +130,7 @@ func (b *body) open(metered bool) {
 	b.blocks = append(b.blocks, metered)
 	if metered {
 		atMost(len(b.charges), maxLoopNesting, "nested loops")
-		b.out.indexed(opGlobalGet, b.fuelGlobal()).constant(0)
+		b.out.indexed(format.OpGlobalGet, b.fuelGlobal()).constant(0)
 		b.charges = append(b.charges, charge{constant: len(b.out)})
 		b.burn()
 	}
@@ -144,20 +149,21 @@ func (b *body) close() {
 // burn takes the fuel and a cost from the operand stack, and calls the host if fuel or stack has run out.
 func (b *body) burn() {
 	fuel := b.fuelGlobal()
-	b.out.op(opI32Sub).indexed(opGlobalSet, fuel)
-	b.out.indexed(opGlobalGet, fuel).indexed(opLocalGet, b.stackLocal()).op(opI32Or, opI32Const, 0, opI32Lt, opIf, typeEmpty)
-	b.out.indexed(opLocalGet, b.stackLocal()).indexed(opCall, importRefuel).indexed(opGlobalSet, fuel).op(opEnd)
+	b.out.op(format.OpI32Sub).indexed(format.OpGlobalSet, fuel)
+	b.out.indexed(format.OpGlobalGet, fuel).indexed(format.OpLocalGet, b.stackLocal())
+	b.out.op(format.OpI32Or, format.OpI32Const, 0, format.OpI32Lt, format.OpIf, format.TypeEmpty)
+	b.out.indexed(format.OpLocalGet, b.stackLocal()).indexed(format.OpCall, importRefuel).indexed(format.OpGlobalSet, fuel).op(format.OpEnd)
 	b.branches++
 }
 
 // passStack precedes a call. A tail call gets this function's frame back.
 func (b *body) passStack(tail bool) {
-	b.out.indexed(opLocalGet, b.stackLocal())
+	b.out.indexed(format.OpLocalGet, b.stackLocal())
 	if tail {
 		b.tails = append(b.tails, len(*b.out.constant(0)))
-		b.out.op(opI32Add)
+		b.out.op(format.OpI32Add)
 	}
-	b.out.indexed(opGlobalSet, b.stackGlobal())
+	b.out.indexed(format.OpGlobalSet, b.stackGlobal())
 }
 
 func (b *body) instruction() {
@@ -165,48 +171,48 @@ func (b *body) instruction() {
 	b.total++
 	b.charges[len(b.charges)-1].instructions++
 	switch opcode := r.byte(); opcode {
-	case opBlock, opLoop, opIf:
+	case format.OpBlock, format.OpLoop, format.OpIf:
 		r.skipInt()
 		b.out.op(r.since(start)...)
-		b.open(opcode == opLoop)
+		b.open(opcode == format.OpLoop)
 		b.branches++
 		return
-	case opCall, opReturnCall:
-		b.passStack(opcode == opReturnCall)
+	case format.OpCall, format.OpReturnCall:
+		b.passStack(opcode == format.OpReturnCall)
 		b.out.indexed(opcode, b.function(r))
 		return
-	case opRefFunc:
+	case format.OpRefFunc:
 		b.out.indexed(opcode, b.function(r))
 		return
-	case opMemoryGrow:
+	case format.OpMemoryGrow:
 		r.index("memory", 1)
-		b.out.indexed(opCall, importGrow)
+		b.out.indexed(format.OpCall, importGrow)
 		return
-	case opMemorySize:
+	case format.OpMemorySize:
 		r.index("memory", 1)
-		b.out.indexed(opCall, importSize)
+		b.out.indexed(format.OpCall, importSize)
 		return
-	case opEnd:
+	case format.OpEnd:
 		b.close()
-	case opBr, opBrIf:
+	case format.OpBr, format.OpBrIf:
 		r.uint()
 		b.branches++
-	case opBrTable:
+	case format.OpBrTable:
 		for range r.count("branches in a function", maxBranches) + 1 {
 			r.uint()
 			b.branches++
 		}
-	case opCallIndirect, opReturnCallIndirect:
+	case format.OpCallIndirect, format.OpReturnCallIndirect:
 		r.index("type", len(b.types))
 		r.uint()
-		b.passStack(opcode == opReturnCallIndirect)
-	case opLocalGet, opLocalSet, opLocalTee:
+		b.passStack(opcode == format.OpReturnCallIndirect)
+	case format.OpLocalGet, format.OpLocalSet, format.OpLocalTee:
 		r.index("local", b.locals)
-	case opGlobalGet, opGlobalSet:
+	case format.OpGlobalGet, format.OpGlobalSet:
 		r.index("global", b.globalCount)
-	case opTableSet:
+	case format.OpTableSet:
 		b.refuseChange()
-	case opMisc:
+	case format.OpMisc:
 		b.miscInstruction()
 	default:
 		skipImmediates(r, opcode)
@@ -220,48 +226,48 @@ func (b *body) refuseChange() {
 
 func (b *body) miscInstruction() {
 	switch opcode := b.in.uint(); {
-	case opcode <= miscLastTruncation:
-	case opcode == miscTableSize:
+	case opcode <= format.MiscLastTruncation:
+	case opcode == format.MiscTableSize:
 		b.in.uint()
-	case opcode == miscMemoryInit, opcode == miscMemoryCopy, opcode == miscMemoryFill:
-		if opcode != miscMemoryFill {
+	case opcode == format.MiscMemoryInit, opcode == format.MiscMemoryCopy, opcode == format.MiscMemoryFill:
+		if opcode != format.MiscMemoryFill {
 			b.in.uint()
 		}
 		b.in.uint()
-		b.out.indexed(opLocalTee, b.sizeLocal()).indexed(opGlobalGet, b.fuelGlobal())
-		b.out.indexed(opLocalGet, b.sizeLocal()).op(opI32Const, bytesPerFuelShift, opI32ShrU)
+		b.out.indexed(format.OpLocalTee, b.sizeLocal()).indexed(format.OpGlobalGet, b.fuelGlobal())
+		b.out.indexed(format.OpLocalGet, b.sizeLocal()).op(format.OpI32Const, bytesPerFuelShift, format.OpI32ShrU)
 		b.burn()
-	case opcode <= miscTableFill:
+	case opcode <= format.MiscTableFill:
 		b.refuseChange()
 	default:
-		b.in.unsupported("instruction", opMisc<<8|opcode)
+		b.in.unsupported("instruction", format.OpMisc<<8|opcode)
 	}
 }
 
 // skipImmediates passes over the rest of an instruction that needs no attention.
 func skipImmediates(r *reader, opcode byte) {
 	switch {
-	case opcode >= opFirstNumeric && opcode <= opLastNumeric:
-	case opcode >= opFirstAccess && opcode <= opLastAccess:
+	case opcode >= format.OpFirstNumeric && opcode <= format.OpLastNumeric:
+	case opcode >= format.OpFirstAccess && opcode <= format.OpLastAccess:
 		skipAddress(r)
-	case opcode == opI32Const, opcode == opI64Const:
+	case opcode == format.OpI32Const, opcode == format.OpI64Const:
 		r.skipInt()
-	case opcode == opF32Const:
+	case opcode == format.OpF32Const:
 		r.bytes(4)
-	case opcode == opF64Const:
+	case opcode == format.OpF64Const:
 		r.bytes(8)
-	case opcode == opTableGet:
+	case opcode == format.OpTableGet:
 		r.uint()
-	case opcode == opRefNull:
+	case opcode == format.OpRefNull:
 		r.valueType()
-	case opcode == opSelectTyped:
+	case opcode == format.OpSelectTyped:
 		for range r.count("results", 1) {
 			r.valueType()
 		}
-	case opcode == opVector:
+	case opcode == format.OpVector:
 		skipVectorImmediates(r)
-	case opcode == opUnreachable, opcode == opNop, opcode == opElse, opcode == opReturn,
-		opcode == opDrop, opcode == opSelect, opcode == opRefIsNull:
+	case opcode == format.OpUnreachable, opcode == format.OpNop, opcode == format.OpElse, opcode == format.OpReturn,
+		opcode == format.OpDrop, opcode == format.OpSelect, opcode == format.OpRefIsNull:
 	default:
 		r.unsupported("instruction", int(opcode))
 	}
@@ -275,16 +281,16 @@ func skipAddress(r *reader) {
 
 func skipVectorImmediates(r *reader) {
 	switch opcode := r.uint(); {
-	case opcode <= vectorLastAccess, opcode == vectorLoad32Zero, opcode == vectorLoad64Zero:
+	case opcode <= format.VectorLastAccess, opcode == format.VectorLoad32Zero, opcode == format.VectorLoad64Zero:
 		skipAddress(r)
-	case opcode == vectorConst, opcode == vectorShuffle:
+	case opcode == format.VectorConst, opcode == format.VectorShuffle:
 		r.bytes(16)
-	case opcode >= vectorFirstLane && opcode <= vectorLastLane:
+	case opcode >= format.VectorFirstLane && opcode <= format.VectorLastLane:
 		r.byte()
-	case opcode >= vectorFirstLaneAccess && opcode <= vectorLastLaneAccess:
+	case opcode >= format.VectorFirstLaneAccess && opcode <= format.VectorLastLaneAccess:
 		skipAddress(r)
 		r.byte()
-	case opcode > vectorLast:
+	case opcode > format.VectorLast:
 		r.unsupported("vector instruction", opcode)
 	}
 }

@@ -8,11 +8,15 @@ import (
 	"sync"
 
 	"github.com/brinkcache/brink/wasm"
+	"github.com/brinkcache/brink/wasm/internal/format"
 )
 
 // keptGrowth is how far past its snapshot an instance may have grown and still be
 // used again. Its memory cannot shrink, and all of it is reset for each call.
 const keptGrowth = 2 << 20
+
+// Magic is how every WebAssembly binary starts.
+const Magic = format.Magic
 
 // A Runtime loads modules. It is safe for concurrent use.
 type Runtime struct {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/brinkcache/brink/wasm"
+	"github.com/brinkcache/brink/wasm/internal/format"
 )
 
 // The index spaces of a sample.
@@ -21,7 +22,7 @@ const (
 
 	typeNothing, typeTwoInts, typeReply, typeInt = 0, 1, 2, 3
 
-	opI32Load, opI32Store, opI32Div, opExtend, typeI64 = 0x28, 0x36, 0x6D, 0xAD, 0x7E
+	opI32Load, opI32Store, opI32Div, opExtend = 0x28, 0x36, 0x6D, 0xAD
 )
 
 // A sample is a module by its sections. It is named "lib", and has a page of memory, a
@@ -36,27 +37,29 @@ func code(ops ...byte) []byte      { return ops }
 func i32(n int) []byte             { return *new(writer).constant(n) }
 
 func importOf(module, name string, typeIndex byte) []byte {
-	return slices.Concat(sized([]byte(module)), sized([]byte(name)), code(kindFunc, typeIndex))
+	return slices.Concat(sized([]byte(module)), sized([]byte(name)), code(format.KindFunc, typeIndex))
 }
 
-func exportOf(name string, index byte) []byte { return append(sized([]byte(name)), kindFunc, index) }
+func exportOf(name string, index byte) []byte {
+	return append(sized([]byte(name)), format.KindFunc, index)
+}
 
 func newSample(f ...[]byte) sample {
 	return sample{
-		sectionType: list(code(typeFunc, 0, 0), code(typeFunc, 2, typeI32, typeI32, 0),
-			code(typeFunc, 3, typeI32, typeI64, typeI32, 0), code(typeFunc, 0, 1, typeI32)),
-		sectionImport: list(importOf("brink", "library", typeTwoInts), importOf("brink", "reply", typeReply), importOf("brink", "next", typeInt),
+		format.SectionType: list(code(format.TypeFunc, 0, 0), code(format.TypeFunc, 2, format.TypeI32, format.TypeI32, 0),
+			code(format.TypeFunc, 3, format.TypeI32, format.TypeI64, format.TypeI32, 0), code(format.TypeFunc, 0, 1, format.TypeI32)),
+		format.SectionImport: list(importOf("brink", "library", typeTwoInts), importOf("brink", "reply", typeReply), importOf("brink", "next", typeInt),
 			importOf("brink", "word", typeTwoInts), importOf("brink", "call", typeNothing)),
-		sectionFunction: list(code(typeNothing), code(typeNothing)),
-		sectionTable:    list(code(typeFuncRef, 0, 1)),
-		sectionMemory:   list(code(0, 1)),
-		sectionGlobal:   list(code(typeI32, 1, opI32Const, 0, opEnd)),
-		sectionExport:   list(exportOf("_initialize", callInitializer), exportOf("f", callSelf)),
-		sectionElement:  list(code(0, opI32Const, 0, opEnd, 1, callSelf)),
-		sectionCode: list(
-			sized(code(0), i32(0), i32(3), code(opCall, callLibrary), i32(7), code(opGlobalSet, 0, opEnd)),
-			sized(code(1, 1, typeI32), slices.Concat(f...), code(opEnd))),
-		sectionData: list(append(code(0, opI32Const, 0, opEnd, 3), "lib"...)),
+		format.SectionFunction: list(code(typeNothing), code(typeNothing)),
+		format.SectionTable:    list(code(format.TypeFuncRef, 0, 1)),
+		format.SectionMemory:   list(code(0, 1)),
+		format.SectionGlobal:   list(code(format.TypeI32, 1, format.OpI32Const, 0, format.OpEnd)),
+		format.SectionExport:   list(exportOf("_initialize", callInitializer), exportOf("f", callSelf)),
+		format.SectionElement:  list(code(0, format.OpI32Const, 0, format.OpEnd, 1, callSelf)),
+		format.SectionCode: list(
+			sized(code(0), i32(0), i32(3), code(format.OpCall, callLibrary), i32(7), code(format.OpGlobalSet, 0, format.OpEnd)),
+			sized(code(1, 1, format.TypeI32), slices.Concat(f...), code(format.OpEnd))),
+		format.SectionData: list(append(code(0, format.OpI32Const, 0, format.OpEnd, 3), "lib"...)),
 	}
 }
 
@@ -66,8 +69,8 @@ func (s sample) with(id byte, contents []byte) sample {
 }
 
 func (s sample) encode() []byte {
-	out := writer(header)
-	for _, id := range []byte(sectionOrder) {
+	out := writer(format.Header)
+	for _, id := range []byte(format.SectionOrder) {
 		if s[id] != nil {
 			out.op(id).sized(s[id])
 		}
@@ -77,11 +80,11 @@ func (s sample) encode() []byte {
 
 // reply adds a value whose number is an i32.
 func reply(kind Kind, number ...[]byte) []byte {
-	return slices.Concat(i32(int(kind)), slices.Concat(number...), code(opExtend), i32(0), code(opCall, callReply))
+	return slices.Concat(i32(int(kind)), slices.Concat(number...), code(opExtend), i32(0), code(format.OpCall, callReply))
 }
 
 func forever(body ...[]byte) []byte {
-	return slices.Concat(code(opLoop, typeEmpty), slices.Concat(body...), code(opBr, 0, opEnd))
+	return slices.Concat(code(format.OpLoop, format.TypeEmpty), slices.Concat(body...), code(format.OpBr, 0, format.OpEnd))
 }
 
 // A recorder keeps a call's result, as "kind:number" for each value.
@@ -129,10 +132,10 @@ func TestEachCallStartsFromTheInitialState(t *testing.T) {
 	for _, pages := range []int{1, 100} { // The instance is kept, or is not.
 		m := mustLoad(t, newTestRuntime(t), newSample(
 			reply(Array, i32(5)),
-			reply(Integer, code(opGlobalGet, 0)), i32(8), code(opGlobalSet, 0),
+			reply(Integer, code(format.OpGlobalGet, 0)), i32(8), code(format.OpGlobalSet, 0),
 			reply(String, i32(3)), i32(0), i32(9), store,
-			reply(Integer, i32(pages), code(opMemoryGrow, 0)),
-			reply(Integer, code(opMemorySize, 0)),
+			reply(Integer, i32(pages), code(format.OpMemoryGrow, 0)),
+			reply(Integer, code(format.OpMemorySize, 0)),
 			reply(Integer, i32(wasm.PageSize), load), i32(wasm.PageSize), i32(9), store))
 		var callers sync.WaitGroup
 		for range 4 {
@@ -150,15 +153,18 @@ func TestEachCallStartsFromTheInitialState(t *testing.T) {
 
 func endlessSamples() map[string]sample {
 	// Calls itself twice until the global reaches 60, with no loop.
-	step := func(opcode byte) []byte { return code(opGlobalGet, 0, opI32Const, 1, opcode, opGlobalSet, 0) }
-	tree := slices.Concat(code(opGlobalGet, 0, opI32Const, 60, opI32Eq, opBrIf, 0), step(opI32Add), code(opCall, callSelf, opCall, callSelf), step(opI32Sub))
+	step := func(opcode byte) []byte {
+		return code(format.OpGlobalGet, 0, format.OpI32Const, 1, opcode, format.OpGlobalSet, 0)
+	}
+	tree := slices.Concat(code(format.OpGlobalGet, 0, format.OpI32Const, 60, format.OpI32Eq, format.OpBrIf, 0), step(format.OpI32Add),
+		code(format.OpCall, callSelf, format.OpCall, callSelf), step(format.OpI32Sub))
 	return map[string]sample{
 		"loop":               newSample(forever()),
-		"branch table":       newSample(code(opLoop, typeEmpty, opI32Const, 0, opBrTable, 1, 0, 0, opEnd)),
-		"tail call":          newSample(code(opReturnCall, callSelf)),
-		"indirect tail call": newSample(i32(0), code(opReturnCallIndirect, typeNothing, 0)),
+		"branch table":       newSample(code(format.OpLoop, format.TypeEmpty, format.OpI32Const, 0, format.OpBrTable, 1, 0, 0, format.OpEnd)),
+		"tail call":          newSample(code(format.OpReturnCall, callSelf)),
+		"indirect tail call": newSample(i32(0), code(format.OpReturnCallIndirect, typeNothing, 0)),
 		"tree of calls":      newSample(tree),
-		"commands":           newSample(forever(code(opCall, callCommand))),
+		"commands":           newSample(forever(code(format.OpCall, callCommand))),
 	}
 }
 
@@ -173,7 +179,7 @@ func TestEndlessCodeIsStopped(t *testing.T) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
-	endlessStart := newSample(forever()).with(sectionStart, code(callSelf)).encode()
+	endlessStart := newSample(forever()).with(format.SectionStart, code(callSelf)).encode()
 	if _, err := r.Load(endlessStart, Limits{Timeout: 5 * time.Millisecond, Memory: roomy.Memory}); !errors.Is(err, wasm.ErrTimeout) {
 		t.Errorf("loading: %v", err)
 	}
@@ -182,9 +188,9 @@ func TestEndlessCodeIsStopped(t *testing.T) {
 // Without a charge for its size, code this short would end before the host first looked at the clock.
 func TestBulkOperationsAreCharged(t *testing.T) {
 	r := newTestRuntime(t)
-	for _, operation := range [][]byte{{opMisc, miscMemoryFill, 0}, {opMisc, miscMemoryCopy, 0, 0}} {
+	for _, operation := range [][]byte{{format.OpMisc, format.MiscMemoryFill, 0}, {format.OpMisc, format.MiscMemoryCopy, 0, 0}} {
 		once := slices.Concat(i32(0), i32(1), i32(1<<20), operation)
-		m := mustLoad(t, r, newSample(bytes.Repeat(once, 20)).with(sectionMemory, list(code(0, 17))))
+		m := mustLoad(t, r, newSample(bytes.Repeat(once, 20)).with(format.SectionMemory, list(code(0, 17))))
 		if _, err := call(m, Limits{Timeout: time.Nanosecond, Memory: roomy.Memory}); !errors.Is(err, wasm.ErrTimeout) {
 			t.Errorf("%x: %v", operation, err)
 		}
@@ -197,21 +203,21 @@ func TestFaults(t *testing.T) {
 		want string
 		f    [][]byte
 	}{
-		{"unreachable", [][]byte{code(opUnreachable)}},
-		{"integer divide by zero", [][]byte{i32(1), i32(0), code(opI32Div, opDrop)}},
-		{"stack overflow", [][]byte{code(opCall, callSelf)}},
-		{"stack overflow", [][]byte{i32(0), code(opCallIndirect, typeNothing, 0)}},
+		{"unreachable", [][]byte{code(format.OpUnreachable)}},
+		{"integer divide by zero", [][]byte{i32(1), i32(0), code(opI32Div, format.OpDrop)}},
+		{"stack overflow", [][]byte{code(format.OpCall, callSelf)}},
+		{"stack overflow", [][]byte{i32(0), code(format.OpCallIndirect, typeNothing, 0)}},
 		{"out of bounds memory access", [][]byte{reply(String, i32(wasm.PageSize+1))}},
-		{"out of bounds memory access", [][]byte{code(opI32Const, 0x7F, opI32Const, 0x7F, opCall, callWord)}},
+		{"out of bounds memory access", [][]byte{code(format.OpI32Const, 0x7F, format.OpI32Const, 0x7F, format.OpCall, callWord)}},
 		{"there is no kind of value 9", [][]byte{reply(9, i32(0))}},
 		{"the reply is already complete", [][]byte{reply(Array, i32(0)), reply(Null, i32(0))}},
 		{"an array in the reply lacks elements", [][]byte{reply(Array, i32(2)), reply(Null, i32(0))}},
 		{"the reply is nested more than 1000 deep", [][]byte{forever(reply(Array, i32(1)))}},
-		{"there is no value left to read", [][]byte{forever(code(opCall, callNext, opDrop))}},
-		{"a library and its flags can be declared only while it initialises", [][]byte{code(opCall, callInitializer)}},
-		{ErrMemory.Error(), [][]byte{forever(i32(1), code(opMemoryGrow, 0, opDrop))}},
-		{ErrMemory.Error(), [][]byte{code(opI32Const, 0x7F, opMemoryGrow, 0, opDrop)}},
-		{ErrMemory.Error(), [][]byte{forever(i32(0), i32(0), code(opCall, callWord))}},
+		{"there is no value left to read", [][]byte{forever(code(format.OpCall, callNext, format.OpDrop))}},
+		{"a library and its flags can be declared only while it initialises", [][]byte{code(format.OpCall, callInitializer)}},
+		{ErrMemory.Error(), [][]byte{forever(i32(1), code(format.OpMemoryGrow, 0, format.OpDrop))}},
+		{ErrMemory.Error(), [][]byte{code(format.OpI32Const, 0x7F, format.OpMemoryGrow, 0, format.OpDrop)}},
+		{ErrMemory.Error(), [][]byte{forever(i32(0), i32(0), code(format.OpCall, callWord))}},
 		{ErrMemory.Error(), [][]byte{reply(Array, i32(1<<30)), forever(reply(String, i32(1000)))}},
 	} {
 		got, err := call(mustLoad(t, r, newSample(c.f...)), roomy)
@@ -225,18 +231,18 @@ func TestDepthIsGivenBack(t *testing.T) {
 	// f calls itself to a depth of 20,000, a hundred times over.
 	const depth = 20_000
 	m := mustLoad(t, newTestRuntime(t), newSample(
-		code(opGlobalGet, 0), i32(depth), code(opI32Eq, opIf, typeEmpty, opReturn, opEnd),
-		code(opGlobalGet, 0, opI32Const, 7, opI32Eq, opIf, typeEmpty, opLoop, typeEmpty),
-		code(opI32Const, 8, opGlobalSet, 0, opCall, callSelf, opLocalGet, 0, opI32Const, 1, opI32Add, opLocalTee, 0),
-		i32(100), code(opI32Lt, opBrIf, 0, opEnd), reply(Integer, code(opLocalGet, 0)), code(opReturn, opEnd),
-		code(opGlobalGet, 0, opI32Const, 1, opI32Add, opGlobalSet, 0, opCall, callSelf)))
+		code(format.OpGlobalGet, 0), i32(depth), code(format.OpI32Eq, format.OpIf, format.TypeEmpty, format.OpReturn, format.OpEnd),
+		code(format.OpGlobalGet, 0, format.OpI32Const, 7, format.OpI32Eq, format.OpIf, format.TypeEmpty, format.OpLoop, format.TypeEmpty),
+		code(format.OpI32Const, 8, format.OpGlobalSet, 0, format.OpCall, callSelf, format.OpLocalGet, 0, format.OpI32Const, 1, format.OpI32Add, format.OpLocalTee, 0),
+		i32(100), code(format.OpI32Lt, format.OpBrIf, 0, format.OpEnd), reply(Integer, code(format.OpLocalGet, 0)), code(format.OpReturn, format.OpEnd),
+		code(format.OpGlobalGet, 0, format.OpI32Const, 1, format.OpI32Add, format.OpGlobalSet, 0, format.OpCall, callSelf)))
 	if got, err := call(m, roomy); got != "1:100" {
 		t.Errorf("got %s, %v", got, err)
 	}
 }
 
 func TestADeclaredMaximumIsKept(t *testing.T) {
-	m := mustLoad(t, newTestRuntime(t), newSample(reply(Integer, i32(2), code(opMemoryGrow, 0))).with(sectionMemory, list(code(1, 1, 2))))
+	m := mustLoad(t, newTestRuntime(t), newSample(reply(Integer, i32(2), code(format.OpMemoryGrow, 0))).with(format.SectionMemory, list(code(1, 1, 2))))
 	if got, err := call(m, roomy); got != "1:4294967295" {
 		t.Errorf("got %s, %v", got, err)
 	}
@@ -245,39 +251,39 @@ func TestADeclaredMaximumIsKept(t *testing.T) {
 func refusedSamples() map[string]sample {
 	huge := code(0xFF, 0xFF, 0xFF, 0xFF, 0x07)
 	bodies := func(locals []byte, body []byte) []byte {
-		return list(sized(code(0, opEnd)), sized(locals, body, code(opEnd)))
+		return list(sized(code(0, format.OpEnd)), sized(locals, body, code(format.OpEnd)))
 	}
 	return map[string]sample{
-		"there is no global 1":            newSample(i32(1<<30), code(opGlobalSet, 1)),
-		"there is no local 1":             newSample(i32(1<<30), code(opLocalSet, 1)),
-		"there is no function 7":          newSample(i32(0), code(opCall, 7)),
-		"1 bytes are left over":           newSample(code(opEnd)),
-		"it ends too soon":                newSample(code(opBlock, typeEmpty)),
-		"invalid: ":                       newSample(code(opI32Add)),
+		"there is no global 1":            newSample(i32(1<<30), code(format.OpGlobalSet, 1)),
+		"there is no local 1":             newSample(i32(1<<30), code(format.OpLocalSet, 1)),
+		"there is no function 7":          newSample(i32(0), code(format.OpCall, 7)),
+		"1 bytes are left over":           newSample(code(format.OpEnd)),
+		"it ends too soon":                newSample(code(format.OpBlock, format.TypeEmpty)),
+		"invalid: ":                       newSample(code(format.OpI32Add)),
 		"instruction 0xfe at byte":        newSample(code(0xFE, 0)),
-		"changes a table":                 newSample(code(opTableSet, 0)),
-		"branches in a function are over": newSample(bytes.Repeat(code(opBlock, typeEmpty, opEnd), maxBranches)),
-		"65 nested loops are over":        newSample(bytes.Repeat(code(opLoop, typeEmpty), 65)),
-		"squared for each function": newSample().with(sectionFunction, list(slices.Repeat([][]byte{{typeNothing}}, 3)...)).
-			with(sectionCode, list(slices.Repeat([][]byte{sized(code(0), bytes.Repeat(code(opBr, 0), maxBranches-1), code(opEnd))}, 3)...)),
-		"locals are over the limit":   newSample().with(sectionCode, bodies(list(append(huge, typeI32)), nil)),
-		"locals times branches":       newSample().with(sectionCode, bodies(list(code(0x80, 0x7F, typeI32)), bytes.Repeat(code(opBr, 0), 200))),
-		"2147483647 types in 0 bytes": newSample().with(sectionType, huge),
-		"table entries are over":      newSample().with(sectionTable, list(append(code(typeFuncRef, 0), huge...))),
-		"needs more memory":           newSample().with(sectionMemory, list(code(0, 0x80, 0x7F))),
-		"kind of memory or table 0x3": newSample().with(sectionMemory, list(code(3, 1, 1))),
-		"it has no memory":            newSample().with(sectionMemory, nil).with(sectionData, nil),
-		"lies outside memory":         newSample().with(sectionData, list(code(0, opI32Const, 0x7F, opEnd, 1, 0))),
-		"could not be reset":          newSample().with(sectionGlobal, list(code(typeFuncRef, 1, opRefNull, typeFuncRef, opEnd))),
-		"2 functions and 0 bodies":    newSample().with(sectionCode, nil),
-		`"env.abort", which is not`:   newSample().with(sectionImport, list(importOf("env", "abort", typeNothing))),
-		"load the Lua source instead": newSample().with(sectionImport, list(importOf("host", "refuel", typeNothing))),
-		`"brink.next" with the wrong`: newSample().with(sectionImport, list(importOf("brink", "next", typeNothing))),
-		"it exports no function":      newSample().with(sectionExport, nil),
-		"-buildmode=c-shared":         newSample().with(sectionExport, list(exportOf("_start", callSelf))),
-		`"g" has parameters`:          newSample().with(sectionExport, list(exportOf("g", callWord))),
-		"did not declare its name":    newSample().with(sectionExport, list(exportOf("f", callSelf))),
-		"a command was called while":  newSample().with(sectionStart, code(callCommand)),
+		"changes a table":                 newSample(code(format.OpTableSet, 0)),
+		"branches in a function are over": newSample(bytes.Repeat(code(format.OpBlock, format.TypeEmpty, format.OpEnd), maxBranches)),
+		"65 nested loops are over":        newSample(bytes.Repeat(code(format.OpLoop, format.TypeEmpty), 65)),
+		"squared for each function": newSample().with(format.SectionFunction, list(slices.Repeat([][]byte{{typeNothing}}, 3)...)).
+			with(format.SectionCode, list(slices.Repeat([][]byte{sized(code(0), bytes.Repeat(code(format.OpBr, 0), maxBranches-1), code(format.OpEnd))}, 3)...)),
+		"locals are over the limit":   newSample().with(format.SectionCode, bodies(list(append(huge, format.TypeI32)), nil)),
+		"locals times branches":       newSample().with(format.SectionCode, bodies(list(code(0x80, 0x7F, format.TypeI32)), bytes.Repeat(code(format.OpBr, 0), 200))),
+		"2147483647 types in 0 bytes": newSample().with(format.SectionType, huge),
+		"table entries are over":      newSample().with(format.SectionTable, list(append(code(format.TypeFuncRef, 0), huge...))),
+		"needs more memory":           newSample().with(format.SectionMemory, list(code(0, 0x80, 0x7F))),
+		"kind of memory or table 0x3": newSample().with(format.SectionMemory, list(code(3, 1, 1))),
+		"it has no memory":            newSample().with(format.SectionMemory, nil).with(format.SectionData, nil),
+		"lies outside memory":         newSample().with(format.SectionData, list(code(0, format.OpI32Const, 0x7F, format.OpEnd, 1, 0))),
+		"could not be reset":          newSample().with(format.SectionGlobal, list(code(format.TypeFuncRef, 1, format.OpRefNull, format.TypeFuncRef, format.OpEnd))),
+		"2 functions and 0 bodies":    newSample().with(format.SectionCode, nil),
+		`"env.abort", which is not`:   newSample().with(format.SectionImport, list(importOf("env", "abort", typeNothing))),
+		"load the Lua source instead": newSample().with(format.SectionImport, list(importOf("host", "refuel", typeNothing))),
+		`"brink.next" with the wrong`: newSample().with(format.SectionImport, list(importOf("brink", "next", typeNothing))),
+		"it exports no function":      newSample().with(format.SectionExport, nil),
+		"-buildmode=c-shared":         newSample().with(format.SectionExport, list(exportOf("_start", callSelf))),
+		`"g" has parameters`:          newSample().with(format.SectionExport, list(exportOf("g", callWord))),
+		"did not declare its name":    newSample().with(format.SectionExport, list(exportOf("f", callSelf))),
+		"a command was called while":  newSample().with(format.SectionStart, code(callCommand)),
 	}
 }
 
@@ -289,7 +295,7 @@ func TestRefusals(t *testing.T) {
 		}
 	}
 	whole := newSample().encode()
-	for size := range len(whole) - len(newSample()[sectionData]) - 2 {
+	for size := range len(whole) - len(newSample()[format.SectionData]) - 2 {
 		if _, err := r.Load(whole[:size], roomy); err == nil {
 			t.Errorf("its first %d bytes loaded", size)
 		}
@@ -300,7 +306,8 @@ func TestTheSizeLimit(t *testing.T) {
 	r := newTestRuntime(t)
 	ofSize := func(size int) []byte {
 		padded := func(padding int) []byte {
-			return newSample().with(sectionData, list(append(code(0, opI32Const, 0, opEnd, 3), "lib"...), append(code(1), sized(make([]byte, padding))...))).encode()
+			return newSample().with(format.SectionData, list(append(code(0, format.OpI32Const, 0, format.OpEnd, 3), "lib"...),
+				append(code(1), sized(make([]byte, padding))...))).encode()
 		}
 		return padded(size - (len(padded(size)) - size))
 	}
@@ -328,7 +335,7 @@ func TestAnUnusedModuleIsFreed(t *testing.T) {
 
 // FuzzLoad checks that any module is refused or runs within its limits, and gives the same result twice.
 func FuzzLoad(f *testing.F) {
-	f.Add(newSample(reply(Array, i32(1)), reply(Integer, i32(1), code(opMemoryGrow, 0))).encode())
+	f.Add(newSample(reply(Array, i32(1)), reply(Integer, i32(1), code(format.OpMemoryGrow, 0))).encode())
 	for _, samples := range []map[string]sample{endlessSamples(), refusedSamples()} {
 		for _, s := range samples {
 			if binary := s.encode(); len(binary) < 1000 {

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+
+	"github.com/brinkcache/brink/wasm/internal/format"
 )
 
 // A refusal says why a module cannot be loaded. Decoding panics with one, and catchRefusal recovers it.
@@ -112,7 +114,7 @@ func (r *reader) end() {
 
 func (r *reader) valueType() byte {
 	t := r.byte()
-	if !isNumber(t) && t != typeV128 && t != typeFuncRef && t != typeExternRef {
+	if !isNumber(t) && t != format.TypeV128 && t != format.TypeFuncRef && t != format.TypeExternRef {
 		r.unsupported("value type", int(t))
 	}
 	return t
@@ -154,7 +156,7 @@ func (w *writer) sized(bytes []byte) *writer { return w.uint(len(bytes)).op(byte
 
 // constant writes an i32.const in its longest form, which patch can change.
 func (w *writer) constant(n int) *writer {
-	w.op(opI32Const, 0, 0, 0, 0, 0)
+	w.op(format.OpI32Const, 0, 0, 0, 0, 0)
 	w.patch(len(*w), n)
 	return w
 }
@@ -178,3 +180,5 @@ func (v *vector) add() *writer {
 	v.count++
 	return &v.writer
 }
+
+func isNumber(valueType byte) bool { return valueType >= format.TypeF64 && valueType <= format.TypeI32 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/brinkcache/brink/wasm"
+	"github.com/brinkcache/brink/wasm/internal/format"
 )
 
 // MaxSize is the size of the largest module. It leaves room for a Go program with much of the standard library.
@@ -51,7 +52,7 @@ type rewritten struct {
 type rewriter struct {
 	rewritten
 	imports  map[string]signature
-	sections [sectionDataCount + 1]vector
+	sections [format.SectionDataCount + 1]vector
 
 	types       []signature
 	funcs       []int // the type of each
@@ -69,11 +70,11 @@ type signature struct{ params, results string }
 func rewrite(binary []byte, imports map[string]signature) (_ *rewritten, err error) {
 	defer catchRefusal(&err)
 	atMost(len(binary), MaxSize, "bytes")
-	if !bytes.HasPrefix(binary, []byte(header)) {
+	if !bytes.HasPrefix(binary, []byte(format.Header)) {
 		refuse("it does not start as a core module of version 1 does")
 	}
 	m := &rewriter{imports: imports}
-	sections := splitSections(&reader{binary, len(header)})
+	sections := splitSections(&reader{binary, len(format.Header)})
 	each := func(id int, what string, most int, item func(*reader)) {
 		if r := sections[id]; r != nil {
 			for range r.count(what, most) {
@@ -82,35 +83,35 @@ func rewrite(binary []byte, imports map[string]signature) (_ *rewritten, err err
 			r.end()
 		}
 	}
-	each(sectionType, "types", maxItems, m.readType)
+	each(format.SectionType, "types", maxItems, m.readType)
 	m.importMeters()
-	each(sectionImport, "imports", maxImports, m.readImport)
-	each(sectionFunction, "functions", maxItems, m.readFunction)
-	each(sectionTable, "tables", maxTables, m.readTable)
-	each(sectionMemory, "memories", 1, m.readMemory)
-	each(sectionGlobal, "globals", maxGlobals, m.readGlobal)
-	if r := sections[sectionStart]; r != nil {
+	each(format.SectionImport, "imports", maxImports, m.readImport)
+	each(format.SectionFunction, "functions", maxItems, m.readFunction)
+	each(format.SectionTable, "tables", maxTables, m.readTable)
+	each(format.SectionMemory, "memories", 1, m.readMemory)
+	each(format.SectionGlobal, "globals", maxGlobals, m.readGlobal)
+	if r := sections[format.SectionStart]; r != nil {
 		m.starts = append(m.starts, r.index("function", len(m.funcs)))
 		r.end()
 	}
-	each(sectionExport, "exports", maxExports, m.readExport)
-	each(sectionElement, "element segments", maxItems, m.readElements)
-	each(sectionCode, "function bodies", maxItems, m.readBody)
-	each(sectionData, "data segments", maxItems, m.readData)
-	if r := sections[sectionDataCount]; r != nil {
-		m.sections[sectionDataCount].count = r.uint()
+	each(format.SectionExport, "exports", maxExports, m.readExport)
+	each(format.SectionElement, "element segments", maxItems, m.readElements)
+	each(format.SectionCode, "function bodies", maxItems, m.readBody)
+	each(format.SectionData, "data segments", maxItems, m.readData)
+	if r := sections[format.SectionDataCount]; r != nil {
+		m.sections[format.SectionDataCount].count = r.uint()
 		r.end()
 	}
 	return m.finish(), nil
 }
 
-func splitSections(r *reader) (sections [sectionDataCount + 1]*reader) {
-	for allowed := sectionOrder; r.left() > 0; {
+func splitSections(r *reader) (sections [format.SectionDataCount + 1]*reader) {
+	for allowed := format.SectionOrder; r.left() > 0; {
 		id := r.byte()
-		if id > sectionDataCount {
+		if id > format.SectionDataCount {
 			r.unsupported("section", int(id))
 		}
-		if id != sectionCustom {
+		if id != format.SectionCustom {
 			i := strings.IndexByte(allowed, id)
 			if i < 0 {
 				r.malformed("section %d is out of order", id)
@@ -123,8 +124,8 @@ func splitSections(r *reader) (sections [sectionDataCount + 1]*reader) {
 }
 
 func (m *rewriter) addType(s signature) int {
-	m.sections[sectionType].add().op(typeFunc).sized([]byte(s.params)).sized([]byte(s.results))
-	return m.sections[sectionType].count - 1
+	m.sections[format.SectionType].add().op(format.TypeFunc).sized([]byte(s.params)).sized([]byte(s.results))
+	return m.sections[format.SectionType].count - 1
 }
 
 func (m *rewriter) readType(r *reader) {
@@ -135,7 +136,7 @@ func (m *rewriter) readType(r *reader) {
 		}
 		return string(types)
 	}
-	if form := r.byte(); form != typeFunc {
+	if form := r.byte(); form != format.TypeFunc {
 		r.unsupported("type", int(form))
 	}
 	s := signature{list("parameters", maxParams), list("results", maxResults)}
@@ -144,7 +145,7 @@ func (m *rewriter) readType(r *reader) {
 }
 
 func (m *rewriter) addImport(name string, typeIndex int) {
-	m.sections[sectionImport].add().sized([]byte(wasm.HostModule)).sized([]byte(name)).indexed(kindFunc, typeIndex)
+	m.sections[format.SectionImport].add().sized([]byte(wasm.HostModule)).sized([]byte(name)).indexed(format.KindFunc, typeIndex)
 }
 
 func (m *rewriter) importMeters() {
@@ -160,7 +161,7 @@ func (m *rewriter) readImport(r *reader) {
 	if from == wasm.HostModule || from == wasm.SharedModule {
 		refuse("it imports %.80q, as compiled Lua does: load the Lua source instead", name)
 	}
-	if r.byte() != kindFunc || !known {
+	if r.byte() != format.KindFunc || !known {
 		refuse("it imports %.80q, which is not a function of %s or %s", name, abiModule, wasiModule)
 	}
 	typeIndex := r.index("type", len(m.types))
@@ -174,7 +175,7 @@ func (m *rewriter) readImport(r *reader) {
 
 func (m *rewriter) readFunction(r *reader) {
 	m.funcs = append(m.funcs, r.index("type", len(m.types)))
-	m.sections[sectionFunction].add().uint(m.funcs[len(m.funcs)-1])
+	m.sections[format.SectionFunction].add().uint(m.funcs[len(m.funcs)-1])
 }
 
 // function reads the index of a function, and returns the one that it now has.
@@ -184,17 +185,17 @@ func (m *rewriter) readTable(r *reader) {
 	start := r.at
 	r.valueType()
 	atMost(r.limits(), maxTableItems, "table entries")
-	m.sections[sectionTable].add().op(r.since(start)...)
+	m.sections[format.SectionTable].add().op(r.since(start)...)
 }
 
 func (m *rewriter) readMemory(r *reader) {
 	start := r.at
 	m.pages = r.limits()
-	m.sections[sectionMemory].add().op(r.since(start)...)
+	m.sections[format.SectionMemory].add().op(r.since(start)...)
 }
 
 func (m *rewriter) addExport(name string, kind byte, index int) {
-	m.sections[sectionExport].add().sized([]byte(name)).indexed(kind, index)
+	m.sections[format.SectionExport].add().sized([]byte(name)).indexed(kind, index)
 }
 
 func (m *rewriter) readGlobal(r *reader) {
@@ -205,9 +206,9 @@ func (m *rewriter) readGlobal(r *reader) {
 		}
 		name := fmt.Sprint(globalPrefix, m.globalCount)
 		m.globals = append(m.globals, name)
-		m.addExport(name, kindGlobal, m.globalCount)
+		m.addExport(name, format.KindGlobal, m.globalCount)
 	}
-	m.copyConstant(r, m.sections[sectionGlobal].add().op(valueType, mutable))
+	m.copyConstant(r, m.sections[format.SectionGlobal].add().op(valueType, mutable))
 	m.globalCount++
 }
 
@@ -215,28 +216,28 @@ func (m *rewriter) readGlobal(r *reader) {
 func (m *rewriter) copyConstant(r *reader, w *writer) {
 	start := r.at
 	switch opcode := r.byte(); opcode {
-	case opRefFunc:
+	case format.OpRefFunc:
 		w.indexed(opcode, m.function(r))
-	case opI32Const, opI64Const, opF32Const, opF64Const, opRefNull, opVector:
+	case format.OpI32Const, format.OpI64Const, format.OpF32Const, format.OpF64Const, format.OpRefNull, format.OpVector:
 		skipImmediates(r, opcode)
 		w.op(r.since(start)...)
 	default:
 		r.malformed("not a constant")
 	}
-	if r.byte() != opEnd {
+	if r.byte() != format.OpEnd {
 		r.malformed("a constant must be one instruction")
 	}
-	w.op(opEnd)
+	w.op(format.OpEnd)
 }
 
 func (m *rewriter) readExport(r *reader) {
 	name := r.name()
-	if r.byte() != kindFunc {
+	if r.byte() != format.KindFunc {
 		r.uint()
 		return
 	}
 	f := r.index("function", len(m.funcs))
-	m.addExport(functionPrefix+name, kindFunc, meterImports+f) // Code may take a reference to what is exported.
+	m.addExport(functionPrefix+name, format.KindFunc, meterImports+f) // Code may take a reference to what is exported.
 	switch {
 	case name == initializerName:
 		m.starts = append(m.starts, f)
@@ -253,7 +254,7 @@ func (m *rewriter) readExport(r *reader) {
 func (m *rewriter) readElements(r *reader) {
 	const inactive, namesTable, hasExpressions = 1, 2, 4
 	flags := r.index("kind of element segment", 2*hasExpressions)
-	w := m.sections[sectionElement].add().uint(flags)
+	w := m.sections[format.SectionElement].add().uint(flags)
 	if flags&inactive == 0 {
 		if flags&namesTable != 0 {
 			w.uint(r.uint())
@@ -277,7 +278,7 @@ func (m *rewriter) readElements(r *reader) {
 func (m *rewriter) readData(r *reader) {
 	const passive, namesMemory = 1, 2
 	flags := r.index("kind of data segment", namesMemory+1)
-	w := m.sections[sectionData].add().uint(flags)
+	w := m.sections[format.SectionData].add().uint(flags)
 	if flags == namesMemory {
 		w.uint(r.index("memory", 1))
 	}
@@ -288,7 +289,7 @@ func (m *rewriter) readData(r *reader) {
 	offset := *r
 	m.copyConstant(r, w)
 	data := r.bytes(r.uint())
-	if offset.byte() != opI32Const || uint64(offset.address())+uint64(len(data)) > uint64(m.pages)*wasm.PageSize {
+	if offset.byte() != format.OpI32Const || uint64(offset.address())+uint64(len(data)) > uint64(m.pages)*wasm.PageSize {
 		r.malformed("a data segment lies outside memory")
 	}
 	w.sized(data)
@@ -296,17 +297,17 @@ func (m *rewriter) readData(r *reader) {
 
 func (m *rewriter) finish() *rewritten {
 	switch {
-	case m.sections[sectionCode].count != m.sections[sectionFunction].count:
-		refuse("malformed: it has %d functions and %d bodies", m.sections[sectionFunction].count, m.sections[sectionCode].count)
-	case m.sections[sectionMemory].count == 0:
+	case m.sections[format.SectionCode].count != m.sections[format.SectionFunction].count:
+		refuse("malformed: it has %d functions and %d bodies", m.sections[format.SectionFunction].count, m.sections[format.SectionCode].count)
+	case m.sections[format.SectionMemory].count == 0:
 		refuse("it has no memory")
 	case len(m.functions) == 0:
 		refuse("it exports no function")
 	}
 	m.initializers = len(m.starts)
 	m.addDispatcher(slices.Concat(m.entries, m.starts))
-	out := writer(header)
-	for _, id := range []byte(sectionOrder) {
+	out := writer(format.Header)
+	for _, id := range []byte(format.SectionOrder) {
 		if section := &m.sections[id]; section.count > 0 {
 			out.op(id).sized(*new(writer).uint(section.count).op(section.writer...))
 		}
