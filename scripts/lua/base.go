@@ -14,7 +14,8 @@ import (
 
 func baseLibrary() Library {
 	return Library{
-		Strings: map[string]string{"_VERSION": "Lua 5.1"},
+		Strings:   map[string]string{"_VERSION": "Lua 5.1"},
+		OneResult: []string{"rawget", "setmetatable", "tonumber", "tostring", "type"},
 		Functions: map[string]Function{
 			"assert":         baseAssert,
 			"collectgarbage": collectGarbage,

@@ -19,6 +19,7 @@ func TestRoutinesCalled(t *testing.T) {
 		"local x = ... return type(x) == 'table' or x == nil or x == 1":      "",
 		"local x = ... return x.field, x[1], x + 1":                          "add get get_field",
 		"local function f(n) return n * 2 end return f(1) + 1":               "allocate enter function1",
+		"return {tostring(1)}, tonumber(tostring(2))":                        "allocate seal to_number tostring",
 		"local insert = table.insert insert(..., 1) next(...)":               "next push_varargs table.insert",
 	} {
 		constants := heap.NewBuilder(r.globals.Libraries)

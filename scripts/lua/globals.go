@@ -19,6 +19,7 @@ type globals struct {
 	mapBatch   Value
 	functions  []Function // By handle.
 	names      map[Value]string
+	oneResult  map[Value]bool
 	members    map[member]Value
 	ready      []Value // Config.Names.
 	variables  []string
@@ -38,7 +39,7 @@ type globalsBuilder struct {
 }
 
 func newGlobals(config Config) *globals {
-	g := &globals{names: map[Value]string{}, members: map[member]Value{}, variables: config.Variables}
+	g := &globals{names: map[Value]string{}, oneResult: map[Value]bool{}, members: map[member]Value{}, variables: config.Variables}
 	b := globalsBuilder{g, heap.NewBuilder(nil), config.Tag}
 	for event := range core.NumEvents {
 		g.Events[event] = b.literal(event.String())
@@ -119,6 +120,9 @@ func (b globalsBuilder) add(library Library) {
 	for _, name := range slices.Sorted(maps.Keys(library.Functions)) {
 		b.set(table, name, b.function(strings.TrimPrefix(library.Name+"."+name, "."), library.Functions[name]))
 	}
+	for _, name := range library.OneResult {
+		b.oneResult[b.Field(table, name)] = true
+	}
 	for _, name := range slices.Sorted(maps.Keys(library.Values)) {
 		b.set(table, name, library.Values[name])
 	}
@@ -148,6 +152,8 @@ func (g *globals) Field(table Value, name string) Value {
 }
 
 func (g *globals) FunctionName(fn Value) string { return g.names[fn] }
+
+func (g *globals) HasOneResult(fn Value) bool { return g.oneResult[fn] }
 
 func (g *globals) Globals() Value { return g.table }
 

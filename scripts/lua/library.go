@@ -16,6 +16,8 @@ type Library struct {
 	Functions map[string]Function
 	Values    map[string]Value // Numbers, booleans and light userdata.
 	Strings   map[string]string
+	// OneResult may name functions that always have exactly one result, whose calls compile to less.
+	OneResult []string
 }
 
 // handleCost is the memory charged for the Go half of a closure.

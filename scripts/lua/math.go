@@ -32,7 +32,10 @@ func mathLibrary() Library {
 			return s.Return(Number(number.Result(f(x), x, x)))
 		}
 	}
-	return Library{Name: "math", Functions: functions, Values: map[string]Value{"pi": Number(math.Pi), "huge": Number(math.Inf(1))}}
+	return Library{
+		Name: "math", Functions: functions, Values: map[string]Value{"pi": Number(math.Pi), "huge": Number(math.Inf(1))},
+		OneResult: []string{"fmod", "max", "min", "pow", "random"},
+	}
 }
 
 func binaryMath(f func(x, y float64) float64) Function {

@@ -48,6 +48,10 @@ type Runtime struct {
 	fastPaths func(*resolve.Program) int
 	releases  atomic.Uint64 // Of scripts.
 
+	// spare passes one worker from run to run without the lock. It counts as busy.
+	spare   atomic.Pointer[State]
+	waiting atomic.Int32 // Calls of Acquire in progress, and of Close ever, for which nothing may stay in spare.
+
 	mu       sync.Mutex
 	returned sync.Cond
 	idle     []*State
@@ -78,6 +82,8 @@ func newRuntime(config Config, routines []hostRoutine) (*Runtime, error) {
 
 // Close waits for every worker to be released, and frees the runtime.
 func (r *Runtime) Close() error {
+	r.waiting.Add(1)
+	r.putSpare()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.closed {
@@ -94,6 +100,9 @@ func (r *Runtime) Close() error {
 
 // Acquire takes a worker from the pool, and waits if all are busy.
 func (r *Runtime) Acquire() (*State, error) {
+	r.waiting.Add(1)
+	defer r.waiting.Add(-1)
+	r.putSpare()
 	r.mu.Lock()
 	for r.busy == r.config.Workers && !r.closed {
 		r.returned.Wait()
@@ -118,6 +127,9 @@ func (r *Runtime) Acquire() (*State, error) {
 
 // TryAcquire takes a worker that is ready, or returns nil. It neither waits for one nor makes one.
 func (r *Runtime) TryAcquire() (s *State) {
+	if s = r.spare.Swap(nil); s != nil {
+		return s
+	}
 	r.mu.Lock()
 	if s = r.takeIdle(); s != nil {
 		r.busy++
@@ -136,12 +148,21 @@ func (r *Runtime) takeIdle() (s *State) {
 // Release returns the worker to the pool, or frees it if it has come to hold
 // too much. No view of its strings may be read afterwards.
 func (s *State) Release() {
-	if s.worthKeeping() {
-		s.runtime.put(s)
-		return
+	switch r := s.runtime; {
+	case !s.worthKeeping():
+		s.sandbox.Close()
+		r.put(nil)
+	case !r.spare.CompareAndSwap(nil, s):
+		r.put(s)
+	case r.waiting.Load() > 0:
+		r.putSpare()
 	}
-	s.sandbox.Close()
-	s.runtime.put(nil)
+}
+
+func (r *Runtime) putSpare() {
+	if s := r.spare.Swap(nil); s != nil {
+		r.put(s)
+	}
 }
 
 // put gives back a place in the pool, with the worker that had it if that is still there.

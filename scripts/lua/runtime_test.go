@@ -97,8 +97,8 @@ func TestLibraryAPI(t *testing.T) {
 			t.Errorf("%s: got %q, %v; want %q", c[0], got, err, c[1])
 		}
 	}
-	if _, err := eval(r, "pcall(lib.crash)", Limits{}); err == nil || len(r.idle) != 0 {
-		t.Errorf("a panic gave %v and left %d workers", err, len(r.idle))
+	if _, err := eval(r, "pcall(lib.crash)", Limits{}); err == nil || r.TryAcquire() != nil {
+		t.Fatalf("a panic gave %v, or left its worker in the pool", err)
 	}
 }
 
@@ -122,6 +122,7 @@ func TestWorkersAreSharedSafely(t *testing.T) {
 	}
 	scripts[0].Release() // Runs of it must still work.
 	group.Wait()
+	r.putSpare()
 	if len(r.idle) > 2 || r.busy != 0 {
 		t.Errorf("%d idle and %d busy workers", len(r.idle), r.busy)
 	}

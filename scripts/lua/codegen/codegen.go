@@ -44,6 +44,8 @@ type Target interface {
 	VariableAddr(name string) uint32
 	// StringMember returns what the string library has under a name, or Nil.
 	StringMember(name string) heap.Value
+	// HasOneResult reports whether a library function is known always to have exactly one result.
+	HasOneResult(fn heap.Value) bool
 	// LibraryEnd returns the address below which tables are read-only.
 	LibraryEnd() uint32
 }

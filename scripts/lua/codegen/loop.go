@@ -57,10 +57,11 @@ func (g *generator) genericFor(s *syntax.GenericFor) {
 		end := g.scope()
 		frame := g.rise()
 		g.take(core.HeaderSlots + 2)
-		for i := range 3 {
-			g.setSlot(frame+1+i, g.slot(state+i))
+		iterator := g.Let(g.slot(state)).Expr
+		for i, v := range [...]wasm.Expr{iterator, g.slot(state + 1), g.slot(state + 2)} {
+			g.setSlot(frame+1+i, v)
 		}
-		first, count := g.LetBoth(g.Run(core.Call, 2, g.fp, g.siteAt(frame, site)))
+		first, count := g.LetBoth(g.callValue(preparedCall{frame, iterator, core.I32(2), g.siteAt(frame, site)}))
 		g.BrIf(g.exit, first.Eq(heap.Nil))
 		g.setSlot(state+2, first.Expr)
 		values := g.results(frame, first, count, len(s.Names))

@@ -183,7 +183,7 @@ func (g *generator) pushMulti(e syntax.Expr) (count wasm.Var) {
 // isMulti reports whether e may have other than one value.
 func (g *generator) isMulti(e syntax.Expr) bool {
 	if call, ok := e.(*syntax.Call); ok {
-		return g.intrinsic(call) == nil
+		return g.intrinsic(call) == nil && (call.Method != nil || !g.target.HasOneResult(g.Global(call.Fn)))
 	}
 	return syntax.IsMulti(e)
 }

@@ -10,6 +10,8 @@ const (
 	StackSize = 2 << 20
 	// firstInternSlots is the intern table's size before any library is added.
 	firstInternSlots = 512
+	// minInternRoom is how many new keys a run can make before it pays for a larger intern table.
+	minInternRoom = 32
 )
 
 // An Image is a run of ready-made objects at fixed addresses, which lets generated
@@ -61,12 +63,17 @@ func NewBuilder(libraries *Image) *Builder {
 		return b
 	}
 	b.load(libraries)
-	b.rebuildInternTable() // Each script gets a table of its own, which its runs may add to.
+	b.rebuildInternTable(1) // Each script gets a table of its own, which its runs may add to.
 	return b
 }
 
 // Image returns the objects made so far.
-func (b *Builder) Image() *Image { return b.imageOf(b.start, b.end()) }
+func (b *Builder) Image() *Image {
+	if b.U32(RegInternRoom) < minInternRoom {
+		b.rebuildInternTable(2)
+	}
+	return b.imageOf(b.start, b.end())
+}
 
 // end returns the address after the last object.
 func (h *Heap) end() uint32 {

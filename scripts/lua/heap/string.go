@@ -135,7 +135,7 @@ func (h *Heap) intern(text []byte, addr uint32) Value {
 		h.host.Charge(len(text) / 2)
 	}
 	if h.U32(RegInternRoom) == 0 {
-		h.rebuildInternTable()
+		h.rebuildInternTable(2)
 	}
 	hash := h.hash(text)
 	found, slot := h.findInterned(text, hash)
@@ -165,14 +165,10 @@ func (h *Heap) newInternTable(slots uint32) {
 	h.setU32(RegInternRoom, slots/2)
 }
 
-// rebuildInternTable moves the interned strings to a new table, twice the size if this one is full.
-func (h *Heap) rebuildInternTable() {
+// rebuildInternTable moves the interned strings to a new table, larger by a factor.
+func (h *Heap) rebuildInternTable(factor uint32) {
 	old, slots := h.U32(RegIntern), h.U32(RegInternMask)+1
-	if h.U32(RegInternRoom) == 0 {
-		h.newInternTable(2 * slots)
-	} else {
-		h.newInternTable(slots)
-	}
+	h.newInternTable(factor * slots)
 	for slot := old; slot < old+slots*4; slot += 4 {
 		if addr := h.U32(slot); addr != 0 {
 			h.reinsert(addr)

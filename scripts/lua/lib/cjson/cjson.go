@@ -87,7 +87,10 @@ func Library() lua.Library {
 			return m(s, c)
 		}
 	}
-	return lua.Library{Name: "cjson", Functions: functions, Values: map[string]lua.Value{"null": null()}, Strings: constants()}
+	return lua.Library{
+		Name: "cjson", Functions: functions, Values: map[string]lua.Value{"null": null()}, Strings: constants(),
+		OneResult: []string{"decode", "encode"},
+	}
 }
 
 // newInstance makes a copy of the library with settings of its own.

@@ -67,6 +67,7 @@ type item struct {
 	text    []byte // For opBalance, the two delimiters.
 	set     set
 	follow  set // Unless the subject ends, the items after this one match only before one of these bytes.
+	crossed run // For a repeat, the bytes that it takes before it tries the items after it.
 }
 
 type captureKind uint8
@@ -81,7 +82,7 @@ const (
 type Pattern struct {
 	items    []item
 	captures []captureKind
-	hopeless set // The bytes that a search may skip.
+	hopeless run // The bytes that a search may skip.
 	anchored bool
 	closed   bool
 	fault    error // What opFault reports.
@@ -295,7 +296,10 @@ func (p *Pattern) lookAhead() {
 	certain := false // The rest matches anywhere.
 	for i := len(p.items) - 1; i >= 0; i-- {
 		it := &p.items[i]
-		it.follow = first
+		it.follow, it.crossed = first, runOf(it.set)
+		if it.op == opShortest {
+			it.crossed = runOf(it.follow.union(it.set.complement()).complement())
+		}
 		if it.op == opLongest && (certain || !it.set.overlaps(it.follow)) {
 			it.op = opAll
 		}
@@ -314,6 +318,6 @@ func (p *Pattern) lookAhead() {
 		}
 	}
 	if !p.anchored {
-		p.hopeless = first.complement()
+		p.hopeless = runOf(first.complement())
 	}
 }

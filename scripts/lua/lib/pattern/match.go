@@ -129,7 +129,7 @@ func (m *Matcher) match(items []item, at int) int {
 			}
 		case opAll:
 			from := at
-			if at = m.scan(&it.set, at); at-from < int(it.least) {
+			if at = m.scan(&it.crossed, at); at-from < int(it.least) {
 				return noMatch
 			}
 		case opLongest:
@@ -176,23 +176,21 @@ func (m *Matcher) text(text []byte, at int) int {
 }
 
 // scan returns the first position from at whose byte is not in s, or the end of the subject.
-func (m *Matcher) scan(s *set, at int) int {
+func (m *Matcher) scan(s *run, at int) int {
 	for {
-		window := m.subject[at:min(at+stride, len(m.subject))]
-		for i, c := range window {
-			if !s.has(c) {
-				m.owed += i
-				return at + i
-			}
+		n := s.span(m.subject[at:min(at+stride, len(m.subject))])
+		if at += n; n < stride {
+			m.owed += n
+			return at
 		}
-		if at += len(window); !m.spend(len(window)) || at == len(m.subject) {
+		if !m.spend(n) {
 			return at
 		}
 	}
 }
 
 func (m *Matcher) longest(it *item, rest []item, from int) int {
-	for at := m.scan(&it.set, from); at >= from+int(it.least); at-- {
+	for at := m.scan(&it.crossed, from); at >= from+int(it.least); at-- {
 		if at == len(m.subject) || it.follow.has(m.subject[at]) {
 			if end := m.match(rest, at); end != noMatch {
 				return end
@@ -204,9 +202,8 @@ func (m *Matcher) longest(it *item, rest []item, from int) int {
 }
 
 func (m *Matcher) shortest(it *item, rest []item, at int) int {
-	hopeless := it.follow.union(it.set.complement()).complement()
 	for ; ; at++ {
-		at = m.scan(&hopeless, at)
+		at = m.scan(&it.crossed, at)
 		if end := m.match(rest, at); end != noMatch || at == len(m.subject) || !it.set.has(m.subject[at]) {
 			return end
 		}

@@ -46,7 +46,7 @@ func bounds(p *Pattern, subject []byte, meter Meter) ([]int, error) {
 // withoutLookAhead returns a copy of p that tries every position and backtracks in every repeat.
 func withoutLookAhead(p *Pattern) *Pattern {
 	plain := *p
-	plain.hopeless, plain.items = set{}, slices.Clone(p.items)
+	plain.hopeless, plain.items = run{}, slices.Clone(p.items)
 	for i := range plain.items {
 		it := &plain.items[i]
 		if it.follow = anyByte(); it.op == opAll {

@@ -1,5 +1,10 @@
 package pattern
 
+import (
+	"bytes"
+	"math/bits"
+)
+
 // A set holds one bit for each byte value.
 type set [4]uint64
 
@@ -10,6 +15,41 @@ func (s set) union(t set) set { return set{s[0] | t[0], s[1] | t[1], s[2] | t[2]
 func (s set) complement() set { return set{^s[0], ^s[1], ^s[2], ^s[3]} }
 
 func (s set) overlaps(t set) bool { return s[0]&t[0]|s[1]&t[1]|s[2]&t[2]|s[3]&t[3] != 0 }
+
+// A run is a set, with what makes a row of its bytes quick to cross.
+type run struct {
+	set
+	others int16 // The number of bytes that it lacks.
+	other  byte  // One of those.
+}
+
+func runOf(s set) run {
+	r := run{set: s}
+	for i, word := range s.complement() {
+		if word != 0 {
+			r.others, r.other = r.others+int16(bits.OnesCount64(word)), byte(i*64+bits.TrailingZeros64(word))
+		}
+	}
+	return r
+}
+
+// span returns how many bytes at the start of text are in the set.
+func (r *run) span(text []byte) int {
+	switch r.others {
+	case 0:
+	case 1:
+		if i := bytes.IndexByte(text, r.other); i >= 0 {
+			return i
+		}
+	default:
+		for i, c := range text {
+			if !r.has(c) {
+				return i
+			}
+		}
+	}
+	return len(text)
+}
 
 func anyByte() set { return set{}.complement() }
 

@@ -9,7 +9,7 @@ import (
 
 // Library returns the library named string.
 func Library() lua.Library {
-	return lua.Library{Name: "string", Functions: map[string]lua.Function{
+	return lua.Library{Name: "string", OneResult: []string{"format", "len", "lower", "rep", "sub", "upper"}, Functions: map[string]lua.Function{
 		"byte":    byteCodes,
 		"char":    char,
 		"dump":    dump,

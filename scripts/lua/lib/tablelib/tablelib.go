@@ -12,7 +12,7 @@ const elementFuel = 8
 
 // Library returns the library named table.
 func Library() lua.Library {
-	return lua.Library{Name: "table", Functions: map[string]lua.Function{
+	return lua.Library{Name: "table", OneResult: []string{"concat", "getn"}, Functions: map[string]lua.Function{
 		"concat":   concat,
 		"foreach":  foreach,
 		"foreachi": foreachi,
