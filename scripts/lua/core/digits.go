@@ -12,6 +12,9 @@ import (
 // wordOfDigits is the first number that has more digits than a word has bytes.
 const wordOfDigits = 100_000_000
 
+// maxReadHere is the longest number that is read without the host. Its digits fit 64 bits.
+const maxReadHere = 19
+
 // spell returns the eight digits of n, the most significant in the lowest byte. Each
 // step divides every lane of the word by a power of ten, with one multiplication.
 func (f routine) spell(n wasm.Expr) wasm.Var {
@@ -64,8 +67,7 @@ func (f routine) read(word, count wasm.Expr, other wasm.Label) wasm.Var {
 	return f.Let(x.Mul(10_000).Add(x.ShrU(32)).Low().Wide())
 }
 
-// toNumber returns a value as a number, or nil. Digits with at most one point are read here:
-// their value and its power of ten are both exact, so one division rounds correctly.
+// toNumber returns a value as a number, or nil. Digits, perhaps with a minus sign and a point, are read here.
 func (b *builder) toNumber() {
 	var value wasm.Var
 	f := b.define(ToNumber, &value)
@@ -74,16 +76,17 @@ func (b *builder) toNumber() {
 	f.Block(func(slow wasm.Label) {
 		at := f.Let(value.Low())
 		length := f.Let(lengthOf(at.Expr))
-		f.BrIf(slow, length.Sub(1).GeU(2*heap.Word))
+		f.BrIf(slow, length.Sub(1).GeU(maxReadHere))
 		first := f.Let(at.Load(i64, heap.StringBytes))
 		f.Block(func(other wasm.Label) {
 			f.If(length.LeU(heap.Word), func() { f.Return(f.read(first.Expr, length.Expr, other).ToFloat().As(i64)) })
+			f.BrIf(other, length.GtU(2*heap.Word))
 			high := f.read(first.Expr, length.Sub(heap.Word), other)
 			low := f.read(at.Add(length).Load(i64, heap.StringBytes-heap.Word), I32(heap.Word), other)
 			f.Return(high.Mul(wordOfDigits).Add(low).ToFloat().As(i64))
 		})
 
-		// With a sign or a point, there are at most 15 digits. The scale is 0 before the point.
+		// The scale is 0 before the point.
 		negative := f.Let(first.Low().And(0xFF).Eq(int('-')))
 		end, n, scale := f.Let(at.Add(length)), f.Let(I64(0)), f.Let(I64(0))
 		f.Set(at, at.Add(negative))
@@ -100,8 +103,24 @@ func (b *builder) toNumber() {
 			f.Set(scale, scale.Mul(10))
 			f.BrIf(again, at.LtU(end))
 		})
-		magnitude := n.ToFloat().Div(scale.Or(scale.IsZero().Wide()).ToFloat())
-		f.Return(magnitude.As(i64).Or(negative.Wide().Shl(63)))
+		f.BrIf(slow, n.Lt(0))
+		f.Return(f.divide(n, f.Let(scale.Or(scale.IsZero().Wide())), slow).Or(negative.Wide().Shl(63)))
 	})
 	f.jump(HostParse, value)
+}
+
+// divide returns the bits of the double nearest to n/scale, or branches to unsure. Scale is a power of ten.
+func (f routine) divide(n, scale wasm.Var, unsure wasm.Label) wasm.Var {
+	const fractionBits, implicit, bias = 52, 1 << 52, 1023
+	quotient := f.Let(n.ToFloat().Div(scale.ToFloat()).As(i64))
+	// A larger n was rounded before it was divided. The remainder, of which 64 bits are enough, corrects that.
+	f.If(n.GtU(2*implicit), func() {
+		shift, fraction := f.Let(I64(bias+fractionBits).Sub(quotient.ShrU(fractionBits))), f.Let(quotient.And(implicit-1))
+		f.BrIf(unsure, shift.GtU(63).Or(fraction.Sub(2).GtU(implicit-4))) // At a power of two the spacing changes.
+		twice := f.Let(n.Shl(shift).Sub(fraction.Or(implicit).Mul(scale)).Shl(1))
+		step := f.Let(twice.Gt(scale).Wide().Sub(twice.Add(scale).Lt(0).Wide()))
+		f.BrIf(unsure, twice.Sub(step.Mul(scale).Shl(1)).Add(scale).Sub(1).GeU(scale.Shl(1).Sub(1))) // Not within half a step.
+		f.Set(quotient, quotient.Add(step))
+	})
+	return quotient
 }
