@@ -34,12 +34,11 @@ func (b *valueBuilder) start() engine.Reply {
 	return b
 }
 
-func (b *valueBuilder) finish() lua.Value {
+func (b *valueBuilder) finish() {
 	if stop := b.stop; stop != nil {
 		b.stop = nil
 		panic(stop)
 	}
-	return b.result
 }
 
 func (b *valueBuilder) holdPanic() {

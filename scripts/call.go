@@ -54,27 +54,36 @@ func (l *literalCommands) lookup(tag uint16, name []byte) *engine.Spec {
 // commandCaller returns redis.call, which raises a command's error, or redis.pcall, which returns it.
 func commandCaller(name string, raises bool) lua.Function {
 	return func(state *lua.State) int {
-		w := runningWorker(state, name)
+		w, out := runningWorker(state, name), engine.Discard
+		if !w.Postponed() {
+			out = w.builder.start()
+		}
 		err := w.prepareCall()
 		if err == nil {
-			err = w.run.tx.Invoke(&w.call, w.builder.start())
-			w.Push(w.builder.finish())
+			err = w.run.tx.Invoke(&w.call, out)
+			w.builder.finish()
 			w.CheckSize(w.run.tx.Overhead())
 			w.Charge(w.run.workFuel(w.call.Spec))
 		}
-		if err != nil {
-			if errors.Is(err, engine.ErrNoRoom) { // Half of its writes would be worse than none.
-				w.Stop(engine.ErrNoRoom + " The script was stopped, and its writes were undone.")
-			}
-			w.run.noteFailure(engine.Message(err))
-			failure := w.errorTable(w.run.failure)
-			if raises {
-				w.Raise(failure)
-			}
-			w.Push(failure)
+		switch {
+		case err != nil && raises:
+			w.Raise(w.failure(err))
+		case err != nil:
+			w.Push(w.failure(err))
+		case !w.Postponed():
+			w.Push(w.builder.result)
 		}
 		return 1
 	}
+}
+
+// failure returns a command's error as a Lua value.
+func (w *worker) failure(err error) lua.Value {
+	if errors.Is(err, engine.ErrNoRoom) { // Half of its writes would be worse than none.
+		w.Stop(engine.ErrNoRoom + " The script was stopped, and its writes were undone.")
+	}
+	w.run.noteFailure(engine.Message(err))
+	return w.errorTable(w.run.failure)
 }
 
 // caught makes pcall give a command's error as text, as it does in Redis.

@@ -47,7 +47,8 @@ func (s *Service) redisLibraries() []lua.Library {
 			"breakpoint":         func(state *lua.State) int { return state.Return(lua.False) },
 			"debug":              func(*lua.State) int { return 0 },
 		},
-		OneResult: []string{"call", "pcall", "error_reply", "status_reply", "sha1hex"},
+		Postponable: []string{"call"},
+		OneResult:   []string{"call", "pcall", "error_reply", "status_reply", "sha1hex"},
 		Values: map[string]lua.Value{
 			"LOG_DEBUG": lua.Int(0), "LOG_VERBOSE": lua.Int(1), "LOG_NOTICE": lua.Int(2), "LOG_WARNING": lua.Int(3),
 			"REPL_NONE": lua.Int(0), "REPL_AOF": lua.Int(1), "REPL_SLAVE": lua.Int(2), "REPL_REPLICA": lua.Int(2),

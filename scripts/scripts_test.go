@@ -69,7 +69,7 @@ func expectPrefix(t *testing.T, got, want string) {
 }
 
 func TestTranscripts(t *testing.T) {
-	for _, name := range []string{"replies", "calls", "scope", "cache", "functions"} {
+	for _, name := range []string{"replies", "calls", "postponed", "scope", "cache", "functions"} {
 		t.Run(name, func(t *testing.T) { newNode(t, generous).Transcript("testdata/" + name + ".txt") })
 	}
 }

@@ -63,7 +63,8 @@ func (s *State) Call(fn Value, args ...Value) Value {
 	for _, arg := range args {
 		s.Push(arg)
 	}
-	if !s.invoke(fp) {
+	// This is invoke, written out to keep the path to a script's commands one call shallower.
+	if c := s.startCall(fp); c.entry != nil && !s.endCall(&c, c.entry.Call()) {
 		panic(wasm.ErrUnwind)
 	}
 	s.top = fp
@@ -81,6 +82,20 @@ func (s *State) pushFrame(fn Value) (fp uint32) {
 // invoke calls the frame at fp, whose arguments reach to the top. The results replace
 // the frame and reach to the new top. If it returns false, s.failure says why.
 func (s *State) invoke(fp uint32) bool {
+	c := s.startCall(fp)
+	return c.entry == nil || s.endCall(&c, c.entry.Call())
+}
+
+// A crossing is a call from Go into WebAssembly.
+type crossing struct {
+	entry   *wasm.Entry
+	fp      uint32
+	shallow uint32 // The stack limit up to which the entry may be kept.
+	caller  position
+}
+
+// startCall makes an entry ready to call the frame at fp. For a Function it needs none, and does the whole call.
+func (s *State) startCall(fp uint32) crossing {
 	if !s.heap.Load(fp + core.FrameFunction).IsFunction() {
 		s.makeCallable(fp)
 	}
@@ -89,30 +104,33 @@ func (s *State) invoke(fp uint32) bool {
 	}
 	if s.heap.Code(s.heap.Load(fp+core.FrameFunction)) == core.GoFunction {
 		s.invokeGo(fp)
-		return true
+		return crossing{}
 	}
 	s.Charge(callFuel)
-	caller, shallow := s.position, s.top+shallowStack
-	if s.stackLimit > shallow {
-		s.setStackLimit(shallow) // So that a deep call shows, by raising it.
+	c := crossing{s.takeEntry(), fp, s.top + shallowStack, s.position}
+	if s.stackLimit > c.shallow {
+		s.setStackLimit(c.shallow) // So that a deep call shows, by raising it.
 	}
-	entry := s.takeEntry()
-	entry.Stack[0], entry.Stack[1] = uint64(fp), uint64(s.top-fp-core.FrameArgs)/heap.Word
+	c.entry.Stack[0], c.entry.Stack[1] = uint64(fp), uint64(s.top-fp-core.FrameArgs)/heap.Word
 	s.depth++
-	err := entry.Call()
-	if s.stackLimit <= shallow {
-		s.entries = append(s.entries, entry)
+	return c
+}
+
+func (s *State) endCall(c *crossing, err error) bool {
+	if s.stackLimit <= c.shallow {
+		s.entries = append(s.entries, c.entry)
 	}
-	if s.stackLimit < caller.stackLimit {
-		s.setStackLimit(caller.stackLimit)
+	if s.stackLimit < c.caller.stackLimit {
+		s.setStackLimit(c.caller.stackLimit)
 	}
-	s.frame, s.depth = caller.frame, caller.depth
+	s.frame, s.depth = c.caller.frame, c.caller.depth
 	if err != nil {
-		s.top, s.failure = fp, s.takeFailure(err)
+		s.top, s.failure = c.fp, s.takeFailure(err)
 		return false
 	}
-	s.heap.Store(fp, Value(entry.Stack[0]))
-	s.top = fp + uint32(entry.Stack[1])*heap.Word
+	s.heap.Store(c.fp, Value(c.entry.Stack[0]))
+	s.top = c.fp + uint32(c.entry.Stack[1])*heap.Word
+	s.catchUp()
 	return true
 }
 
@@ -120,9 +138,10 @@ func (s *State) invoke(fp uint32) bool {
 func (s *State) invokeGo(fp uint32) {
 	caller := s.frame
 	s.depth++
-	first, count := s.callGo(fp, int(s.top-fp-core.FrameArgs)/heap.Word)
-	s.heap.Store(fp, first)
-	s.frame, s.top, s.depth = caller, fp+uint32(count)*heap.Word, s.depth-1
+	p := [...]uint64{uint64(fp), uint64(s.top-fp-core.FrameArgs) / heap.Word}
+	s.callGo(p[:])
+	s.heap.Store(fp, Value(p[0]))
+	s.frame, s.top, s.depth = caller, fp+uint32(p[1])*heap.Word, s.depth-1
 }
 
 func (s *State) takeEntry() *wasm.Entry {
@@ -148,9 +167,11 @@ func (s *State) makeCallable(fp uint32) {
 	s.heap.Store(at, handler)
 }
 
-// callGo runs the Function in the frame at fp, and moves its results into place.
-func (s *State) callGo(fp uint32, args int) (first Value, count int) {
+// callGo is core.HostCall. It runs the Function in a frame, and moves its results into place.
+func (s *State) callGo(p []uint64) {
+	fp, args, count := uint32(p[0]), integer(p[1]), 0
 	s.frame, s.top = frame{fp, args}, fp+core.FrameArgs+uint32(args)*heap.Word
+	s.catchUp()
 	s.safepoint()
 	s.Charge(callFuel + args)
 	if handle := s.heap.Handle(s.callee()); handle < len(s.functions) {
@@ -158,14 +179,13 @@ func (s *State) callGo(fp uint32, args int) (first Value, count int) {
 	} else {
 		count = s.handles[handle-len(s.functions)].fn(s)
 	}
-	if count == 0 {
-		return Nil, 0
+	if p[0], p[1] = uint64(Nil), uint64(count); count == 0 {
+		return
 	}
 	results := s.top - uint32(count)*heap.Word
-	first = s.heap.Load(results)
+	p[0] = uint64(s.heap.Load(results))
 	if count > 1 {
 		s.Charge(count)
 		copy(s.heap.Range(fp, s.top), s.heap.Range(results, s.top))
 	}
-	return first, count
 }

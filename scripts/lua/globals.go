@@ -12,18 +12,19 @@ import (
 // globals is the image of the libraries, with what the compiler and the workers know about it.
 type globals struct {
 	core.Environment
-	table      Value
-	next       Value
-	ipairsStep Value
-	quicksort  Value
-	mapBatch   Value
-	functions  []Function // By handle.
-	names      map[Value]string
-	oneResult  map[Value]bool
-	members    map[member]Value
-	ready      []Value // Config.Names.
-	variables  []string
-	addrs      []uint32 // Of the variables' values.
+	table       Value
+	next        Value
+	ipairsStep  Value
+	quicksort   Value
+	mapBatch    Value
+	functions   []Function // By handle.
+	names       map[Value]string
+	postponable map[Value]bool
+	oneResult   map[Value]bool
+	members     map[member]Value
+	ready       []Value // Config.Names.
+	variables   []string
+	addrs       []uint32 // Of the variables' values.
 }
 
 type member struct {
@@ -39,7 +40,8 @@ type globalsBuilder struct {
 }
 
 func newGlobals(config Config) *globals {
-	g := &globals{names: map[Value]string{}, oneResult: map[Value]bool{}, members: map[member]Value{}, variables: config.Variables}
+	g := &globals{names: map[Value]string{}, members: map[member]Value{}, variables: config.Variables}
+	g.oneResult, g.postponable = map[Value]bool{}, map[Value]bool{}
 	b := globalsBuilder{g, heap.NewBuilder(nil), config.Tag}
 	for event := range core.NumEvents {
 		g.Events[event] = b.literal(event.String())
@@ -120,6 +122,9 @@ func (b globalsBuilder) add(library Library) {
 	for _, name := range slices.Sorted(maps.Keys(library.Functions)) {
 		b.set(table, name, b.function(strings.TrimPrefix(library.Name+"."+name, "."), library.Functions[name]))
 	}
+	for _, name := range library.Postponable {
+		b.postponable[b.Field(table, name)] = true
+	}
 	for _, name := range library.OneResult {
 		b.oneResult[b.Field(table, name)] = true
 	}
@@ -154,6 +159,8 @@ func (g *globals) Field(table Value, name string) Value {
 func (g *globals) FunctionName(fn Value) string { return g.names[fn] }
 
 func (g *globals) HasOneResult(fn Value) bool { return g.oneResult[fn] }
+
+func (g *globals) CanPostpone(fn Value) bool { return g.postponable[fn] }
 
 func (g *globals) Globals() Value { return g.table }
 

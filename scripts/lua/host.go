@@ -18,21 +18,21 @@ type hostRoutine struct {
 
 func hostRoutines() []hostRoutine {
 	return []hostRoutine{
-		{core.HostCall, func(s *State, p []uint64) {
-			first, count := s.callGo(uint32(p[0]), integer(p[1]))
-			p[0], p[1] = uint64(first), uint64(count)
-		}},
+		{core.HostCall, (*State).callGo},
 		{core.HostTick, func(s *State, p []uint64) {
+			s.catchUp()
 			s.refill()
 			s.checkMeter()
 			s.top = uint32(p[0])
 			s.safepoint()
 		}},
 		{core.HostRefuel, func(s *State, _ []uint64) {
+			s.catchUp()
 			s.refill()
 			s.checkMeter()
 		}},
 		{core.HostGrowStack, func(s *State, p []uint64) {
+			s.catchUp()
 			s.frame = frame{fp: uint32(p[1])}
 			s.growStack(uint32(p[0]))
 		}},
@@ -68,6 +68,7 @@ func hostRoutines() []hostRoutine {
 			// The call has a frame already, which leads to its site.
 			fp := siteFrame(p[1], p[2])
 			s.frame, s.top = frame{fp, inOperation}, fp+core.FrameArgs+uint32(p[0])*heap.Word
+			s.catchUp()
 			s.makeCallable(fp)
 		}},
 	}
@@ -92,6 +93,7 @@ func operation(r *core.Routine, at int, call func(s *State, p []uint64)) hostRou
 		s.heap.Store(fp+core.FrameLink, Value(uint32(p[at+1])))
 		s.heap.Store(fp+core.FrameFunction, Nil)
 		s.frame, s.top = frame{fp, inOperation}, fp+core.FrameArgs
+		s.catchUp()
 		s.Charge(callFuel)
 		call(s, p)
 	}}

@@ -18,6 +18,8 @@ type Library struct {
 	Strings   map[string]string
 	// OneResult may name functions that always have exactly one result, whose calls compile to less.
 	OneResult []string
+	// Postponable may name functions that look at State.Postponed.
+	Postponable []string
 }
 
 // handleCost is the memory charged for the Go half of a closure.

@@ -135,11 +135,11 @@ func TestWorkersLetGoOfWhatTheyNoLongerNeed(t *testing.T) {
 			t.Fatalf("got %q, %v", got, err)
 		}
 	}
-	if len(r.idle) == 1 && len(r.idle[0].instances) > 150 {
+	if r.putSpare(); len(r.idle) == 1 && len(r.idle[0].instances) > 150 {
 		t.Errorf("the worker pins %d released scripts", len(r.idle[0].instances))
 	}
-	if _, err := eval(r, "local s = 'x' for i = 1, 24 do s = s .. s end", Limits{}); err != nil || len(r.idle) != 0 {
-		t.Errorf("a large run gave %v and left %d workers", err, len(r.idle))
+	if _, err := eval(r, "local s = 'x' for i = 1, 24 do s = s .. s end", Limits{}); err != nil || r.TryAcquire() != nil {
+		t.Fatalf("a large run gave %v, or left its worker in the pool", err)
 	}
 }
 

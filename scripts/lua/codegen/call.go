@@ -55,6 +55,15 @@ func (g *generator) call(e *syntax.Call) wasm.Expr {
 	return direct.Call(g.slotAddr(c.frame), c.count)
 }
 
+func (g *generator) callStmt(e *syntax.Call) {
+	if g.Catches || e.Method != nil || !g.target.CanPostpone(g.Global(e.Fn)) {
+		g.expr(e)
+		return
+	}
+	c := g.prepare(e)
+	g.Do(g.Run(core.Postpone, c.count, g.fp, c.site))
+}
+
 // callValue calls whatever a prepared call holds. In line, each call has its own indirect jump to predict.
 func (g *generator) callValue(c preparedCall) wasm.Expr {
 	if !g.fastPath() {

@@ -46,6 +46,8 @@ type Target interface {
 	StringMember(name string) heap.Value
 	// HasOneResult reports whether a library function is known always to have exactly one result.
 	HasOneResult(fn heap.Value) bool
+	// CanPostpone reports whether the host can run a library function from the queue of core.Postpone.
+	CanPostpone(fn heap.Value) bool
 	// LibraryEnd returns the address below which tables are read-only.
 	LibraryEnd() uint32
 }

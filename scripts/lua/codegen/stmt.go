@@ -37,7 +37,7 @@ func (g *generator) stmt(s syntax.Stmt) {
 	case *syntax.Assign:
 		g.assign(s)
 	case *syntax.CallStmt:
-		g.expr(s.Call)
+		g.callStmt(s.Call)
 	case *syntax.Do:
 		g.stmts(s.Body)
 	case *syntax.If:

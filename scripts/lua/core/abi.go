@@ -149,6 +149,7 @@ var (
 	Invoke       = shared("invoke", LuaSignature)
 	Call         = shared("call", wasm.Params(i32, i32, i32).Returns(i64, i32))
 	TailCall     = shared("tail_call", wasm.Params(i32, i32, i32, i32).Returns(i64, i32))
+	Postpone     = shared("postpone", wasm.Params(i32, i32, i32))
 	Enter        = shared("enter", wasm.Params(i32, i32, i32, i32))
 	EnterVararg  = shared("enter_vararg", wasm.Params(i32, i32, i32, i32).Returns(i32))
 	PushVarargs  = shared("push_varargs", wasm.Params(i32, i32, i32).Returns(i32))

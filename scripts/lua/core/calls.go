@@ -9,6 +9,7 @@ func (b *builder) defineCalls() {
 	b.invoke()
 	b.call()
 	b.tailCall()
+	b.postpone()
 	b.callHandler()
 	b.enter()
 	b.enterVararg()
@@ -67,6 +68,32 @@ func (b *builder) tailCall() {
 	f.Store(i32, home, FrameLink+4, home.Load(i32, FrameLink+4).Or(LinkTailCall))
 	f.Spend(count)
 	f.TailCallIndirect(LuaSignature, code.Expr, home, count)
+}
+
+// PostponedFrame is the offset of the frame in a record of a postponed call. The record starts
+// with a stand-in for the caller's frame, which has the count where its link would be:
+//
+//	| count | caller | link | function | arguments ...
+const PostponedFrame = FrameArgs
+
+// postpone is call for a Go function whose results are not wanted. If there is room, it only adds a
+// record to a queue, which the host runs when it next has control. That saves a trip to the host.
+func (b *builder) postpone() {
+	var count, fp, site wasm.Var
+	f := b.define(Postpone, &count, &fp, &site)
+	registers := f.Let(I32(0))
+	record := f.Let(registers.Load(i32, heap.RegPostponed))
+	end := f.Let(Slot(record.Add(PostponedFrame+FrameArgs), count.Expr))
+	f.If(end.GtU(heap.PostponedSize), func() {
+		f.Do(f.Run(Call, count, fp, site).First())
+		f.Return()
+	})
+	f.Store(i32, registers, heap.RegPostponed, end)
+	const frame = heap.PostponedStart + PostponedFrame
+	f.Store(i64, record, frame+FrameLink, site.And(^MaxSiteTop).Or(PostponedFrame/heap.Word).Wide())
+	f.Store(i64, record, heap.PostponedStart+FrameFunction, fp.Load(i64, FrameFunction))
+	f.Store(i32, record, heap.PostponedStart, count)
+	f.copyWords(record.Add(frame+FrameFunction), frameAt(fp, site).Add(FrameFunction), count.Add(1).Shl(3))
 }
 
 // callWith calls a function from a site, and returns its first result.

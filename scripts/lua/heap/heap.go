@@ -2,8 +2,8 @@
 // allocator and the collector. Generated code works on the same bytes through the offsets
 // exported here.
 //
-//	| registers | libraries | script constants | Lua stack | objects ...
-//	            `--- images, never collected --'
+//	| registers | queue | libraries | script constants | Lua stack | objects ...
+//	                    `--- images, never collected --'
 //
 // Objects never move. Allocation bumps a pointer through a window of free memory and never
 // collects: the owner asks Due at points where every live value is on the Lua stack.
@@ -21,7 +21,14 @@ const (
 	RegIntern     = 16 // The address of the intern table.
 	RegInternMask = 20 // Its number of slots, less one.
 	RegInternRoom = 24 // How many more strings it takes before it must grow.
+	RegPostponed  = 28 // The bytes in use of the queue of postponed calls.
 	registersEnd  = 32
+)
+
+// The place of the queue of postponed calls, which package core describes. It holds a few dozen.
+const (
+	PostponedStart = registersEnd
+	PostponedSize  = 2 << 10
 )
 
 const (
@@ -98,6 +105,13 @@ func (h *Heap) Store(addr uint32, v Value) {
 
 // Range returns a view of linear memory. Writes to it are lost once the heap allocates.
 func (h *Heap) Range(start, end uint32) []byte { return h.mem[start:end:end] }
+
+// TakePostponed empties the queue of postponed calls, and returns where its records end.
+func (h *Heap) TakePostponed() (end uint32) {
+	end = PostponedStart + h.U32(RegPostponed)
+	h.setU32(RegPostponed, 0)
+	return end
+}
 
 // Size returns the size of linear memory.
 func (h *Heap) Size() int { return len(h.mem) }

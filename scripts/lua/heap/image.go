@@ -51,7 +51,7 @@ type Builder struct {
 func NewBuilder(libraries *Image) *Builder {
 	b := &Builder{}
 	b.host, b.limit = &plainMemory{}, MaxLimit
-	b.seed, b.start = rand.Uint64()|1, registersEnd
+	b.seed, b.start = rand.Uint64()|1, PostponedStart+PostponedSize
 	if libraries != nil {
 		b.seed, b.start = libraries.seed, libraries.End()
 	}
@@ -106,6 +106,7 @@ func (h *Heap) Reset(constants *Image, limit int) {
 		}
 		h.load(constants)
 	}
+	h.setU32(RegPostponed, 0)
 	h.start = constants.End() + StackSize
 	h.frontier = h.start + windowSize
 	h.setWindow(span{h.start, h.frontier})

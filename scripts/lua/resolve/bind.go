@@ -17,6 +17,9 @@ const (
 // metatableRoutes are the globals through which a script can come to set a metatable.
 var metatableRoutes = [...]string{"setmetatable", "_G", "load", "loadstring"}
 
+// catchRoutes are those through which it can come to catch an error.
+var catchRoutes = [...]string{"pcall", "xpcall", "coroutine", "_G", "load", "loadstring"}
+
 type resolver struct {
 	*Program
 	visible    map[string][]*Variable // The innermost is last.
@@ -67,6 +70,7 @@ func (r *resolver) use(name *syntax.Name) *Variable {
 	candidates := r.visible[name.Text]
 	if len(candidates) == 0 {
 		r.Plain = r.Plain && !slices.Contains(metatableRoutes[:], name.Text)
+		r.Catches = r.Catches || slices.Contains(catchRoutes[:], name.Text)
 		return nil
 	}
 	v := candidates[len(candidates)-1]

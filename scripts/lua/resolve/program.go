@@ -30,6 +30,8 @@ type Program struct {
 	// Plain is set if the script has no way to set a metatable.
 	// Then no operator runs Lua code, and arithmetic always gives a number.
 	Plain bool
+	// Catches is set if the script may have a way to catch an error.
+	Catches bool
 	// Operations counts the indexings, operators and calls at each heat.
 	Operations [MaxHeat + 1]int
 
@@ -81,7 +83,7 @@ func Resolve(chunk *syntax.Chunk, globals Globals, open bool) (program *Program,
 	defer syntax.Catch(&err)
 	splitBlock(&chunk.Main.Body)
 	r := &resolver{Program: &Program{
-		Chunk: chunk, Plain: !open, globals: globals,
+		Chunk: chunk, Plain: !open, Catches: open, globals: globals,
 		bindings:  make([]*Variable, chunk.Names),
 		functions: make([]*Function, chunk.Functions),
 	}, visible: map[string][]*Variable{}}
