@@ -159,8 +159,10 @@ func (c *Client) Rewind(hold *Hold, spaces []int, read func(apply func(*Effect) 
 			tx.setHistory(space, slotRange{end: Slots}, nil) // What was lost may be on disk.
 		}
 		for shard := range tx.lockedShards {
-			if shard.lastWrite = 0; err != nil {
+			if shard.lastWrite = min(shard.lastWrite, hold.safe); err != nil { // Another hold may not have released it.
 				shard.lastWrite = lost
+			} else if tx.engine.log.Lost(shard.lastWrite) {
+				shard.lastWrite = 0
 			}
 		}
 		return err
