@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -15,8 +16,12 @@ import (
 	"github.com/brinkcache/brink/engine"
 )
 
-// overshoot is the share of its limit by which arriving keys may overfill a space that evicts.
-const overshoot = 8
+const (
+	// evictedShare of its limit is the most that a space evicts for one move, so that one which cannot fit does not empty it.
+	evictedShare = 2
+	// overshoot is the share of its limit by which arriving keys may overfill a space that evicts.
+	overshoot = 8
+)
 
 // refuseFlush ends a move during which either side has emptied a whole space: the other has keys that must stay.
 func refuseFlush(effect *engine.Effect) error {
@@ -34,6 +39,7 @@ type arrival struct {
 	ctx     context.Context
 	line    *mesh.Line
 	intake  *replica.Intake
+	room    []int        // the bytes that may still arrive, by space
 	landed  bool         // the source has paused, and may have proposed the flip
 	flushes *engine.Copy // of no slots, so all that it hears of is a whole space being emptied
 }
@@ -87,6 +93,10 @@ func (a *arrival) receive() error {
 	a.clear(a.ctx, client, a.move.Slots, engine.Arriving) // An earlier move may have left keys.
 	a.intake, a.flushes = a.config.Replicas.NewIntake(client), e.NewCopy(engine.Selection{Spaces: e.AllSpaces()})
 	defer a.flushes.Close()
+	for index := range e.Spaces() {
+		fill := e.Space(index).Fill()
+		a.room = append(a.room, min(max(fill.Limit-fill.Used, 0), math.MaxInt/4)+fill.Limit/evictedShare) // With no limit, it must not overflow.
+	}
 	handlers := mesh.Handlers{"piece": a.piece, "sync": a.sync}
 	for {
 		if err := a.line.Receive(handlers); err != nil {
@@ -97,6 +107,9 @@ func (a *arrival) receive() error {
 
 func (a *arrival) piece(_ int64, f *frame.Frame) error {
 	e := a.config.Engine
+	for index := range a.room { // What the piece adds is taken off below.
+		a.room[index] += e.Space(index).Usage().Bytes
+	}
 	var err error
 	if !a.write(a.ctx, func() bool {
 		err = a.intake.Piece(a.ctx, f.Text(), refuseFlush)
@@ -104,10 +117,13 @@ func (a *arrival) piece(_ int64, f *frame.Frame) error {
 	}) {
 		return context.Cause(a.ctx)
 	}
-	for _, index := range e.AllSpaces() {
+	for index := range a.room {
+		a.room[index] -= e.Space(index).Usage().Bytes
+	}
+	for index, room := range a.room {
 		space := e.Space(index)
-		space.MakeRoom(0) // A cache is usually full, and the janitor too slow.
-		if fill := space.Fill(); err == nil && (space.Refusal() != nil || fill.Used-fill.Limit > fill.Limit/overshoot) {
+		space.MakeRoom(0) // A cache is usually full, and its janitor too slow.
+		if fill := space.Fill(); err == nil && (room < 0 || space.Refusal() != nil || fill.Used-fill.Limit > fill.Limit/overshoot) {
 			return fmt.Errorf("the target has no room for the slots in space %d: raise its maxmemory, or move fewer", index)
 		}
 	}

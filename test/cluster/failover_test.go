@@ -64,6 +64,15 @@ func TestReplicaTakesOverWithEveryAcknowledgedWrite(t *testing.T) {
 	}
 }
 
+func TestQuotaSurvivesAStoresFailover(t *testing.T) {
+	t.Parallel()
+	c := clustertest.Start(t, clustertest.Options{Groups: 1, Replicas: 2, Store: true})
+	const spend = "QUOTA q 1 3600000"
+	dial(t, c.Nodes[0].Node).expect(spend, "[1 0 *")
+	c.Nodes[0].Stop()
+	dial(t, c.Primary(0).Node).expect(spend, "[0 0 *")
+}
+
 func TestHandoverFailsNoWrite(t *testing.T) {
 	t.Parallel()
 	for _, store := range []bool{false, true} {

@@ -96,7 +96,7 @@ func TestInterruptedMoveLosesAndDoublesNoKey(t *testing.T) {
 func TestFlushOnOneSideOfAMoveSparesTheOther(t *testing.T) {
 	t.Parallel()
 	for _, flushed := range []int{0, 1} {
-		c := clustertest.Start(t, clustertest.Options{Groups: 2})
+		c := clustertest.Start(t, clustertest.Options{Groups: 2, Settings: host.Settings{"maxmemory": "0"}})
 		sides := []conn{dial(t, c.Nodes[0].Node), dial(t, c.Nodes[1].Node)}
 		sides[0].fill("{b}", 4000)
 		sides[1].expect("SET a own", "OK")
@@ -129,21 +129,24 @@ func TestFlushOnOneSideOfAMoveSparesTheOther(t *testing.T) {
 	}
 }
 
-func TestFullCacheEvictsToTakeSlots(t *testing.T) {
+func TestFullCacheEvictsToTakeSlotsButNotAll(t *testing.T) {
 	t.Parallel()
-	c := clustertest.Start(t, clustertest.Options{Groups: 2, Settings: host.Settings{"maxmemory": "16mb"}})
-	source, target, value := dial(t, c.Nodes[0].Node), dial(t, c.Nodes[1].Node), strings.Repeat("v", 100)
-	const fill = "for i = 1, ARGV[1] do redis.call('SET', KEYS[1] .. i, ARGV[2]) end"
-	source.say("EVAL", fill, 1, "{b}", 60_000, value)
-	for round := range 15 {
-		target.say("EVAL", fill, 1, fmt.Sprint("{a}", round, ":"), 10_000, value)
-	}
-	c.MoveTo(aroundB, c.Nodes[1])
-	if got := target.say("INFO", "stats"); fits(got, "*evicted_keys:0\r") {
-		t.Error("the target was not full")
-	}
-	if got := target.say("CLUSTER", "COUNTKEYSINSLOT", int(slotB)); len(got) < len("10000") {
-		t.Errorf("%s of the keys have arrived", got)
+	for keys, fit := range map[int]bool{40_000: true, 200_000: false} {
+		c := clustertest.Start(t, clustertest.Options{Groups: 2})
+		source, target, value, m := dial(t, c.Nodes[0].Node), dial(t, c.Nodes[1].Node), strings.Repeat("v", 100), c.Map()
+		const fill = "for i = 1, ARGV[1] do redis.call('SET', KEYS[1] .. i, ARGV[2]) end"
+		source.say("EVAL", fill, 1, "{b}", keys, value)
+		target.expect("CONFIG SET maxmemory 16mb", "OK")
+		for round := 0; fits(target.say("INFO", "stats"), "*evicted_keys:0\r") && round < 100; round++ {
+			target.say("EVAL", fill, 1, fmt.Sprint("{a}", round, ":"), 10_000, value)
+		}
+		_, err := c.Move(c.Context(), topology.Move{Slots: aroundB, From: m.Groups[0].ID, To: m.Groups[1].ID})
+		if fit && err != nil || !fit && !strings.Contains(fmt.Sprint(err), "no room") {
+			t.Errorf("moving %d keys: %v", keys, err)
+		}
+		if own := target.ClusterCountKeysInSlot(t.Context(), int(slotA)).Val(); own < 5000 {
+			t.Errorf("for %d keys, the target has kept %d of its own", keys, own)
+		}
 	}
 }
 

@@ -92,6 +92,34 @@ func TestReplicaResumesAfterABreakOrElseReloads(t *testing.T) {
 	replica.expect("GET n", "2")
 }
 
+func TestDivergedNodeReloads(t *testing.T) {
+	t.Parallel()
+	first := startAlone(t, nil)
+	second := startAlone(t, host.Settings{"replicaof": first.WebSocketURL()})
+	old, promoted := dial(t, first), dial(t, second)
+	old.expect("SET shared v", "OK")
+	old.expect("WAIT 1 0", "1")
+	promoted.expect("REPLICAOF NO ONE", "OK")
+	old.expect("SET lost v", "OK")
+	promoted.expect("SET kept v", "OK") // Both are now at the same offset.
+	old.expect("REPLICAOF "+second.WebSocketURL(), "OK")
+	old.await("MGET shared lost kept", "[v <nil> v]")
+}
+
+func TestSynchronousCacheWaitsUntilItsReplicaIsGivenUp(t *testing.T) {
+	t.Parallel()
+	node := startAlone(t, host.Settings{"replication": "sync"})
+	relay, url := relayTo(t, node)
+	startAlone(t, host.Settings{"replicaof": url})
+	primary := dial(t, node)
+	primary.await("INFO replication", "*in_sync=1")
+	relay.BlackHole()
+	primary.expect("SET k v", "OK")
+	if got := primary.say("INFO", "replication"); fits(got, "*in_sync=1") {
+		t.Errorf("a write was acknowledged that a replica in sync lacks:\n%s", got)
+	}
+}
+
 func TestOnlyThePrimaryExpiresKeys(t *testing.T) {
 	t.Parallel()
 	node := startAlone(t, nil)
