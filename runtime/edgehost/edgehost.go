@@ -93,7 +93,7 @@ func (h *Host) Admit(token string) (engine.Identity, error) { return h.hub.Acces
 func (h *Host) Open(o guest.SessionOptions) (guest.Session, error) {
 	s, err := h.hub.Open(session.Options{
 		Door: o.Door, Full: o.Full, Out: o.Out, Remote: o.Remote, Local: o.Local, ForEdge: o.ForEdge, InProcess: o.InProcess,
-		Authenticated: true, Identity: o.Identity, OnRights: o.OnRights, Routed: !o.ForEdge, OnRedirect: o.OnRedirect,
+		Authenticated: true, Identity: o.Identity, OnRights: o.OnRights, Routed: !o.ForEdge, MayLease: !o.ForEdge, OnRedirect: o.OnRedirect,
 	})
 	if err != nil {
 		return nil, err

@@ -62,6 +62,8 @@ type Options struct {
 	ForEdge bool
 	// Routed says that in a cluster its executor gets all commands, and takes them to their slots.
 	Routed bool
+	// MayLease says that the door gives leases for near caches.
+	MayLease bool
 	// OnRedirect, if not nil, gets what the Signpost says of a command, in place of Out.
 	OnRedirect func(error)
 	// Buffers, if not nil, is for CLIENT LIST. Any goroutine may call it.

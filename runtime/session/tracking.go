@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/arg"
@@ -55,7 +56,7 @@ func (s *Session) clientTracking(_ *engine.Tx, args [][]byte, out engine.Reply) 
 		options.Ignore = s.client
 	}
 	if !cache.broadcast {
-		cache.onRead = func(k *engine.Key) { s.hub.tracking.Read(cache.tracker, k.Name()) }
+		cache.onRead = func(k *engine.Key) { s.noteRead(cache.tracker, k) }
 	}
 	_, held := out.(*confirmation)
 	cache.unconfirmed.Store(held && cache.broadcast && s.cache == nil)
@@ -63,6 +64,21 @@ func (s *Session) clientTracking(_ *engine.Tx, args [][]byte, out engine.Reply) 
 	s.cache = cache
 	s.chooseCaching(s.in(cachingChosen))
 	return ok(out)
+}
+
+// maxTrackedLife keeps a far deadline within a Duration.
+const maxTrackedLife = 24 * time.Hour
+
+// noteRead tracks a key. A client cannot ask when a hash's next field expires, so one that may
+// hold a lease loses the hash a whole lease before then: it has heard by the deadline, or serves nothing.
+func (s *Session) noteRead(tracker *tracking.Tracker, k *engine.Key) {
+	fields, timed := k.Object().(engine.Expirer)
+	if !s.options.MayLease || !timed || k.Type() != engine.TypeHash || fields.NextDeadline() == engine.NoDeadline {
+		s.hub.tracking.Read(tracker, k.Name())
+		return
+	}
+	left := time.Duration(min(fields.NextDeadline()-k.Tx().NowMilli(), maxTrackedLife.Milliseconds())) * time.Millisecond
+	s.hub.tracking.ReadFor(tracker, k.Name(), left-s.hub.settings.Get().MaxStaleness)
 }
 
 // A confirmation is the Pending of CLIENT TRACKING at an edge. BCAST is

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/bits"
 	"sync"
+	"time"
 
 	"github.com/brinkcache/brink/engine"
 )
@@ -17,6 +18,12 @@ type stripe struct {
 	mu      sync.Mutex
 	readers map[string]readers
 	items   int
+	timers  map[string]timer // of the keys that ReadFor has noted
+}
+
+type timer struct {
+	*time.Timer
+	end time.Time
 }
 
 // readers are the trackers that have read a key. Most keys have one, and need no map.
@@ -36,6 +43,40 @@ func (t *Table) Read(tracker *Tracker, key []byte) {
 	t.add(s, tracker, key)
 	s.mu.Unlock()
 	t.trim()
+}
+
+// ReadFor is Read, and invalidates the key after life even if it has not changed.
+func (t *Table) ReadFor(tracker *Tracker, key []byte, life time.Duration) {
+	s, name := t.stripeOf(key), string(key)
+	s.mu.Lock()
+	if t.add(s, tracker, key); life <= 0 {
+		if options := tracker.options.Load(); options != nil {
+			options.Invalidate([][]byte{[]byte(name)}, 0)
+		}
+	} else {
+		s.setTimer(name, life, func() { t.invalidate([]byte(name), nil, 0) })
+	}
+	s.mu.Unlock()
+	t.trim()
+}
+
+// setTimer keeps the earlier of two ends, because spaces share a name's timer.
+func (s *stripe) setTimer(key string, life time.Duration, fire func()) {
+	end := time.Now().Add(life)
+	if set, has := s.timers[key]; has && !end.Before(set.end) {
+		return
+	}
+	if s.stopTimer(key); s.timers == nil {
+		s.timers = map[string]timer{}
+	}
+	s.timers[key] = timer{time.AfterFunc(life, fire), end}
+}
+
+func (s *stripe) stopTimer(key string) {
+	if set, has := s.timers[key]; has {
+		set.Stop()
+		delete(s.timers, key)
+	}
 }
 
 func (t *Table) add(s *stripe, tracker *Tracker, key []byte) {
@@ -87,6 +128,7 @@ func (t *Table) invalidate(key []byte, by *engine.Client, position engine.Positi
 func (t *Table) remove(s *stripe, key string, by *engine.Client, position engine.Position) {
 	r, keys := s.readers[key], [][]byte{[]byte(key)}
 	delete(s.readers, key)
+	s.stopTimer(key)
 	t.count(s, -1, -1-len(r.others))
 	tell := func(tracker *Tracker) {
 		switch options := tracker.options.Load(); {
@@ -131,6 +173,9 @@ func (t *Table) forgetAll() {
 		s.mu.Lock()
 		t.count(s, -len(s.readers), -s.items)
 		s.readers = nil
+		for key := range s.timers {
+			s.stopTimer(key)
+		}
 		s.mu.Unlock()
 	}
 }

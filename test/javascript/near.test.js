@@ -120,3 +120,18 @@ test("it keeps to its size, and says what it cannot do", async (t) => {
   await assert.rejects((await node.connect({ token: await mint("~* +@read") })).cached("GET", 0), /needs CLIENT TRACKING/);
   await warm(await node.connect({ token: await mint("~* +@read +client|tracking +client|caching") }), "GET", 0);
 });
+
+test("a hash's field is not served past its own deadline", async (t) => {
+  const node = await start(t, { "max-staleness": "60s" });
+  const client = await node.connect();
+  await client.call("SET", "k", "v");
+  await warm(client, "GET", "k");
+  await client.call("HSET", "h", "lasting", "v");
+  await client.call("HSETEX", "h", "PX", 500, "FIELDS", 1, "brief", "v");
+  await Promise.all([client.cached("HGET", "h", "brief"), client.cached("HLEN", "h")]);
+  await node.blackHole();
+  await sleep(500);
+  const reads = Promise.all([client.cached("HGET", "h", "brief"), client.cached("HLEN", "h")]);
+  await node.mend();
+  assert.deepEqual(await reads, [null, 1]);
+});

@@ -112,3 +112,25 @@ func TestNearCacheEvictsTheLeastRecentlyUsed(t *testing.T) {
 		t.Error("it should hold a and c, and no more")
 	}
 }
+
+func TestNearCacheGivesUpAHashALeaseBeforeAFieldExpires(t *testing.T) {
+	owner, edge := startPair(t)
+	for _, n := range []*node{owner, edge} {
+		c, ctx := n.dialNear(1<<20), t.Context()
+		isHit := func(key string) bool {
+			before := n.figure("cmdstat_hlen")
+			return c.Do(ctx, "HLEN", key).Err() == nil && n.figure("cmdstat_hlen") == before
+		}
+		c.Do(ctx, "HSETEX", "lasting", "EX", 3600, "FIELDS", 1, "f", "v")
+		eventually(t, "the lasting hash is cached", func() bool { return isHit("lasting") })
+
+		c.Do(ctx, "HSET", "brief", "stays", "v")
+		c.Do(ctx, "HSETEX", "brief", "PX", 200, "FIELDS", 1, "f", "v")
+		for range 3 {
+			hit := isHit("brief")
+			if left, _ := c.Do(ctx, "HPTTL", "brief", "FIELDS", 1, "f").Ints(); hit && left[0] > 0 {
+				t.Fatal("a hash was cached although a field was about to expire")
+			}
+		}
+	}
+}
