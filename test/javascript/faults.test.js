@@ -118,3 +118,20 @@ test("a refused token is asked for again", async (t) => {
   await until(() => breaks > 0);
   assert.equal(await client.call("ACL", "WHOAMI"), "app");
 });
+
+test("feeds outlive a token that expires before it is replaced", async (t) => {
+  const node = await start(t);
+  const first = await mint("~* &* +@all", 3);
+  const expired = () => fetch(node.url.replace("ws", "http") + "/ping", { headers: { Authorization: `Bearer ${first}` } }).then(({ ok }) => !ok);
+  const client = await node.connect({ token: async () => ((await expired()) ? mint("~* &* +@all") : first) });
+  const subscription = (await client.subscribe("news"))[Symbol.asyncIterator]();
+  const [entries, watched] = [client.follow("s", "0"), client.watch(["GET", "k"])];
+  const changed = async () => {
+    for await (const { value } of watched) if (value) return value;
+  };
+  const outcomes = Promise.all([next(entries).then(({ id }) => id), changed(), next(subscription)]);
+  outcomes.catch(() => {});
+  await until(expired);
+  await node.admin.multi([["XADD", "s", "1-0", "a", "b"], ["SET", "k", "new"]]);
+  assert.deepEqual(await outcomes, ["1-0", "new", { missed: true }]);
+});

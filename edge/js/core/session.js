@@ -220,12 +220,17 @@ export class Session {
       const request = this.#requests.get(frame[1]);
       if (frame[0] === "sync") this.#transmit([["synced", frame[1]]]);
       else if (!request) this.#receiveOwn(frame, share);
-      else if (frame[0] === "err") this.#fail(request, new BrinkError(frame[2]));
+      else if (frame[0] === "err") this.#receiveError(request, new BrinkError(frame[2]));
       else if (request.isFeed) request.resolve(frame, share);
       else if (this.#requests.delete(frame[1])) request.resolve(frame[2], share);
     }
     if (this.#ledger?.due) this.#ping();
     if (this.#draining) this.#handOver();
+  }
+
+  /** An expired token is about to end the session, and a feed then starts again on the next. @param {Request} request @param {BrinkError} error */
+  #receiveError(request, error) {
+    if (!request.isFeed || error.code !== "WRONGPASS") this.#fail(request, error);
   }
 
   /** @param {Frame} frame @param {number} bytes */
