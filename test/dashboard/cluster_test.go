@@ -18,7 +18,7 @@ func TestNodesShowsACluster(t *testing.T) {
 	visit(tab, "2", "Nodes")
 	tab.See(
 		"This node primary", "Cluster 16,384 of 16,384 slots served ok",
-		"0–8191 "+first.Addr()+" this node primary online – "+replica.Addr()+" replica online 0 8192–16383 "+second.Addr()+" primary online – "+c.Nodes[3].Addr()+" replica online –",
+		"0–8191 "+first.Addr()+" this node primary online – "+replica.Addr()+" replica online 0 8192–16383 "+second.Addr()+" primary online – "+c.Nodes[3].Addr()+" replica online see its primary",
 		"Replicas Address State Offset behind Lag "+replica.Addr()+" online",
 	)
 	atReplica := open(t, replica.Node, replica.Token())
@@ -45,7 +45,7 @@ const troubledCluster = `(async () => {
 	const replies = {
 		SHARDS: [
 			shard([8000, 15999, 16001, 16001], member("c", 7003, "master", 5, "fail"), member("d", 7004, "replica", 5, "online")),
-			shard([0, 7999], member("b", 7002, "replica", 700, "online"), member("a", 7001, "master", 2000, "online")),
+			shard([0, 7999], member("b", 7002, "replica", 700, "loading"), member("a", 7001, "master", 2000, "online")),
 		],
 		NODES: "a 10.0.0.1:7001@17001 myself,master - 0 0 1 connected 0-7999\nb 10.0.0.1:7002@17002 slave a 0 1 1 connected\n" +
 			"c 10.0.0.1:7003@17003 master,fail - 1 1 2 disconnected 8000-15999 16001\nd 10.0.0.1:7004@17004 slave,fail? c 1 1 2 connected\n",
@@ -66,7 +66,7 @@ func TestNodesShowsATroubledCluster(t *testing.T) {
 	tab.Eval(troubledCluster)
 	tab.See(
 		"This node primary", "Cluster 8,000 of 16,384 slots served fail",
-		"0–7999 10.0.0.1:7001 this node primary online – 10.0.0.1:7002 replica online 1,300 8000–15999, 16001 10.0.0.1:7003 primary fail – 10.0.0.1:7004 replica suspect 0",
+		"0–7999 10.0.0.1:7001 this node primary online – 10.0.0.1:7002 replica out of sync 1,300 8000–15999, 16001 10.0.0.1:7003 primary fail – 10.0.0.1:7004 replica suspect 0",
 		"10.0.0.1:7002 online 1,300 3 s", "This node replica", "Primary link down Address 10.0.0.1:7001",
 	)
 }

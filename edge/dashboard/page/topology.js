@@ -38,7 +38,7 @@ function memberOf(node, leader, line = []) {
     address: `${node.get("endpoint") || node.get("ip")}:${node.get("port") ?? node.get("tls-port")}`,
     primary,
     myself: flags.includes("myself"),
-    health: health === "online" ? (doubt ?? health) : health,
+    health: health === "online" ? (doubt ?? health) : health === "loading" ? "out of sync" : health, // It may be copying, or have just stopped.
     behind: primary ? NaN : Math.max(0, ahead - Number(node.get("replication-offset"))),
   };
 }

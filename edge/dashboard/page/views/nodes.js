@@ -128,7 +128,7 @@ function clusterCard(shards, info) {
       h("span", {}, h("code", {}, member.address), " ", member.myself ? badge("this node") : ""),
       member.primary ? "primary" : "replica",
       badge(member.health, member.health === "online" ? "good" : member.health.startsWith("fail") ? "bad" : "warn"),
-      exact(member.behind),
+      member.primary || !Number.isNaN(member.behind) ? exact(member.behind) : note("see its primary"),
     ]);
   });
   const served = `${exact(info.number("cluster_slots_ok"))} of ${exact(SLOTS)} slots served`;
