@@ -49,7 +49,7 @@ func main() {
 		log.Fatal(err)
 	}
 	fmt.Println("The leaderboard is at", origin)
-	server := http.Server{Handler: routes(node), ReadTimeout: 10 * time.Second}
+	server := http.Server{Handler: routes(node, origin), ReadTimeout: 10 * time.Second}
 	log.Fatal(server.Serve(listener))
 }
 
@@ -58,9 +58,10 @@ func startNode(origin string) (*host.Node, error) {
 	return host.Embed(host.Settings{"http-port": "0", "allowed-origins": origin, "maxmemory": "64mb"}, slog.Default())
 }
 
-func routes(node *host.Node) http.Handler {
+func routes(node *host.Node, origin string) http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("GET /{$}", http.RedirectHandler("/page/", http.StatusFound))
+	// The node would refuse the page under another name, such as localhost.
+	mux.Handle("GET /{$}", http.RedirectHandler(origin+"/page/", http.StatusFound))
 	mux.Handle("GET /page/", http.FileServerFS(page))
 	mux.Handle("GET /core/", http.FileServerFS(js.Core))
 

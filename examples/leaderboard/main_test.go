@@ -15,16 +15,17 @@ import (
 
 func TestPageIsLiveAndItsTokenOnlyReads(t *testing.T) {
 	server := httptest.NewUnstartedServer(nil)
-	node, err := startNode("http://" + server.Listener.Addr().String())
+	origin := "http://" + server.Listener.Addr().String()
+	node, err := startNode(origin)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer node.Close()
-	server.Config.Handler = routes(node)
+	server.Config.Handler = routes(node, origin)
 	server.Start()
 	defer server.Close()
 
-	tab := browser.Open(t, server.URL)
+	tab := browser.Open(t, strings.Replace(server.URL, "127.0.0.1", "localhost", 1))
 	node.Do(t.Context(), "ZADD", board, 2, "Grace")
 	tab.See("Grace 2")
 	tab.Do(chromedp.Focus("input"))
