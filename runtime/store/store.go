@@ -144,6 +144,10 @@ func (s *Store) load() (l *loader, outdated bool, err error) {
 	if err != nil {
 		return nil, false, err
 	}
+	if i := slices.IndexFunc(l.foreign, isRedisFile); i >= 0 && len(l.current()) == 0 {
+		return nil, false, fmt.Errorf("%s is Redis's data, which Brink cannot read, so the node would start empty: "+
+			"give it a dir of its own, and copy the keys from a running Redis with `brink import`", s.dir.Path(l.foreign[i]))
+	}
 	for space, durability := range kept {
 		if durability == settings.InMemory && s.engine.Space(space).Usage().Keys+len(s.libraries.Export(nil, space)) > 0 {
 			return nil, false, fmt.Errorf("%s holds data of space %d, which these settings would no longer keep: "+
@@ -182,8 +186,6 @@ func (s *Store) describe(l *loader, took time.Duration) {
 	}
 	if len(l.current()) > 0 {
 		s.log.Info("loaded", "dir", s.dir.Path(""), "keys", usage(s.engine, s.spaces).Keys, "took", took.Round(time.Millisecond))
-	} else if slices.ContainsFunc(l.foreign, isRedisFile) {
-		s.log.Warn("the directory has Redis's files, which Brink neither reads nor changes: `brink import` copies from a running Redis", "dir", s.dir.Path(""))
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -11,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/runtime/disk"
 	"github.com/brinkcache/brink/runtime/disk/disktest"
 )
 
@@ -229,6 +232,26 @@ func TestStoreLargerThanMaxmemoryIsNotTrimmed(t *testing.T) {
 	n.expect("set other 1", "-OOM")
 	if must(t, n.close()); !strings.Contains(n.logged.String(), "larger than maxmemory") {
 		t.Errorf("it logged: %s", &n.logged)
+	}
+}
+
+func TestRedisDirectoryIsNotTakenForAnEmptyStore(t *testing.T) {
+	for _, name := range []string{"dump.rdb", "appendonly.aof", "appendonlydir"} {
+		fresh, used := t.TempDir(), t.TempDir()
+		n := open(t, disk.OS(used))
+		n.expect("incr k", "1")
+		must(t, n.close())
+		for _, dir := range []string{fresh, used} {
+			if path := filepath.Join(dir, name); filepath.Ext(name) == "" {
+				must(t, os.Mkdir(path, 0o700))
+			} else {
+				must(t, os.WriteFile(path, []byte("REDIS"), 0o600))
+			}
+		}
+		if _, err := tryOpen(t, disk.OS(fresh)); err == nil || !strings.Contains(err.Error(), name+" is Redis's data") {
+			t.Errorf("got %v", err)
+		}
+		open(t, disk.OS(used)).expect("incr k", "2")
 	}
 }
 
