@@ -18,17 +18,28 @@ import (
 // Settings are named and spelt as the flags of `brink serve`, without the dashes.
 type Settings map[string]string
 
+// embeddedCacheShare is a cache's maxmemory unless that is set. The program
+// needs memory too, and its collector may let the heap grow to twice the data.
+const embeddedCacheShare = "25%"
+
 // Embed starts a node for this program's own use: an edge if the settings name
 // an upstream, and else an owner. It opens only the ports that they name.
 // Close it when done. A nil log discards.
 func Embed(named Settings, log *slog.Logger) (*Node, error) {
 	s, shut := settings.Default(), map[string]bool{"port": true, "http-port": true}
 	s.Port, s.HTTPPort = 0, 0
+	sized := false
 	for _, name := range slices.Sorted(maps.Keys(named)) {
 		if err := s.Set(name, named[name]); err != nil {
 			return nil, fmt.Errorf("setting %s: %w", name, err)
 		}
 		delete(shut, strings.ToLower(name))
+		sized = sized || strings.EqualFold(name, "maxmemory")
+	}
+	if !sized && s.Dir == "" {
+		if err := s.Set("maxmemory", embeddedCacheShare); err != nil {
+			return nil, err
+		}
 	}
 	return start(s, log, shut, func() {})
 }

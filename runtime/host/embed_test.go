@@ -113,3 +113,20 @@ func BenchmarkEmbeddedGet(b *testing.B) {
 		}
 	}
 }
+
+func TestEmbeddedCacheLeavesMostMemoryToItsProgram(t *testing.T) {
+	limit := func(named host.Settings) int64 {
+		node, err := host.Embed(named, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer node.Close()
+		found, _ := node.Do(t.Context(), "CONFIG", "GET", "maxmemory").Map()
+		bytes, _ := found["maxmemory"].Int()
+		return bytes
+	}
+	cache, store, asked := limit(nil), limit(host.Settings{"dir": t.TempDir()}), limit(host.Settings{"maxmemory": "75%"})
+	if cache == 0 || 3*cache != asked || store != asked {
+		t.Errorf("a cache has %d bytes and a store %d, where 75%% is %d", cache, store, asked)
+	}
+}
