@@ -1,11 +1,14 @@
 package host
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
+	"log/slog"
 	"net"
+	"sync"
+	"time"
 
 	"github.com/brinkcache/brink/runtime/settings"
 )
@@ -14,18 +17,50 @@ import (
 func (n *Node) loadTLS() (err error) {
 	s := n.settings.Get()
 	if s.CertFile != "" {
-		chain, chainErr := settings.ReadText(s.CertFile)
-		key, keyErr := settings.ReadText(s.KeyFile)
-		n.serverTLS = &tls.Config{Certificates: make([]tls.Certificate, 1)}
-		if err = errors.Join(chainErr, keyErr); err == nil {
-			n.serverTLS.Certificates[0], err = tls.X509KeyPair(chain, key)
+		c := &certificate{certFile: s.CertFile, keyFile: s.KeyFile, log: n.log, readAt: time.Now()}
+		if err := c.read(); err != nil {
+			return err
 		}
-		if err != nil {
-			return fmt.Errorf("tls-cert-file and tls-key-file: %w", err)
-		}
+		n.serverTLS = &tls.Config{GetCertificate: c.get}
 	}
 	n.upstreamTLS, err = Trust(s.CAFile)
 	return err
+}
+
+// rereadAfter is how soon a renewed certificate is served. A restart for that would empty a cache.
+const rereadAfter = 10 * time.Second
+
+// A certificate is the node's own, as its files last held it whole.
+type certificate struct {
+	certFile, keyFile string
+	log               *slog.Logger
+
+	mu     sync.Mutex
+	pair   *tls.Certificate
+	readAt time.Time
+}
+
+func (c *certificate) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if time.Since(c.readAt) >= rereadAfter {
+		c.readAt = time.Now()
+		if err := c.read(); err != nil {
+			c.log.Warn("keeping the certificate that was read before", "cause", err)
+		}
+	}
+	return c.pair, nil
+}
+
+func (c *certificate) read() error {
+	chain, chainErr := settings.ReadText(c.certFile)
+	key, keyErr := settings.ReadText(c.keyFile)
+	pair, err := tls.X509KeyPair(chain, key)
+	if err = cmp.Or(chainErr, keyErr, err); err != nil {
+		return fmt.Errorf("tls-cert-file and tls-key-file: %w", err)
+	}
+	c.pair = &pair
+	return nil
 }
 
 // Trust returns a configuration that trusts only the authorities in a PEM file or, without a path, nil.
