@@ -77,6 +77,18 @@ func TestMistakesNameTheirCause(t *testing.T) {
 	}
 }
 
+func TestLogFormats(t *testing.T) {
+	stopped, stop := context.WithCancel(t.Context())
+	stop()
+	for format, want := range map[string]string{"logfmt": "level=INFO msg=stopped", "legacy": "msg=stopped", "json": `"level":"INFO","msg":"stopped"}`} {
+		var log strings.Builder
+		err := command(io.Discard, &log).Run(stopped, strings.Fields("brink serve --port 0 --http-port 0 --log-format "+format))
+		if err != nil || !strings.Contains(log.String(), want) {
+			t.Errorf("%s: got %q, %v; want %q", format, log.String(), err, want)
+		}
+	}
+}
+
 func TestVersion(t *testing.T) {
 	expectRun(t, "version", false, runtime.Version())
 	expectRun(t, "--version", false, runtime.Version())

@@ -125,7 +125,7 @@ func serve(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	log := slog.New(slog.NewTextHandler(cmd.Root().ErrWriter, &slog.HandlerOptions{Level: s.LogLevel}))
+	log := newLog(cmd.Root().ErrWriter, &s)
 	node, err := host.StartWith(s, log, shedStartUp)
 	if err != nil {
 		return err
@@ -144,6 +144,14 @@ func serve(ctx context.Context, cmd *cli.Command) error {
 	node.Close()
 	log.Info("stopped")
 	return node.Err()
+}
+
+func newLog(out io.Writer, s *settings.Settings) *slog.Logger {
+	options := &slog.HandlerOptions{Level: s.LogLevel}
+	if s.LogJSON {
+		return slog.New(slog.NewJSONHandler(out, options))
+	}
+	return slog.New(slog.NewTextHandler(out, options))
 }
 
 func printBanner(out io.Writer, node *host.Node, s *settings.Settings) {

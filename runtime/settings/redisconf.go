@@ -14,7 +14,7 @@ const irrelevant = `
 	appendfilename array-* availability-zone bind-source-addr cluster-* commandlog-* *cpulist crash-* daemonize dbfilename
 	disable-thp dual-channel-replication-enabled enable-debug-command enable-module-command enable-protected-configs
 	extended-redis-compatibility gopher-enabled hash-seed hide-user-data-from-log ignore-warnings import-mode io-threads-do-reads
-	jemalloc-bg-thread key-memory-histograms latency-* list-max-ziplist-* loadmodule locale-collate log-format log-timestamp-format
+	jemalloc-bg-thread key-memory-histograms latency-* list-max-ziplist-* loadmodule locale-collate log-timestamp-format
 	logfile lookahead lua-replicate-commands masteruser max-new-* maxmemory-clients maxmemory-eviction-tenacity
 	min-replicas-max-lag min-slaves-max-lag mptcp no-appendfsync-on-rewrite oom-score-adj* pidfile prefetch-batch-max-size
 	primaryuser proc-title-template propagation-error-behavior protected-mode rdb-* rdbchecksum rdma-* repl-* replica-*

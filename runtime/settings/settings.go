@@ -24,6 +24,7 @@ type Settings struct {
 	MaxClients     int
 	IdleTimeout    time.Duration
 	LogLevel       slog.Level
+	LogJSON        bool
 
 	MaxBulk, MaxQuery, MaxPushes int // in bytes
 

@@ -97,6 +97,9 @@ var effective = []Row{
 		Help: "Least important messages to log: debug, verbose, notice, warning or nothing.",
 		value: choice(func(s *Settings) *slog.Level { return &s.LogLevel }, []string{"debug", "verbose", "notice", "warning", "nothing"},
 			slog.LevelDebug, slog.LevelDebug+1, slog.LevelInfo, slog.LevelWarn, slog.LevelError+1)},
+	{Name: "log-format", Default: "logfmt",
+		Help:  "Form of the log's lines: logfmt, which is name=value pairs, or json. legacy means logfmt.",
+		value: choice(func(s *Settings) *bool { return &s.LogJSON }, []string{"logfmt", "json", "legacy"}, false, true, false)},
 }
 
 // tuning lists parameters of Redis's internals, with its defaults. Clients and
