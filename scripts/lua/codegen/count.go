@@ -47,7 +47,7 @@ func (g *generator) countUp(s *syntax.NumericFor, first, stride int, limit wasm.
 	g.If(limit.Ge(first), func() {
 		n := g.Let(core.I64(first))
 		last := g.Let(limit.Lt(maxCounted).Select(core.Whole(limit.Floor()), maxCounted))
-		g.loop(func(again wasm.Label) {
+		g.loop(func(again func()) {
 			g.declare(s.Var, value{Expr: n.ToFloat(), typ: resolve.Integer})
 			if v := g.Variable(s.Var); !v.Assigned {
 				if g.counters == nil {
@@ -57,7 +57,7 @@ func (g *generator) countUp(s *syntax.NumericFor, first, stride int, limit wasm.
 			}
 			g.stmts(s.Body)
 			g.Set(n, n.Add(stride))
-			g.BrIf(again, n.Le(last))
+			g.If(n.Le(last), again)
 		})
 	})
 }
@@ -76,11 +76,11 @@ func (g *generator) countInRuns(s *syntax.NumericFor, base, limit, step wasm.Var
 		g.breakable(func() {
 			g.Loop(func(nextRun wasm.Label) {
 				offset := g.Let(core.I64(0))
-				g.turns(func(again wasm.Label) {
+				g.turns(func(again func()) {
 					g.declare(s.Var, value{Expr: base.Add(offset.ToFloat()), typ: resolve.Number})
 					g.stmts(s.Body)
 					g.Set(offset, offset.Add(stride))
-					g.BrIf(again, offset.Add(reach).LeU(reach.Shl(1))) // Within reach on either side.
+					g.If(offset.Add(reach).LeU(reach.Shl(1)), again) // Within reach on either side.
 				})
 				g.Set(base, base.Add(step))
 				g.BrIf(nextRun, whole.IsZero().And(more))

@@ -8,8 +8,8 @@ import (
 	"github.com/brinkcache/brink/wasm"
 )
 
-// loop writes a loop whose every turn starts by paying for itself. Body sets up the next turn.
-func (g *generator) loop(body func(again wasm.Label)) { g.breakable(func() { g.turns(body) }) }
+// loop writes a loop whose every turn starts by paying for itself. Body sets up the next turn, and starts it with again.
+func (g *generator) loop(body func(again func())) { g.breakable(func() { g.turns(body) }) }
 
 // breakable writes the code that a break statement leaves.
 func (g *generator) breakable(body func()) {
@@ -21,20 +21,26 @@ func (g *generator) breakable(body func()) {
 	g.exit = outer
 }
 
-func (g *generator) turns(body func(again wasm.Label)) {
+func (g *generator) turns(body func(again func())) {
 	defer g.scope()()
 	fr, outerFuel, outerStores := g.frame, g.frame.fuel, g.stores
 	top := g.slotAddr(fr.top)
 	fr.heat++
 	fr.fuel, g.stores = nodeFuel, 0
-	g.Loop(func(again wasm.Label) {
-		start := g.Mark()
-		body(again)
-		g.Insert(start, func() {
-			g.Rarely(g.Spend(fr.fuel).Lt(0), func() { g.Do(g.Run(core.HostTick, top)) })
-			if g.stores > 1 {
-				g.checkFrame() // What wazero knew of the bounds does not reach into a loop.
-			}
+	// Fuel is tested beside the jump back, and refilled outside the inner loop, which so takes one jump less a turn.
+	g.Loop(func(refuel wasm.Label) {
+		g.Rarely(g.Fuel.Lt(0), func() { g.Do(g.Run(core.HostTick, top)) })
+		g.Loop(func(turn wasm.Label) {
+			start := g.Mark()
+			body(func() {
+				g.BrIf(turn, g.Fuel.Ge(0))
+				g.Br(refuel)
+			})
+			g.Insert(start, func() {
+				if g.Spend(fr.fuel); g.stores > 1 {
+					g.checkFrame() // What wazero knew of the bounds does not reach into a loop.
+				}
+			})
 		})
 	})
 	fr.heat--
@@ -53,7 +59,7 @@ func (g *generator) genericFor(s *syntax.GenericFor) {
 		g.push(v)
 	}
 	site := Site{Line: s.Line}
-	g.loop(func(again wasm.Label) {
+	g.loop(func(again func()) {
 		end := g.scope()
 		frame := g.rise()
 		g.take(core.HeaderSlots + 2)
@@ -77,7 +83,7 @@ func (g *generator) loopFastPath() bool {
 }
 
 // turn runs the body of a generic loop with the given values.
-func (g *generator) turn(s *syntax.GenericFor, again wasm.Label, values ...value) {
+func (g *generator) turn(s *syntax.GenericFor, again func(), values ...value) {
 	for i, name := range s.Names {
 		if i == len(values) {
 			values = append(values, constant(heap.Nil))
@@ -85,7 +91,7 @@ func (g *generator) turn(s *syntax.GenericFor, again wasm.Label, values ...value
 		g.declare(name, values[i])
 	}
 	g.stmts(s.Body)
-	g.Br(again)
+	again()
 }
 
 // traversal is a loop over ipairs(t) or pairs(t), with no calls.
@@ -99,7 +105,7 @@ func (g *generator) traversal(s *syntax.GenericFor, call *syntax.Call, inOrder b
 	}
 	g.push(table)
 	t, cursor := g.Let(table.boxed().Low()), g.Let(core.I32(0))
-	g.loop(func(again wasm.Label) {
+	g.loop(func(again func()) {
 		key, element := g.Local(i64), g.Local(i64)
 		if inOrder {
 			g.Set(key, core.FromInt(cursor.Add(1)))

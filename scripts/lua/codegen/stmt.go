@@ -43,15 +43,16 @@ func (g *generator) stmt(s syntax.Stmt) {
 	case *syntax.If:
 		g.conditional(s)
 	case *syntax.While:
-		g.loop(func(again wasm.Label) {
+		g.loop(func(again func()) {
 			g.branch(s.Cond, false, g.exit)
 			g.stmts(s.Body)
-			g.Br(again)
+			again()
 		})
 	case *syntax.Repeat:
-		g.loop(func(again wasm.Label) {
+		g.loop(func(again func()) {
 			g.stmts(s.Body)
-			g.branch(s.Cond, false, again)
+			g.branch(s.Cond, true, g.exit)
+			again()
 		})
 	case *syntax.NumericFor:
 		g.numericFor(s)
