@@ -1,6 +1,6 @@
 //go:build unix
 
-// Package chaos_test runs a cluster of stores as real processes, under clients and faults, and checks what the clients have seen.
+// Package chaos_test runs a cluster of stores and an edge as real processes, under clients and faults, and checks what the clients have seen.
 package chaos_test
 
 import (
@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -23,6 +24,7 @@ import (
 	"github.com/brinkcache/brink/edge/cluster/topology"
 	"github.com/brinkcache/brink/edge/mesh"
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/runtime/host"
 )
 
 var (
@@ -42,6 +44,7 @@ const (
 type world struct {
 	t *testing.T
 	*network
+	edge     *node
 	operator *operate.Operator
 	history  *history
 	dice     *rand.Rand
@@ -61,10 +64,16 @@ func startWorld(t *testing.T) *world {
 	for i := range groups * (1 + replicas) {
 		n := &node{t: t, name: fmt.Sprintf("node-%d:6379", i), dir: t.TempDir()}
 		n.url = w.attach(t, n)
+		n.settings = host.Settings{"cluster": "yes", "dir": n.dir, "advertise": n.url, "advertise-resp": n.name}
 		n.start()
 		t.Cleanup(n.kill)
 		w.operator.URLs = append(w.operator.URLs, n.url)
 	}
+	// The edge starts before there is a cluster.
+	w.edge = &node{t: t, name: "edge", settings: host.Settings{"upstream": strings.Join(w.operator.URLs, ","), "max-staleness": staleness.String()}}
+	w.edge.start()
+	t.Cleanup(w.edge.kill)
+	w.edge.url = "ws://" + w.edge.now().HTTP
 	if _, err := w.operator.Create(w.within(recoveryLimit), replicas); err != nil {
 		t.Fatal(err)
 	}
@@ -84,6 +93,13 @@ func startWorld(t *testing.T) *world {
 			} else {
 				c.haunt(ctx, w.nodes[i-writers])
 			}
+		})
+	}
+	for i, visit := range w.visitors() {
+		clients.Go(func() {
+			c := w.newClient(1 + writers + len(w.nodes) + i)
+			defer c.close()
+			visit(c, ctx)
 		})
 	}
 	return w
@@ -143,8 +159,17 @@ var isolation = fault{"isolate the primary", func(w *world, s scene) func() {
 	return nothing
 }}
 
+// stranding leaves the edge with a primary that is replaced, and with no one to tell it so.
+var stranding = fault{"isolate the primary with the edge", func(w *world, s scene) func() {
+	w.block([]*node{w.linkers}, s.others)
+	w.block(s.others, []*node{w.linkers})
+	isolation.strike(w, s)
+	return func() { time.Sleep(2 * staleness) }
+}}
+
 var faults = []fault{
 	isolation,
+	stranding,
 	{"kill the primary", func(_ *world, s scene) func() { return killing(s.primary...) }},
 	{"pause the primary", func(_ *world, s scene) func() {
 		s.group[0].signal(syscall.SIGSTOP)

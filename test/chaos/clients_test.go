@@ -35,6 +35,8 @@ type client struct {
 	belief [tags]*node
 
 	patience time.Duration
+	// lag is how long before its call a value that it reads may have been replaced.
+	lag time.Duration
 }
 
 func (w *world) newClient(stream int) *client {
@@ -61,6 +63,9 @@ func (c *client) send(to *node, words ...any) (*redis.Cmd, outcome) {
 		return reply, acknowledged
 	} else if !answered || redis.HasErrorPrefix(err, "UNKNOWN") {
 		return reply, unknown
+	}
+	if to == c.edge {
+		return reply, c.judge(words, err)
 	}
 	if code, _, _ := strings.Cut(err.Error(), " "); !slices.Contains([]string{"MOVED", "TRYAGAIN", "CLUSTERDOWN"}, code) {
 		c.t.Errorf("%v at %s: %v", words, to.name, err)
@@ -89,7 +94,7 @@ func (c *client) route(tag int, words ...any) (*redis.Cmd, outcome) {
 
 func (c *client) noteRead(tag int, called int64, reply *redis.Cmd, how outcome) {
 	value, _ := reply.Text()
-	c.history.noteAccess(access{key: register(tag), value: value}, called, how)
+	c.history.noteAccess(access{key: register(tag), value: value}, called-int64(c.lag), how)
 }
 
 const setAndPush = "redis.call('SET', KEYS[1], ARGV[1]) return redis.call('RPUSH', KEYS[2], ARGV[1])"

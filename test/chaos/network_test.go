@@ -21,11 +21,13 @@ type network struct {
 	changed *sync.Cond
 	blocked map[[2]*node]bool // from, to
 	nodes   []*node
+	// linkers stands for all who open /ws, and do not say who they are: the edge, nodes that forward, and clients.
+	linkers *node
 	relays  sync.WaitGroup
 }
 
 func newNetwork() *network {
-	w := &network{blocked: map[[2]*node]bool{}}
+	w := &network{blocked: map[[2]*node]bool{}, linkers: new(node)}
 	w.changed = sync.NewCond(&w.mu)
 	return w
 }
@@ -75,7 +77,10 @@ func (w *network) connect(caller net.Conn, to *node) {
 	if err != nil {
 		return
 	}
-	var from *node // nil for the operator
+	var from *node // nil for the operator, and for REST
+	if request.URL.Path == "/ws" {
+		from = w.linkers
+	}
 	for _, n := range w.nodes {
 		if n.now().ID == request.Header.Get(mesh.FromHeader) {
 			from = n

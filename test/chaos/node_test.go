@@ -43,18 +43,23 @@ func serve(text string) error {
 	if err != nil {
 		return err
 	}
-	if err := json.NewEncoder(os.Stdout).Encode(run{node.Cluster().ID(), node.Addr(), node.HTTPAddr()}); err != nil {
+	started := run{RESP: node.Addr(), HTTP: node.HTTPAddr()}
+	if named["cluster"] != "" {
+		started.ID = node.Cluster().ID()
+	}
+	if err := json.NewEncoder(os.Stdout).Encode(started); err != nil {
 		return err
 	}
 	_, err = io.Copy(io.Discard, os.Stdin) // It ends with the test's process, however that ends.
 	return err
 }
 
-// A node is a store in a process of its own.
+// A node is a store, or an edge, in a process of its own.
 type node struct {
 	t *testing.T
 	// name is the address that it gives to clients. They look up where it really is, which changes at each start.
 	name, url, dir string
+	settings       host.Settings
 	process        *exec.Cmd
 	current        atomic.Pointer[run]
 }
@@ -67,9 +72,8 @@ func (n *node) now() run {
 }
 
 func (n *node) start() {
-	named, _ := json.Marshal(host.Settings{
-		"port": "0", "http-port": "0", "token": token, "cluster": "yes", "dir": n.dir, "advertise": n.url, "advertise-resp": n.name,
-	})
+	n.settings["port"], n.settings["http-port"], n.settings["token"] = "0", "0", token
+	named, _ := json.Marshal(n.settings)
 	n.process = exec.Command(os.Args[0])
 	n.process.Env, n.process.Stderr = append(os.Environ(), settingsVariable+"="+string(named)), n.t.Output()
 	_, _ = n.process.StdinPipe()
