@@ -5,6 +5,7 @@ import (
 
 	"github.com/brinkcache/brink/edge"
 	"github.com/brinkcache/brink/edge/cluster/topology"
+	"github.com/brinkcache/brink/edge/command"
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/runtime/session"
 )
@@ -59,8 +60,10 @@ func (m *member) Run(call *engine.Call, out engine.Reply) session.Pending {
 		return nil
 	case spec.Flags&engine.Local != 0:
 		return &shardSubscription{m.subscribe(call), m}
-	case m.here.host.layout.Load() == nil, !s.Routed() && spec.Name != waitEdges:
+	case !s.Routed() && spec.Name != waitEdges, m.unmapped() && m.router.Keyless(calls):
 		return m.here.Run(call, out)
+	case m.refusesUnmapped(out):
+		return nil
 	case !m.router.RunsHere(calls, false):
 	case m.router.Keyless(calls):
 		return m.here.Run(call, out)
@@ -75,8 +78,10 @@ func (m *member) Run(call *engine.Call, out engine.Reply) session.Pending {
 
 func (m *member) RunAll(calls []engine.Call, out engine.Reply) session.Pending {
 	switch {
-	case !m.here.session.Routed() || m.here.host.layout.Load() == nil:
+	case !m.here.session.Routed(), m.unmapped() && m.router.Keyless(calls):
 		return m.here.RunAll(calls, out)
+	case m.refusesUnmapped(out):
+		return nil
 	case m.router.RunsHere(calls, true):
 		if m.client.RunAll(calls, out); !m.client.Straying() {
 			return nil
@@ -84,6 +89,22 @@ func (m *member) RunAll(calls []engine.Call, out engine.Reply) session.Pending {
 		m.client.TakeStray()
 	}
 	return pending(m.router.RunAll(calls, out))
+}
+
+func (m *member) unmapped() bool { return m.here.host.layout.Load() == nil }
+
+// refusesUnmapped answers a command at a node that has no map. If the signpost has just
+// got the first, the router is about to, and the command can wait for that.
+func (m *member) refusesUnmapped(out engine.Reply) bool {
+	if !m.unmapped() {
+		return false
+	}
+	err := m.here.host.hub.Signpost(0)
+	refuses := command.Code(err) == "CLUSTERDOWN"
+	if refuses {
+		out.Error(engine.Message(err))
+	}
+	return refuses
 }
 
 // Follow sends even a command for the node's own slots over a link, which keeps it in its place.
