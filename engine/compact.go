@@ -114,12 +114,12 @@ const (
 )
 
 // ChargeWaste takes the bytes of holes in Go's heap, which cannot be compacted.
-// If they and those in the slabs are too many, full budgets evict that much more,
+// If they, those in the slabs and the receipts are too many, full budgets evict that much more,
 // but refuse nothing for it. It reports whether any budget is nearly full.
 func (e *Engine) ChargeWaste(heapHoles int) (nearlyFull bool) {
 	used, collected := e.UsedMemory(), e.CollectedMemory()
 	pooled := used - collected
-	waste := heapHoles + collected/reserveShare + e.pool.Taken() - pooled - pooled/wasteShare - freeWaste
+	waste := heapHoles + e.ReceiptMemory() + collected/reserveShare + e.pool.Taken() - pooled - pooled/wasteShare - freeWaste
 	for _, b := range e.budgets {
 		data, limit := b.charged.Load()-b.waste.Load(), b.limit.Load()
 		share := min(int64(float64(max(waste, 0))*float64(data)/float64(used)), limit/maxWasteShare)

@@ -12,10 +12,14 @@ const (
 	maxKeptReply = 1 << 20
 
 	// The receipts of sessions may take a share of maxmemory, within bounds, and
-	// those of idempotency keys as much again. The least holds 250,000 writes in flight.
+	// those of idempotency keys as much again. The least holds 70,000 writes in flight.
 	receiptShare    = 16
-	minReceiptBytes = 16 << 20
+	minReceiptBytes = 4 << 20
 	maxReceiptBytes = 1 << 30
+	// A small node gives them a larger share, up to ampleReceiptBytes. Both kinds
+	// together still fit the memory that the default maxmemory leaves free.
+	smallReceiptShare = 8
+	ampleReceiptBytes = 16 << 20
 
 	// accountBytes and receiptBytes are what each occupies besides its text.
 	accountBytes = 224
@@ -26,7 +30,8 @@ const (
 )
 
 func (e *Engine) receiptLimit() int64 {
-	return min(max(e.budgets[0].limit.Load()/receiptShare, minReceiptBytes), maxReceiptBytes)
+	limit := e.budgets[0].limit.Load()
+	return min(max(limit/receiptShare, min(limit/smallReceiptShare, ampleReceiptBytes), minReceiptBytes), maxReceiptBytes)
 }
 
 // ReceiptMemory returns how many bytes the receipts of writes take.

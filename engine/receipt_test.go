@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -266,7 +267,7 @@ func TestReceiptsAreBounded(t *testing.T) {
 	o.expect(large, "getdel big", `"`)
 	o.expect(again(large), "getdel big", "-UNKNOWN")
 
-	const limit = 16 << 20
+	const limit = 64 << 20 / 8
 	key := engine.Ticket{Session: "first", Sequence: 1, Digest: 1}
 	o.expect(key, "incr n", "1")
 	for i := range 2000 {
@@ -283,6 +284,24 @@ func TestReceiptsAreBounded(t *testing.T) {
 	o.expect(o.ticket(2), "set k v", "+OK")
 	o.pass(engine.KeyRetention)
 	o.expect(key, "set k v", "+OK")
+}
+
+func TestFullCacheMakesRoomForReceipts(t *testing.T) {
+	const limit, size = 64 << 20, 1000
+	c := newCache(t, engine.AllKeysLFU)
+	c.limits.Shared = limit
+	c.Engine.SetLimits(c.limits)
+	for i := range limit / size {
+		set := c.Call(fmt.Sprintf("setrange %d %d x", i, size))
+		set.Ticket = &engine.Ticket{Session: strconv.Itoa(i), Sequence: 1, Digest: 1}
+		c.Client.Run(set, engine.Discard)
+		if c.do("setrange %d %d x", i, size); i%100 == 0 {
+			c.Engine.ChargeWaste(9 << 20) // This uses up what is not charged.
+		}
+	}
+	if data, receipts := c.Engine.UsedMemory(), c.Engine.ReceiptMemory(); receipts < limit/10 || data+receipts > limit {
+		t.Errorf("the data takes %d bytes, and the receipts %d", data, receipts)
+	}
 }
 
 func BenchmarkTicketedSet(b *testing.B) {
