@@ -13,7 +13,7 @@ func (n *Node) Ready() error {
 	if len(n.config.Upstream) == 0 {
 		return nil
 	}
-	if _, valid := n.upstream.Home().Lease(n.config.Clock()); !valid {
+	if !n.upstream.Home().Leased(n.config.Clock()) {
 		return errors.New("this edge has no lease from its upstream")
 	}
 	return nil

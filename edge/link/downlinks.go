@@ -200,17 +200,20 @@ func (all *Downlinks) grant(d *Downlink, received int64, now time.Time) {
 	}
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if v.fresh() && !d.Member() {
+	if v.partlyFresh() && !d.Member() {
 		d.extend(now)
 	}
 	d.spokeAt = now
 	d.box.Write(0, func(out engine.Reply) {
-		frame.Begin(out, "lease", received, 5)
+		frame.Begin(out, "lease", received, 5+2*int(engine.OneIf(v.lagging != nil)))
 		out.Int(int64(v.bound))
 		out.Int(int64(v.age))
 		out.Int(v.time.UnixNano())
 		out.Int(int64(mark.Term))
-		out.Int(mark.Time)
+		if out.Int(mark.Time); v.lagging != nil {
+			out.Int(int64(v.lead))
+			out.Bulk(v.lagging[:])
+		}
 	})
 }
 

@@ -168,7 +168,7 @@ func (u *Upstream) place(a *Asked, behind bool, now time.Time) bool {
 	case a.kind == Live && a.turns != nil && now.Sub(a.turns.first) > target.Bound(),
 		a.kind != Standing && turned && now.Sub(a.turns.first) > target.patience():
 		u.fail(a, a.turns.cause)
-	case behind || turned || !target.takes(), u.orphans[a] != nil && !target.fresh(now): // An answer before the lease would be refused as stale.
+	case behind || turned || !target.takes(), u.orphans[a] != nil && !target.Covers(a.slot, now): // An answer before the lease would be refused as stale.
 		target.use(now)
 		return false
 	default:

@@ -1,6 +1,11 @@
 package link
 
-import "time"
+import (
+	"time"
+
+	"github.com/brinkcache/brink/edge/cluster/topology"
+	"github.com/brinkcache/brink/engine"
+)
 
 // Clocks may show any time, but their rates are within 1% of true. A holder
 // therefore lengthens the time it has had a lease, and a grantor the lease, by driftPercent.
@@ -19,12 +24,23 @@ func Since(from, to time.Time) time.Duration {
 	return Lengthened(max(to.Sub(from), time.Duration(to.UnixNano()-from.UnixNano())))
 }
 
-// A view says how fresh a node's knowledge of the owner is.
+// A view says how fresh a node's knowledge of the owners is.
 type view struct {
 	bound time.Duration // the smallest max-staleness on the path
 	age   time.Duration // at most this long ago, it lacked no change
 	time  time.Time     // at or after the owner's
+
+	// Unless lagging is nil, only its slots are as old as age, and all others are younger by lead.
+	// So one owner that is out of reach does not cost the edges further down their whole lease.
+	lagging *slotSet
+	lead    time.Duration
 }
+
+// A slotSet has a bit for each slot.
+type slotSet [engine.Slots / 8]byte
+
+func (s *slotSet) has(slot engine.Slot) bool { return s[slot/8]&(1<<(slot%8)) != 0 }
+func (s *slotSet) add(slot engine.Slot)      { s[slot/8] |= 1 << (slot % 8) }
 
 // A lease is the upstream's view, as it was at some moment after the edge asked.
 type lease struct {
@@ -34,8 +50,60 @@ type lease struct {
 
 // at returns the edge's view.
 func (l *lease) at(now time.Time) view {
-	since := Since(l.asked, now)
-	return view{bound: l.bound, age: l.age + since, time: l.time.Add(since)}
+	v, since := l.view, Since(l.asked, now)
+	v.age, v.time = v.age+since, v.time.Add(since)
+	return v
 }
 
-func (v view) fresh() bool { return v.age < v.bound }
+// ageOf returns the age of one slot, or with Anywhere of all.
+func (v view) ageOf(slot engine.Slot) time.Duration {
+	if v.lagging == nil || slot == Anywhere || v.lagging.has(slot) {
+		return v.age
+	}
+	return v.age - v.lead
+}
+
+func (v view) fresh() bool                  { return v.age < v.bound }
+func (v view) partlyFresh() bool            { return v.age-v.lead < v.bound }
+func (v view) lags() bool                   { return v.age > v.bound/2 }
+func (v view) covers(slot engine.Slot) bool { return v.ageOf(slot) < v.bound }
+
+// loses reports whether it fails to cover a slot that an earlier view did.
+func (v view) loses(earlier view) bool {
+	switch {
+	case v.fresh() || !earlier.partlyFresh():
+		return false
+	case earlier.fresh() || !v.partlyFresh():
+		return true
+	}
+	for i, slots := range v.lagging {
+		if slots&^earlier.lagging[i] != 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// A sorter finds the slots that lag: those that have used up half their lease.
+type sorter struct {
+	bound   time.Duration
+	lagging slotSet
+	oldest  time.Duration // of the others
+	others  bool
+}
+
+func (s *sorter) note(slot engine.Slot, age time.Duration) {
+	if age > s.bound/2 {
+		s.lagging.add(slot)
+	} else {
+		s.oldest, s.others = max(s.oldest, age), true
+	}
+}
+
+func (s *sorter) noteAll(all []topology.Slots, v view) {
+	for _, slots := range all {
+		for slot := slots.First; slot < slots.End; slot++ {
+			s.note(slot, v.ageOf(slot))
+		}
+	}
+}

@@ -76,6 +76,12 @@ func (l *Uplink) takeLease(f *frame.Frame, now time.Time) error {
 	u, received := l.up, f.Int()
 	granted := view{bound: min(time.Duration(f.Int()), u.config.MaxStaleness), age: time.Duration(f.Int()), time: time.Unix(0, f.Int())}
 	mark := engine.Mark{Term: uint64(f.Int()), Time: f.Int()}
+	if f.More() {
+		granted.lead, granted.lagging = time.Duration(f.Int()), new(slotSet)
+		if copy(granted.lagging[:], f.Text()) != len(granted.lagging) {
+			return errBadSlots
+		}
+	}
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	switch {
@@ -84,11 +90,17 @@ func (l *Uplink) takeLease(f *frame.Frame, now time.Time) error {
 	case len(l.renewals) == 0 || f.Err() != nil:
 		return errors.New("a lease that was not asked for")
 	}
-	if l.vouches = granted.fresh(); l.vouches || !l.ready || !l.fresh(now) { // A refusal does not end the last lease.
+	if l.vouches = granted.partlyFresh(); l.vouches || !l.ready || !l.lease.Load().at(now).partlyFresh() { // A refusal does not end the last lease.
 		l.lease.Store(&lease{view: granted, asked: l.renewals[0]})
 	}
 	l.roundTrip, l.renewals = now.Sub(l.renewals[0]), l.renewals[1:]
-	l.leased, l.mark = l.leased || l.fresh(now), mark
+	if v := l.lease.Load().at(now); l.leased.loses(v) { // The new lease covers more.
+		if v.loses(l.leased) {
+			v.age = 0
+		}
+		l.leased = v
+	}
+	l.mark = mark
 	l.box.Acknowledge(received)
 	if !l.vouches && l != u.seed && slices.Contains(u.Table().owners, l) { // A new primary is about to have its own leases.
 		l.renewAt = now

@@ -200,7 +200,7 @@ func (u *Upstream) recall(a *Asked, mayHaveRun bool, cause error) {
 // failOrphans ends the Live requests whose last answer has outlived the lease that it came under.
 func (u *Upstream) failOrphans(now time.Time) {
 	for a, last := range u.orphans {
-		if !last.at(now).fresh() {
+		if !last.at(now).covers(a.slot) {
 			u.fail(a, errors.New("its new link has not answered in time"))
 		}
 	}
@@ -210,10 +210,26 @@ func (u *Upstream) failOrphans(now time.Time) {
 func (u *Upstream) view(now time.Time) view {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	v := u.Table().view(now)
-	for _, last := range u.orphans {
-		v.age = max(v.age, last.at(now).age)
+	t := u.Table()
+	v := t.view(now)
+	for a, last := range u.orphans {
+		v.age = max(v.age, last.at(now).ageOf(a.slot))
 	}
+	if !v.lags() || t.unsettled {
+		return v
+	}
+	home := u.Home().lease.Load().at(now)
+	s := &sorter{bound: v.bound, oldest: min(v.age, home.age-home.lead)} // Every slot is read with the users from home.
+	for _, l := range t.owners {
+		s.noteAll(t.slotsOf(l), l.lease.Load().at(now))
+	}
+	if !s.others {
+		return v
+	}
+	for a, last := range u.orphans {
+		s.note(a.slot, last.at(now).ageOf(a.slot))
+	}
+	v.lagging, v.lead = &s.lagging, v.age-s.oldest
 	return v
 }
 

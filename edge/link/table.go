@@ -53,6 +53,7 @@ func (t *Table) slotsOf(l *Uplink) []topology.Slots {
 // view is the stalest of the owners' views, with the latest of their times.
 func (t *Table) view(now time.Time) view {
 	worst := t.owners[0].lease.Load().at(now)
+	worst.lagging, worst.lead = nil, 0
 	for _, l := range t.owners[1:] {
 		v := l.lease.Load().at(now)
 		worst = view{bound: min(worst.bound, v.bound), age: max(worst.age, v.age), time: later(worst.time, v.time)}

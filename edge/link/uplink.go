@@ -59,7 +59,7 @@ type Uplink struct {
 	heardAt  time.Time
 	ready    bool // a renewal has been answered, so the chart and a mark have come
 	vouches  bool // the last answer gave a lease
-	leased   bool // as of the last tick, or the last lease since
+	leased   view // covers all that was covered at the last tick, or has been since
 	silent   bool // for readPatience
 	lapsed   bool // reads fail: the lease is over and the upstream is silent
 	expired  bool // requests fail: the link has been down too long
@@ -125,16 +125,27 @@ func (l *Uplink) shut() {
 	}
 	l.abandon()
 	l.open, l.stop, l.down, l.boot = false, nil, errNotConnected, ""
-	l.leased, l.silent, l.lapsed, l.expired = false, false, false, false
+	l.leased, l.silent, l.lapsed, l.expired = view{}, false, false, false
 }
 
 func (l *Uplink) fresh(now time.Time) bool { return l.lease.Load().at(now).fresh() }
 
-// Lease reports whether the copies of the link's slots may answer a read that arrived
+// Lease reports whether the copies of all the link's slots may answer a read that arrived
 // before now, and returns the owner's time, or a little later. Call it before reading them.
 func (l *Uplink) Lease(now time.Time) (ownerTime time.Time, valid bool) {
 	v := l.lease.Load().at(now)
 	return v.time, v.fresh() || l.up.config.ServeStale && l.Lapsed() != nil
+}
+
+// Covers is Lease for one slot. It can differ below another edge, whose lease may leave some slots out.
+func (l *Uplink) Covers(slot engine.Slot, now time.Time) bool {
+	return l.lease.Load().at(now).covers(slot)
+}
+
+// Leased reports whether it covers any.
+func (l *Uplink) Leased(now time.Time) bool {
+	_, valid := l.Lease(now)
+	return valid || l.lease.Load().at(now).partlyFresh()
 }
 
 // Bound returns the smallest max-staleness on the path to the owner.
@@ -152,7 +163,7 @@ func (l *Uplink) Lapsed() error {
 
 // Stale returns the STALE error if what an edge now hears of a slot may be older than max-staleness.
 func (u *Upstream) Stale(slot engine.Slot) error {
-	if l := u.Table().Owner(slot); l == nil || u.member() || u.config.ServeStale || l.fresh(u.config.Clock()) {
+	if l := u.Table().Owner(slot); l == nil || u.member() || u.config.ServeStale || l.Covers(slot, u.config.Clock()) {
 		return nil
 	}
 	return u.refusal(Read, errors.New("its lease is not being renewed in time"))
@@ -265,7 +276,7 @@ func (l *Uplink) tick(now time.Time) time.Duration {
 	silence, wasLapsed := now.Sub(l.heardAt), l.lapsed
 	l.silent = silence > readPatience
 	if l == u.seed {
-		l.lapsed = l.lapsed || !v.fresh() && l.silent
+		l.lapsed = l.lapsed || !v.partlyFresh() && l.silent
 		l.expired = l.down != nil && now.Sub(l.downAt) > resumePatience
 	} else {
 		l.lapsed = l.lapsed || !v.fresh() && silence > failoverPatience
@@ -277,12 +288,16 @@ func (l *Uplink) tick(now time.Time) time.Duration {
 	if l.lapsed || l.expired {
 		l.endFetches(func(Name) bool { return true })
 	}
-	if t := u.Table(); (l.lapsed && !wasLapsed || l.leased && !v.fresh()) && !u.config.ServeStale && slices.Contains(t.owners, l) {
+	if t := u.Table(); (l.lapsed && !wasLapsed || v.loses(l.leased)) && !u.config.ServeStale && slices.Contains(t.owners, l) {
 		err := u.refusal(Read, l.trouble())
-		u.due = append(u.due, func() { u.config.OnLapse(func(slot engine.Slot) bool { return t.Owner(slot) == l }, err) })
+		lost := func(slot engine.Slot) bool { return t.Owner(slot) == l && !v.covers(slot) }
+		u.due = append(u.due, func() { u.config.OnLapse(lost, err) })
 	}
-	if l.leased = v.fresh(); l.leased {
+	switch l.leased = v; {
+	case v.fresh():
 		return min(v.bound/renewalsPerLease, v.bound-v.age)
+	case v.partlyFresh():
+		return min(v.bound/renewalsPerLease, v.bound-v.age+v.lead)
 	}
 	return v.bound / renewalsPerLease
 }

@@ -130,16 +130,18 @@ func (u *Upstream) linkTo(url string) *Uplink {
 	return u.newLink([]string{url})
 }
 
-// chooseHome stays with an owner while that has a lease. Edges choose at random, to share the load.
+// chooseHome stays with an owner until that lags, and then takes one that does not, or at least has a lease.
+// Edges choose at random, to share the load.
 func (u *Upstream) chooseHome(now time.Time) (changed bool) {
 	owners, home := u.Table().owners, u.Home()
 	stays := slices.Contains(owners, home)
-	if stays && (home.fresh(now) || !home.open) {
+	if stays && (!home.lease.Load().at(now).lags() || !home.open) {
 		return false
 	}
-	first := rand.IntN(len(owners))
+	first, lost := rand.IntN(len(owners)), !stays || !home.fresh(now)
 	for i := range owners {
-		if l := owners[(first+i)%len(owners)]; l.fresh(now) {
+		l := owners[(first+i)%len(owners)]
+		if v := l.lease.Load().at(now); !v.lags() || lost && v.fresh() {
 			u.home.Store(l)
 			return true
 		}

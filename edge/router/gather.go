@@ -3,6 +3,7 @@ package router
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/brinkcache/brink/edge/link"
 	"github.com/brinkcache/brink/engine"
@@ -39,6 +40,7 @@ const maxRounds = 16
 const (
 	errRestless engine.Error = "TRYAGAIN the command could not cover the whole cluster, because slots kept moving"
 	errNoResend engine.Error = "UNKNOWN the command may or may not have been applied: it spans the cluster, so it has no receipt"
+	errNoKey    engine.Error = "ERR a flush spans the cluster, so an Idempotency-Key cannot make it run once: send it without one"
 )
 
 // A gather runs a command in parts, at the owners of a cluster, and makes one reply of theirs.
@@ -47,6 +49,7 @@ type gather struct {
 	span    span
 
 	rounds     int
+	applied    bool // some of it has changed the data
 	table      *link.Table
 	generation int64
 	parts      []*part
@@ -77,6 +80,8 @@ func (g *gather) start() {
 		g.splitKeys(call.Args)
 	case p.Ticket != nil && p.Ticket.Resend:
 		(*answerer)(&p.request).Fail(errNoResend)
+	case p.Ticket != nil && p.Ticket.Digest != 0 && call.Spec.Flags&engine.Write != 0:
+		(*answerer)(&p.request).Refuse(errNoKey)
 	case call.Spec.Name == "scan":
 		g.startScan(call.Args)
 	default:
@@ -111,7 +116,7 @@ func (g *gather) splitKeys(args [][]byte) {
 			q = g.add(slot, args[:1:1])
 			if bySlot[slot] = q; g.pending.Ticket != nil {
 				q.Ticket = new(*g.pending.Ticket)
-				q.Ticket.Session += "/" + strconv.Itoa(len(g.parts))
+				q.Ticket.Session += "\n" + strconv.Itoa(len(g.parts)) // No client's own key has a line break.
 			}
 		}
 		q.Calls[0].Args, q.keys = append(q.Calls[0].Args, args[at]), append(q.keys, at)
@@ -139,11 +144,15 @@ func (g *gather) finish() bool {
 		return true
 	}
 	if p.err = g.failure(); p.err == nil && g.outdated() {
+		g.applied = g.table.Chart != nil && p.Calls[0].Spec.Flags&engine.Write != 0
 		if p.err = errRestless; g.rounds < maxRounds {
 			p.err = nil
 			g.start()
 			return p.gather == nil || g.finish()
 		}
+	}
+	if p.err != nil && g.applied {
+		p.err = engine.Errorf("UNKNOWN the command was applied to some slots, and for others got %v", p.err)
 	}
 	if p.err == nil {
 		g.merge(&p.reply)
@@ -173,12 +182,13 @@ func (g *gather) failure() error {
 	}
 	answered, spec := slices.IndexFunc(g.parts, func(q *part) bool { return q.err == nil }), g.pending.Calls[0].Spec
 	switch {
-	case answered < 0:
+	case answered < 0: // One that may have run outweighs those that did not.
+		failed = max(failed, slices.IndexFunc(g.parts, func(q *part) bool { return strings.HasPrefix(q.err.Error(), "UNKNOWN") }))
 	case slices.Contains([]string{"script|show", "script|kill", "function|kill"}, spec.Name): // One owner's answer is enough.
 		g.parts = g.parts[answered : answered+1]
 		return nil
 	case spec.Flags&engine.Write != 0:
-		return engine.Errorf("UNKNOWN the command was applied to some slots, and for others got %v", g.parts[failed].err)
+		g.applied = true
 	}
 	return g.parts[failed].err
 }

@@ -110,6 +110,8 @@ func (p *Pending) Answer(out engine.Reply) bool {
 		p.recycle()
 	case frame.Unblocked(p.err.Error()):
 		out.Error("TRYAGAIN the command took nothing: its wait was cut short at the upstream, as when the link breaks")
+	case p.Crossed && p.err.Error() == string(engine.ErrCrossSlot):
+		out.Error(explainCrossing(p.Calls))
 	default:
 		out.Error(p.err.Error())
 	}

@@ -191,8 +191,12 @@ func (r *Router) follow(calls []engine.Call, multi, stays bool) *Pending {
 func (r *Router) lease(calls []engine.Call, multi bool) (slot engine.Slot, ownerTime time.Time, valid bool) {
 	t := r.shared.upstream.Table()
 	if !t.Cluster() {
-		ownerTime, valid = r.leaseFrom(t.Owner(0))
-		return link.Anywhere, ownerTime, valid
+		owner := t.Owner(0)
+		if ownerTime, valid = r.leaseFrom(owner); valid || owner == nil {
+			return link.Anywhere, ownerTime, valid
+		}
+		slot, crossed := r.slotOf(calls)
+		return slot, ownerTime, !crossed && owner.Covers(slot, r.now)
 	}
 	switch slot, crossed := r.slotOf(calls); {
 	case crossed && (multi || spanOf(calls[0].Spec) != eachKey): // The owner says what becomes of it.

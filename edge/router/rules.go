@@ -1,6 +1,7 @@
 package router
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -151,6 +152,21 @@ func (r *Router) slotOf(calls []engine.Call) (slot engine.Slot, crossed bool) {
 		}
 	}
 	return slot, false
+}
+
+// explainCrossing names the remedy, because the clients of these doors know nothing of slots.
+func explainCrossing(calls []engine.Call) string {
+	var first []byte
+	for _, call := range calls {
+		for _, at := range call.Spec.KeyPositions(nil, call.Args) {
+			if key := call.Args[at]; len(first) == 0 {
+				first = key
+			} else if len(key) > 0 && engine.SlotOf(key) != engine.SlotOf(first) {
+				return fmt.Sprintf("%s: in a cluster, %s and %s need the same {tag} in their names", engine.ErrCrossSlot, engine.Quote(first), engine.Quote(key))
+			}
+		}
+	}
+	return string(engine.ErrCrossSlot)
 }
 
 // kindOf says whether a command can be sent again.

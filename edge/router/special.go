@@ -123,7 +123,7 @@ func (r *Router) tryScript(call *engine.Call, slot engine.Slot, ownerTime time.T
 	if holding := r.client.RunHeld([]engine.Call{*call}, false, ownerTime, nil, r.onMiss); holding != engine.Held {
 		return holding
 	}
-	if call.Spec.Name == "fcall_ro" && !r.holdsFunctions() {
+	if call.Spec.Name == "fcall_ro" && (slot != link.Anywhere || !r.holdsFunctions()) { // One slot's lease does not cover them.
 		return engine.Withheld
 	}
 	t := &trial{Tape: engine.Tape{Version: out.Protocol()}, router: r, ownerTime: ownerTime, slot: slot}

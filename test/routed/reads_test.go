@@ -2,6 +2,7 @@ package routed
 
 import (
 	"fmt"
+	"iter"
 	"net/http"
 	"slices"
 	"strconv"
@@ -47,12 +48,26 @@ func TestCutOffOwnersCopiesEndWithItsOwnLease(t *testing.T) {
 	c := startCluster(t, clustertest.Options{Groups: 3, Settings: host.Settings{"max-staleness": bound.String()}})
 	edge := startEdge(t, c.Nodes[0].URL)
 	cut := c.Primary(slotOf(high))
-	readers := []door{overRESP(t, edge), overRESP(t, startEdge(t, edge.WebSocketURL()))}
+	far := startEdge(t, edge.WebSocketURL())
+	farthest := startEdge(t, far.WebSocketURL())
+	readers := []door{overRESP(t, edge), overRESP(t, far), overRESP(t, farthest)}
 	readers[0].pipeline("set "+low+" v", "set "+high+" old")
 	for _, d := range readers {
 		d.expect("mget "+low+" "+high, "[v old]")
 	}
-	hold(t, edge, high, "old")
+	hold(t, farthest, high, "old")
+	watcher := dialSocket(t, farthest)
+	watch := func(key, want string) func() string {
+		next, stop := iter.Pull(watcher.Watch(t.Context(), "get", key))
+		t.Cleanup(stop)
+		shown := func() string {
+			value, _ := next()
+			return showValue(value)
+		}
+		eventually(t, "the watch of "+key+" starts", func() bool { return shown() == want })
+		return shown
+	}
+	nextHigh := watch(high, "old")
 	cut.Proxy.BlackHole()
 	embedded(t, cut.Node).expect("set "+high+" new", "OK")
 	time.Sleep(bound)
@@ -61,7 +76,16 @@ func TestCutOffOwnersCopiesEndWithItsOwnLease(t *testing.T) {
 		d.expect("mget "+low+" "+high, "-STALE...")
 		d.expect("get "+low, "v")
 	}
-	hold(t, edge, low, "v")
+	if got := nextHigh(); !matches(got, "-STALE...") {
+		t.Errorf("the watch in the lost slot got %s", got)
+	}
+
+	// The other owners' slots keep their lease all the way down.
+	hold(t, farthest, low, "v")
+	watch(low, "v")
+	if err := farthest.Ready(); err != nil {
+		t.Error(err)
+	}
 }
 
 func TestReadsWaitOutAFailoverWithinTheBound(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/runtime/host"
 	"github.com/brinkcache/brink/test/clustertest"
 	"github.com/brinkcache/brink/test/proxy"
@@ -204,6 +205,36 @@ func TestIdempotencyKeyHoldsAtEveryNodeAfterAMove(t *testing.T) {
 			t.Fatalf("send %d got %s", i, got)
 		}
 		c.MoveTo(slotsOf(low), c.Nodes[(i+1)%2])
+	}
+}
+
+func TestIdempotencyKeyAcrossSlots(t *testing.T) {
+	c := startCluster(t, clustertest.Options{Groups: 2})
+	plain := embedded(t, c.Nodes[0].Node)
+	under := func(key string) door { return overREST(t, c.Nodes[0].Node, http.Header{"Idempotency-Key": {key}}) }
+	plain.expect("set "+low+" v", "OK")
+	under("wipe").expect("flushall", "-ERR a flush spans the cluster...") // A retry would wipe what was written since.
+	under("order/1").expect("incr "+low+"n", "1")
+	under("order").expect("del "+low+" "+high, "1")
+}
+
+func TestScriptAcrossSlotsIsToldOfTags(t *testing.T) {
+	c := startCluster(t, clustertest.Options{Groups: 2})
+	for _, d := range allDoors(t, c.Nodes[0], c.Nodes[1]) {
+		d.expect("eval return·1 2 ann:7 ann:6", "-"+string(engine.ErrCrossSlot)+": in a cluster, 'ann:7' and 'ann:6' need the same {tag} in their names")
+	}
+}
+
+func TestWriteAcrossSlotsThatMayHaveRunIsUnknown(t *testing.T) {
+	c := startCluster(t, clustertest.Options{Groups: 3})
+	d, direct := overRESP(t, startEdge(t, c.Nodes[0].URL)), embedded(t, c.Primary(slotOf(high)).Node)
+	d.expect("set "+high+" v", "OK")
+	c.Primary(slotOf(low)).Stop()
+	d.await("get "+low, "-STALE...")
+	c.Primary(slotOf(high)).Proxy.LoseReplies()
+	got := d.do("del " + low + " " + high)
+	if direct.expect("get "+high, "<nil>"); !matches(got, "-UNKNOWN...") {
+		t.Errorf("a DEL that has deleted a key got %s", got)
 	}
 }
 
