@@ -69,17 +69,18 @@ func backOff(failures int) time.Duration {
 
 // Run keeps a socket open until ctx is done. It stays with a URL while that works.
 func (d *Dialer) Run(ctx context.Context) {
-	var reported string
+	reported := map[string]string{} // by address
 	for choice, failures := 0, 0; ctx.Err() == nil; failures++ {
 		address := endpoint(d.URLs[choice%len(d.URLs)])
 		var linkedAt time.Time
 		err := d.converse(ctx, address, func() {
-			linkedAt, reported = time.Now(), ""
+			linkedAt = time.Now()
+			clear(reported)
 			d.Log.Info("linked to the upstream", "url", address)
 		})
 		d.End.Lost(err, time.Now())
-		if ctx.Err() == nil && err.Error() != reported {
-			reported = err.Error()
+		if ctx.Err() == nil && err.Error() != reported[address] {
+			reported[address] = err.Error()
 			d.Log.Warn("no link to the upstream", "url", address, "cause", err)
 		}
 		if linkedAt.IsZero() {

@@ -5,7 +5,17 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/brinkcache/brink/engine"
 )
+
+func TestNodeThatCannotServeIsNoBadRequest(t *testing.T) {
+	for message, want := range map[engine.Error]int{"STALE x": 503, "CLUSTERDOWN x": 503, "CROSSSLOT x": 400} {
+		if got := statusOf(message); got != want {
+			t.Errorf("%s has the status %d", message, got)
+		}
+	}
+}
 
 func TestALongBodyArrivesWhole(t *testing.T) {
 	const count = 40

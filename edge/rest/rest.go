@@ -79,7 +79,7 @@ func statusOf(err error) int {
 		return r.status
 	}
 	switch command.Code(err) {
-	case "STALE", "TRYAGAIN", "UNKNOWN":
+	case "STALE", "TRYAGAIN", "CLUSTERDOWN", "UNKNOWN":
 		return http.StatusServiceUnavailable
 	case "WRONGPASS": // The token has expired since it was admitted.
 		return http.StatusUnauthorized
