@@ -13,6 +13,7 @@ package engine
 
 import (
 	"hash/maphash"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -52,6 +53,7 @@ type Engine struct {
 	arrivals atomic.Int64 // numbers the waiters
 
 	spareHandles sync.Pool
+	parallel     bool // clients may run on several cores at once
 
 	awaited, awaitedOrGone atomic.Int64
 
@@ -72,7 +74,7 @@ func New(config Config) *Engine {
 	for i := range e.spaces {
 		e.spaces[i].index = i
 	}
-	e.log.engine = e
+	e.log.engine, e.parallel = e, runtime.GOMAXPROCS(0) > 1
 	e.SetStreamBlockEntries(DefaultStreamBlockEntries)
 	e.log.moveReleasePoint()
 	e.makeBudgets(config.Apart)

@@ -1,6 +1,10 @@
 package engine
 
-import "github.com/brinkcache/brink/engine/internal/slab"
+import (
+	"math/bits"
+
+	"github.com/brinkcache/brink/engine/internal/slab"
+)
 
 // PrefetchWindow keeps a core as busy with cache misses as it can be.
 const PrefetchWindow = 32
@@ -30,7 +34,7 @@ func (g *glimpse) holds(s *store) bool { return s == g.store && s.heap.Frees() =
 func (c *Client) Prefetch(calls []Call) { c.prefetchIn(c.tx.space, calls) }
 
 func (c *Client) prefetchIn(space *Space, calls []Call) {
-	var w window
+	w := window{space: space, brief: c.tx.engine.parallel}
 	members := false
 	calls = calls[:min(len(calls), PrefetchWindow)]
 	for i := range calls {
@@ -45,8 +49,9 @@ func (c *Client) prefetchIn(space *Space, calls []Call) {
 		}
 	}
 	if c.touched = w.load(); members && w.boxes {
-		c.touched += prefetchMembers(space, calls)
+		c.touched += w.loadMembers(calls)
 	}
+	w.unlock()
 }
 
 // prefetchPlanned is Prefetch for the keys of one transaction, whose locks it has just taken.
@@ -55,7 +60,7 @@ func (tx *Tx) prefetchPlanned() {
 	if tx.handles.open < fewest {
 		return
 	}
-	w := window{locked: true}
+	w := window{held: allShards}
 	for _, k := range tx.handles.all[:tx.handles.open] {
 		if k.shard.keys.Load() >= minPrefetchKeys {
 			if w.add(k.shard, &k.whereabouts); w.count == PrefetchWindow {
@@ -66,16 +71,18 @@ func (tx *Tx) prefetchPlanned() {
 	tx.client.touched += w.load()
 }
 
-// A window is keys to be loaded together. It finds an address under its shard's
-// lock, but loads it after: a lock held through the misses would stall other cores.
+// A window is keys to be loaded together.
 type window struct {
 	count  int
 	shards [PrefetchWindow]*shard
 	keys   [PrefetchWindow]*whereabouts
 
-	locked  bool // all its shards are, by its caller
-	visited *shard
-	boxes   bool // some of its stores have large values
+	space *Space
+	held  uint64 // a bit for each shard that is locked
+	// brief finds an address under its shard's lock, but loads it after. That takes
+	// more locking, but locks held through the misses would stall the other cores.
+	brief bool
+	boxes bool // some of its stores have large values
 }
 
 func (w *window) add(s *shard, key *whereabouts) {
@@ -83,21 +90,26 @@ func (w *window) add(s *shard, key *whereabouts) {
 	w.count++
 }
 
-// visit returns a shard's store, locked until the next visit or leave, or nil if it is busy or empty.
-func (w *window) visit(s *shard) *store {
-	if !w.locked && s != w.visited {
+// visit locks a slot's shard and returns its store, or nil if it is busy or empty.
+func (w *window) visit(s *shard, slot Slot) *store {
+	if bit := uint64(1) << slot.shard(); w.held&bit == 0 {
 		if w.leave(); !s.mu.TryLock() {
 			return nil
 		}
-		w.visited = s
+		w.held |= bit
 	}
 	return s.store
 }
 
 func (w *window) leave() {
-	if w.visited != nil {
-		w.visited.mu.Unlock()
-		w.visited = nil
+	if w.brief {
+		w.unlock()
+	}
+}
+
+func (w *window) unlock() {
+	for ; w.held != 0; w.held &= w.held - 1 {
+		w.space.shards[bits.TrailingZeros64(w.held)%shardCount].mu.Unlock()
 	}
 }
 
@@ -111,7 +123,7 @@ func (w *window) load() (touched uint32) {
 	var homes [PrefetchWindow]*uint32
 	count := 0
 	for i, key := range keys {
-		if s := w.visit(w.shards[i]); s != nil {
+		if s := w.visit(w.shards[i], key.slot); s != nil {
 			if homes[count] = s.table(key.slot).Home(key.hash); homes[count] != nil {
 				count++
 			}
@@ -122,7 +134,7 @@ func (w *window) load() (touched uint32) {
 	var entries [PrefetchWindow]entry
 	count = 0
 	for i, key := range keys {
-		s := w.visit(w.shards[i])
+		s := w.visit(w.shards[i], key.slot)
 		if s == nil {
 			continue
 		}

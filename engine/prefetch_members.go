@@ -1,10 +1,6 @@
 package engine
 
-import (
-	"math/bits"
-
-	"github.com/brinkcache/brink/engine/internal/dict"
-)
+import "github.com/brinkcache/brink/engine/internal/dict"
 
 // An Indexed Object finds its members through a dict, which Prefetch can warm.
 type Indexed interface {
@@ -19,25 +15,21 @@ func (s *shard) worthPrefetching(spec *Spec) bool {
 	return s.keys.Load() >= minPrefetchKeys || spec.Member != 0 && s.bytes.Load() >= minPrefetchBytes
 }
 
-// prefetchMembers does for the members that calls name what Prefetch has done
+// loadMembers does for the members that calls name what load has done
 // for their keys.
-func prefetchMembers(space *Space, calls []Call) (touched uint32) {
+func (w *window) loadMembers(calls []Call) (touched uint32) {
 	var (
 		dicts  [PrefetchWindow]*dict.Dict
 		hashes [PrefetchWindow]uint64
 		count  int
-		locked uint64
 	)
+	w.brief = false // A dict is read under its lock throughout.
 	for i := range calls {
 		call, g := &calls[i], &calls[i].glimpse
 		if g.store == nil || call.Spec.Member == 0 || call.Spec.Member >= len(call.Args) {
 			continue
 		}
-		shard, bit := &space.shards[call.slot.shard()], uint64(1)<<call.slot.shard()
-		if locked&bit == 0 && !shard.mu.TryLock() {
-			continue
-		}
-		if locked |= bit; !g.holds(shard.store) || !g.entry.boxed() {
+		if !g.holds(w.visit(&w.space.shards[call.slot.shard()], call.slot)) || !g.entry.boxed() {
 			continue
 		}
 		if object, ok := g.store.boxes[g.entry.box()].object.(Indexed); ok {
@@ -55,9 +47,6 @@ func prefetchMembers(space *Space, calls []Call) (touched uint32) {
 	}
 	for i, d := range dicts[:count] {
 		touched += d.TouchRecord(guesses[i])
-	}
-	for ; locked != 0; locked &= locked - 1 {
-		space.shards[bits.TrailingZeros64(locked)%shardCount].mu.Unlock()
 	}
 	return touched
 }

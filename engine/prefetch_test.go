@@ -2,7 +2,9 @@ package engine_test
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/brinkcache/brink/engine"
@@ -31,5 +33,32 @@ func TestPrefetchedCallsSeeLaterChanges(t *testing.T) {
 		out := resp.Writer{RESP3: true}
 		h.Client.Run(&calls[0], &out)
 		expect(t, "after "+between, enginetest.Decode(t, out.Buffer).String(), want)
+	}
+}
+
+func TestPrefetchBesideAWriter(t *testing.T) {
+	for _, cores := range []int{1, 2} {
+		before := runtime.GOMAXPROCS(cores)
+		h := enginetest.New(t)
+		runtime.GOMAXPROCS(before)
+		run(t, h, h.Client, "mset"+numbered(" k%d old", 0, 5000))
+		run(t, h, h.Client, "sadd large"+numbered(" m%d", 0, 5000))
+		writes := []*engine.Call{h.Call("mset" + numbered(" k%d new", 1, 20)), h.Call("mset" + numbered(" k%d "+strings.Repeat("v", 3000), 1, 20))}
+		var writer sync.WaitGroup
+		writer.Go(func() {
+			c := h.Engine.NewClient(nil)
+			for i := range 600 {
+				c.Run(writes[i/3%2], engine.Discard)
+			}
+		})
+		for range 300 {
+			calls := []engine.Call{*h.Call("get k1"), *h.Call("sismember large m7"), *h.Call("get k2"), *h.Call("get k0")}
+			h.Client.Prefetch(calls)
+			var out resp.Writer
+			h.Client.Run(&calls[1], &out)
+			h.Client.Run(&calls[3], &out)
+			expect(t, "replies", string(out.Buffer), ":1\r\n$3\r\nold\r\n")
+		}
+		writer.Wait()
 	}
 }
