@@ -27,7 +27,7 @@ func scaleTable() table {
 
 // tailLatency offers both servers the same steady load of reads and writes, in alternating rounds.
 func tailLatency(o options, _ string) error {
-	const keys, rate = 10 * million, 40_000
+	const keys, rate = 10 * million, 80_000 // valkey-benchmark paces each pair of commands as one.
 	return withStorage(o, func(st *storage) error {
 		var servers []subject
 		for _, name := range contenders[:2] {
@@ -43,7 +43,7 @@ func tailLatency(o options, _ string) error {
 		tails := make([][]float64, len(servers))
 		for range o.rounds {
 			for i, s := range servers {
-				report, err := s.benchmark(rate, keys, 1, strings.Fields("--precision 3 --rps "+strconv.Itoa(rate)+" -- get key:__rand_int__ ; "+setRandom)...)
+				report, err := s.benchmark(rate, keys, 1, strings.Fields("--precision 3 --rps "+strconv.Itoa(rate/2)+" -- get key:__rand_int__ ; "+setRandom)...)
 				if err != nil {
 					return err
 				}
