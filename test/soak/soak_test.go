@@ -18,6 +18,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9"
 	"go.uber.org/goleak"
 
 	"github.com/brinkcache/brink/edge/cluster"
@@ -33,7 +34,7 @@ const (
 	visitors = 6
 	// roundLength of visits follow each fault.
 	roundLength = time.Second
-	// warmUp fills what is bounded by time or count: receipts, sessions that may resume, backlogs and compiled scripts.
+	// warmUp fills what is bounded by time or count: receipts, sessions that may resume, backlogs and the edge's copies.
 	warmUp = 10 * time.Minute
 )
 
@@ -66,11 +67,14 @@ func TestNothingLeaks(t *testing.T) {
 	c := clustertest.Start(t, clustertest.Options{
 		Groups: 2, Replicas: 1, Store: true, Settings: host.Settings{"repl-backlog-size": "1mb", "auto-aof-rewrite-min-size": "8mb"},
 	})
-	edge, err := host.Embed(host.Settings{"port": "0", "http-port": "0", "token": clustertest.Token, "upstream": c.URLs[0] + "," + c.URLs[1], "maxmemory": "8mb"}, nil)
+	edge, err := host.Embed(host.Settings{"port": "0", "http-port": "0", "token": clustertest.Token, "upstream": c.URLs[0] + "," + c.URLs[1], "maxmemory": "1mb"}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer edge.Close()
+	if *length > 0 {
+		fillScriptCaches(t, c.Nodes[:3])
+	}
 
 	var (
 		samples  []sample
@@ -105,6 +109,20 @@ func TestNothingLeaks(t *testing.T) {
 		if err := growth(slices.DeleteFunc(samples, func(s sample) bool { return s.at < warmUp })); err != nil {
 			t.Error(err)
 		}
+	}
+}
+
+// fillScriptCaches brings them to their bound, which the visits' new scripts would take the whole run to reach.
+func fillScriptCaches(t *testing.T, nodes []*clustertest.Node) {
+	const compiledScripts = 2000
+	for _, n := range nodes {
+		conn := redis.NewClient(&redis.Options{Addr: n.Addr(), Password: clustertest.Token})
+		for range compiledScripts {
+			if err := conn.Eval(t.Context(), "return '"+newName()+"'", nil).Err(); err != nil {
+				t.Fatal(err)
+			}
+		}
+		_ = conn.Close()
 	}
 }
 

@@ -19,7 +19,7 @@ import (
 )
 
 // keys bounds the data, so that whatever else grows is a leak. Other names are never used twice.
-const keys = 2000
+const keys = 200
 
 func anyKey(kind string) string { return fmt.Sprint(kind, ":", rand.N(keys)) }
 func newName() string           { return fmt.Sprint("once:", rand.Uint64()) }
