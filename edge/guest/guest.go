@@ -68,7 +68,7 @@ type Node struct {
 	Clock func() time.Time
 	Log   *slog.Logger
 
-	spareRequests sync.Pool
+	spareRequests, spareTasks, spareFetches sync.Pool
 }
 
 // A Host is the node behind the door.

@@ -65,37 +65,6 @@ func (l *lane) flush() error {
 // blocked reports whether the oldest unanswered command waits for a key.
 func (l *lane) blocked() bool { return !l.session.Answered() && !l.session.Owes() }
 
-// A queue is first in, first out. It lets go of a large array once it is empty.
-type queue[T any] struct {
-	items []T
-	next  int
-}
-
-// keptItems is a pipeline of the usual depth.
-const keptItems = 128
-
-func (q *queue[T]) all() []T { return q.items[q.next:] }
-func (q *queue[T]) len() int { return len(q.items) - q.next }
-func (q *queue[T]) head() *T { return &q.items[q.next] }
-
-func (q *queue[T]) push(item T) {
-	if q.next > 0 && len(q.items) == cap(q.items) && 2*q.next >= len(q.items) {
-		kept := copy(q.items, q.all())
-		clear(q.items[kept:])
-		q.items, q.next = q.items[:kept], 0
-	}
-	q.items = append(q.items, item)
-}
-
-func (q *queue[T]) pop() {
-	clear(q.items[q.next : q.next+1])
-	if q.next++; q.len() == 0 {
-		if q.items, q.next = q.items[:0], 0; cap(q.items) > keptItems {
-			q.items = nil
-		}
-	}
-}
-
 // An arena hands out the argument lists of one message from few allocations.
 type arena [][]byte
 

@@ -62,7 +62,7 @@ func (p *peer) run(f *frame.Frame, multi bool, args *arena) error {
 	l := p.lanes[o.Lane]
 	if l == nil {
 		l = &edgeLane{lane: lane{visit: &visit{Line: p.Line, node: p.node, box: p.box}}, number: o.Lane}
-		l.peer, l.advance, p.lanes[o.Lane] = p, l.work, l
+		l.peer, l.advance, l.jobs.spares, p.lanes[o.Lane] = p, l.work, &p.node.spareTasks, l
 	}
 	if !multi {
 		l.give(task{Order: o, args: commands[0]})

@@ -13,11 +13,10 @@ type worker[T any] struct {
 	peer *peer
 	// advance takes from jobs what it can do without waiting for another node or for room.
 	advance func()
-	jobs    queue[T] // belongs to advance
+	jobs    queue[T] // belongs to advance, but for its spares
 
 	// The lock of the peer's crew guards these.
 	inbox            []T
-	batch            int // how many came last, as pipelines tend to repeat
 	stirred, running bool
 }
 
@@ -35,7 +34,7 @@ func (w *worker[T]) give(job T) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if w.inbox == nil {
-		w.inbox = make([]T, 0, w.batch)
+		w.inbox = w.jobs.borrow()
 	}
 	w.inbox = append(w.inbox, job)
 	w.stirLocked()
@@ -61,13 +60,14 @@ func (w *worker[T]) run() {
 	c.mu.Lock()
 	for w.running = true; w.stirred && !c.closed; c.mu.Lock() {
 		w.stirred = false
-		if w.batch = len(w.inbox); w.jobs.len() == 0 {
-			w.jobs, w.inbox = queue[T]{items: w.inbox}, w.jobs.items
+		if w.jobs.len() == 0 {
+			w.jobs.items, w.inbox = w.inbox, w.jobs.items
 		} else {
 			for _, job := range w.inbox {
 				w.jobs.push(job)
 			}
-			w.inbox = nil
+			clear(w.inbox)
+			w.inbox = w.jobs.emptied(w.inbox)
 		}
 		c.mu.Unlock()
 		w.advance()
@@ -120,7 +120,7 @@ func (p *peer) fetch(job fetch) {
 	place := &p.fetchers[job.name.Slot()/(engine.Slots/fetchers)]
 	if *place == nil {
 		f := &fetcher{}
-		f.peer, f.advance, *place = p, f.answer, f
+		f.peer, f.advance, f.jobs.spares, *place = p, f.answer, &p.node.spareFetches, f
 	}
 	(*place).give(job)
 }

@@ -46,6 +46,8 @@ type Outbox struct {
 	unsent int   // bytes in all others
 	closed bool
 	spares spares
+	// expected is about the last message's size. A busy link's next will be alike, though its first frame is small.
+	expected int
 
 	wake   func()
 	awake  bool // the sender will call Take again unasked
@@ -120,7 +122,8 @@ func (o *Outbox) put(frames []byte, needs engine.Position) {
 		o.seal()
 	}
 	if o.tail.Frames == nil {
-		o.tail.Frames = o.spares.take(len(frames))
+		room := max(len(frames), o.expected)
+		o.tail.Frames = slices.Grow(o.spares.take(room), room)
 	}
 	if cap(o.tail.Frames)-len(o.tail.Frames) < len(frames) { // append grows a long message by too little, and leaves five times its size in garbage.
 		o.tail.Frames = slices.Grow(o.tail.Frames, max(len(frames), min(len(o.tail.Frames), crowdedBytes)))
@@ -139,6 +142,7 @@ func (o *Outbox) rouse() {
 
 func (o *Outbox) seal() {
 	if len(o.tail.Frames) > 0 {
+		o.expected = min(len(o.tail.Frames), 2*ampleBytes)
 		o.sealed, o.tail = append(o.sealed, o.tail), Message{}
 	}
 }

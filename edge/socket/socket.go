@@ -45,15 +45,16 @@ type Socket struct {
 	// OnBytes, if set on a socket that was dialled, is called whenever bytes have arrived.
 	OnBytes func()
 
-	ws      *websocket.Conn
-	conn    net.Conn
-	wire    *wire         // nil if it was dialled
-	library *bufio.Reader // between that and ws
-	ctx     context.Context
-	cancel  context.CancelFunc
-	spare   []byte // for the next message
-	senders sync.WaitGroup
-	sending sync.Mutex
+	ws       *websocket.Conn
+	conn     net.Conn
+	wire     *wire         // nil if it was dialled
+	library  *bufio.Reader // between that and ws
+	ctx      context.Context
+	cancel   context.CancelFunc
+	spare    []byte // for the next message
+	expected int    // about the last message's size, because a busy link's are alike
+	senders  sync.WaitGroup
+	sending  sync.Mutex
 	// uploadUntil is when the message being sent has taken too long, in Unix nanoseconds.
 	uploadUntil atomic.Int64
 }
@@ -123,7 +124,7 @@ func (s *Socket) Read() ([]byte, error) {
 	_, reader, err := s.ws.Reader(context.Background())
 	for err == nil {
 		if len(message) == cap(message) {
-			message = slices.Grow(message, max(len(message), minReadBytes))
+			message = slices.Grow(message, max(len(message), minReadBytes, s.expected))
 		}
 		var n int
 		n, err = reader.Read(message[len(message):min(cap(message), len(message)+chunkBytes)])
@@ -137,6 +138,7 @@ func (s *Socket) Read() ([]byte, error) {
 			s.OnBytes()
 		}
 		if whole {
+			s.expected = min(len(message)+len(message)/8, 2*chunkBytes)
 			return message, nil
 		}
 		if len(message) >= chunkBytes {
