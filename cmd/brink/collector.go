@@ -18,6 +18,9 @@ const (
 	// Garbage may grow to this part of the live heap, or to minGarbage if that is more.
 	garbageShare = 24
 	minGarbage   = 6 << 20
+	// Commands in flight, as at an edge far from its owner, are all pointers, and each
+	// collection reads them again. Garbage may grow to their size, up to maxWorkGarbage.
+	maxWorkGarbage = 24 << 20
 
 	// An idle node returns its garbage and free heap once they pass this part of the live heap, and idleWaste.
 	idleWasteShare = 32
@@ -35,17 +38,22 @@ const (
 )
 
 // heapFigures are in bytes.
-type heapFigures struct{ live, allocated, resident, roots, holes int }
+type heapFigures struct{ live, allocated, resident, roots, holes, scanned int }
 
 func readHeap() heapFigures {
 	samples := []metrics.Sample{
 		{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/allocs:bytes"},
 		{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/free:bytes"}, {Name: "/gc/scan/stack:bytes"},
-		{Name: "/memory/classes/heap/unused:bytes"},
+		{Name: "/memory/classes/heap/unused:bytes"}, {Name: "/gc/scan/heap:bytes"},
 	}
 	metrics.Read(samples)
 	at := func(i int) int { return int(samples[i].Value.Uint64()) }
-	return heapFigures{live: at(0), allocated: at(1), resident: at(2) + at(3), roots: at(4), holes: at(5)}
+	return heapFigures{live: at(0), allocated: at(1), resident: at(2) + at(3), roots: at(4), holes: at(5), scanned: at(6)}
+}
+
+// allowance returns how much garbage there may be, when so much of the heap is the node's data.
+func (h heapFigures) allowance(data int) int {
+	return max(minGarbage, h.live/garbageShare+h.roots, min(min(h.scanned, h.live)-data, maxWorkGarbage))
 }
 
 // shedStartUp gives back the code and the garbage that only starting needed.
@@ -68,7 +76,7 @@ func tendHeap(ctx context.Context, node *host.Node) {
 		}
 		heap := readHeap()
 		now, nearlyFull := node.ShareHeap(heap.holes)
-		allowance := max(minGarbage, heap.live/garbageShare+heap.roots)
+		allowance := heap.allowance(now)
 		// Changing it stops the world, so small differences are left alone.
 		if next := min(100, 1+100*allowance/max(heap.live, 1)); next > percent*5/4 || next < percent*4/5 {
 			percent = next
