@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -50,6 +51,7 @@ type world struct {
 	dice     *rand.Rand
 
 	stopClients func()
+	unanswered  atomic.Int32 // doors that had acknowledged no push when their clients stopped
 }
 
 func startWorld(t *testing.T) *world {
@@ -125,9 +127,11 @@ type scene struct {
 	group, primary, others []*node // the primary is the first of its group
 }
 
-func (w *world) choose(m *topology.Map) (s scene) {
+func (w *world) choose(m *topology.Map) scene { return w.sceneOf(m, w.dice.IntN(tags)) }
+
+func (w *world) sceneOf(m *topology.Map, tag int) (s scene) {
 	s.m = m
-	for _, member := range m.NodesOf(m.Owner(engine.SlotOf([]byte(register(w.dice.IntN(tags)))))) {
+	for _, member := range m.NodesOf(m.Owner(engine.SlotOf([]byte(register(tag))))) {
 		s.group = append(s.group, w.nodes[slices.IndexFunc(w.nodes, func(n *node) bool { return n.url == member.URL })])
 	}
 	s.primary, s.others = s.group[:1], slices.DeleteFunc(slices.Clone(w.nodes), func(n *node) bool { return n == s.group[0] })
@@ -159,17 +163,8 @@ var isolation = fault{"isolate the primary", func(w *world, s scene) func() {
 	return nothing
 }}
 
-// stranding leaves the edge with a primary that is replaced, and with no one to tell it so.
-var stranding = fault{"isolate the primary with the edge", func(w *world, s scene) func() {
-	w.block([]*node{w.linkers}, s.others)
-	w.block(s.others, []*node{w.linkers})
-	isolation.strike(w, s)
-	return func() { time.Sleep(2 * staleness) }
-}}
-
 var faults = []fault{
 	isolation,
-	stranding,
 	{"kill the primary", func(_ *world, s scene) func() { return killing(s.primary...) }},
 	{"pause the primary", func(_ *world, s scene) func() {
 		s.group[0].signal(syscall.SIGSTOP)
@@ -181,7 +176,7 @@ var faults = []fault{
 		return nothing
 	}},
 	{"split the cluster", func(w *world, _ scene) func() {
-		all := slices.Clone(w.nodes)
+		all := append(slices.Clone(w.nodes), w.linkers)
 		w.dice.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
 		few := 2 + w.dice.IntN(2)
 		w.block(all[:few], all[few:])
@@ -281,10 +276,11 @@ func TestStoreIsLinearizableAndLosesNoAcknowledgedWrite(t *testing.T) {
 	calm()
 	stirring.Wait()
 	t.Logf("%d moves and %d handovers succeeded", moves, handovers)
+	w.strandEdge()
 	if err := w.verdict(); err != nil {
 		t.Fatal(err)
 	}
-	if moves == 0 || len(w.history.accesses[register(0)]) < 2 {
-		t.Error("the run proves nothing: no slot has moved, or no client was answered")
+	if moves == 0 || w.unanswered.Load() > 0 || len(w.history.accesses[register(0)]) < 2 {
+		t.Error("the run proves nothing: no slot has moved, or some clients were never answered")
 	}
 }

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// staleness is the edge's bound. It is short, so that a fault outlasts both a failover and a lease.
+	// staleness is the edge's bound. It is short, so that faults outlast it.
 	staleness = 400 * time.Millisecond
 	// doorPatience outlasts a door's own wait for a successor, so its clients see what becomes of the writes that it sends again.
 	doorPatience = 6 * time.Second
@@ -69,7 +69,41 @@ func (c *client) visit(ctx context.Context, name string, through door) {
 		time.Sleep(pace)
 	}
 	if !answered {
-		c.t.Errorf("the run proves nothing of %s, which has had no push acknowledged", name)
+		c.unanswered.Add(1)
+	}
+}
+
+// strandEdge leaves the edge with a primary that is replaced, and with no one to tell it so. The other
+// clients stop first: a write that the primary could never release would hold up its leases too.
+func (w *world) strandEdge() {
+	const tag, value = 0, "from-the-successor"
+	w.stopClients()
+	s, c, ctx := w.sceneOf(w.recover(), tag), w.newClient(0), w.within(recoveryLimit)
+	defer c.close()
+	c.lag = staleness
+	read := func() outcome {
+		time.Sleep(staleness / 4) // The checker tries every order of the reads that overlap.
+		called := w.history.clock()
+		reply, how := c.send(w.edge, "GET", register(tag))
+		c.noteRead(tag, called, reply, how)
+		return how
+	}
+	for read() != acknowledged && ctx.Err() == nil {
+	}
+	w.block([]*node{w.linkers}, s.others)
+	w.block(s.others, []*node{w.linkers})
+	isolation.strike(w, s)
+	defer w.heal()
+	for i, how := 0, refused; how != acknowledged; i++ {
+		if time.Sleep(pace); ctx.Err() != nil {
+			w.t.Fatal("no successor has taken a write")
+		}
+		called, write := w.history.clock(), access{register(tag), fmt.Sprint(value, i), true}
+		_, how = c.send(s.group[1+i%replicas], "SET", write.key, write.value)
+		w.history.noteAccess(write, called, how)
+	}
+	for end := time.Now().Add(2 * staleness); time.Now().Before(end); {
+		read()
 	}
 }
 
