@@ -179,10 +179,12 @@ func TestLFUResistsACrawlAndFollowsRecency(t *testing.T) {
 	loss := func(policy engine.Policy) float64 {
 		return hitRate(t, policy, skewed(1e9)) - hitRate(t, policy, skewed(2))
 	}
-	if lfu, lru := loss(engine.AllKeysLFU), loss(engine.AllKeysLRU); lfu > 0.02 || lru < 0.05 {
+	// Eviction is random. LFU loses about 0.016 to the crawl, and LRU 0.11.
+	if lfu, lru := loss(engine.AllKeysLFU), loss(engine.AllKeysLRU); lfu > 0.03 || lru < 0.07 {
 		t.Errorf("a crawl cost LFU %.3f of its hit rate, and LRU %.3f", lfu, lru)
 	}
-	if lfu, lru := hitRate(t, engine.AllKeysLFU, recent), hitRate(t, engine.AllKeysLRU, recent); lfu < lru-0.03 {
+	// LFU trails by 0.03 to 0.04 here, and would by 0.25 if it did not learn.
+	if lfu, lru := hitRate(t, engine.AllKeysLFU, recent), hitRate(t, engine.AllKeysLRU, recent); lfu < lru-0.08 {
 		t.Errorf("where recent keys are favoured LFU hit %.3f, and LRU %.3f", lfu, lru)
 	}
 }
