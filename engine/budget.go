@@ -2,6 +2,7 @@ package engine
 
 import (
 	"math"
+	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -60,7 +61,7 @@ const (
 func (e *Engine) makeBudgets(apart []int) {
 	add := func() *budget {
 		b := new(budget)
-		b.evictors.New = func() any { return &evictor{budget: b, client: e.NewClient(nil)} }
+		b.evictors.New = func() any { return &evictor{budget: b, client: e.NewClient(nil), hand: rand.Uint64()} }
 		b.clock.start(e.clock().Unix())
 		b.setLimit(NoLimit)
 		b.setWorth(maxWorth)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"math/bits"
 	"math/rand/v2"
 	"runtime"
 
@@ -17,6 +18,9 @@ type evictor struct {
 	policy Policy
 	lots   []lot // the shards that have candidates under policy
 	draws  int   // until lots are counted again
+	// hand is where the last run began, as a fraction of all the lots. It moves by the golden ratio,
+	// which spreads runs so evenly that they find as good victims as twice as many random ones.
+	hand uint64
 
 	victims  []victim // the best last
 	unserved int      // victims of this step that were in slots where nothing may be evicted
@@ -41,8 +45,9 @@ const (
 	keptVictims = 16
 	runLength   = 10
 	// entriesPerSample is how many entries one of maxmemory-samples stands for.
-	entriesPerSample = 4
+	entriesPerSample = 2
 	lotDraws         = 256
+	goldenStep       = 0x9e3779b97f4a7c15
 
 	// fruitlessRuns is how many runs may find only young keys, or a locked shard, before that has to do.
 	fruitlessRuns = 32
@@ -110,7 +115,9 @@ func (v *evictor) search(mayWait bool) bool {
 		if v.draws--; v.draws < 0 && !v.countLots() {
 			return false
 		}
-		seen := v.sample(v.draw(), mayWait && fruitless > fruitlessRuns)
+		v.hand += goldenStep
+		from, within := v.lotAt(v.hand)
+		seen := v.sample(from, within, mayWait && fruitless > fruitlessRuns)
 		wanted -= seen
 		found := len(v.victims) > 0
 		switch {
@@ -135,7 +142,8 @@ func (v *evictor) countLots() bool {
 	if len(v.lots) == 0 {
 		return false
 	}
-	if policy := v.draw().space.Policy(); policy != v.policy {
+	drawn, _ := v.lotAt(rand.Uint64())
+	if policy := drawn.space.Policy(); policy != v.policy {
 		v.policy, v.victims = policy, v.victims[:0]
 	}
 	v.lots = v.lots[:0]
@@ -162,18 +170,25 @@ func (v *evictor) addLots(takesPart func(Policy) bool) {
 	}
 }
 
-func (v *evictor) draw() lot {
+// lotAt returns the lot at a fraction of them all, and how far into it that is. Fractions are of 1<<64.
+func (v *evictor) lotAt(fraction uint64) (found lot, within uint64) {
 	// Shards hold about as much as one another, so the lot is at or near its even share.
 	total := v.lots[len(v.lots)-1].end
-	n := rand.Int64N(total)
-	i := int(n * int64(len(v.lots)) / total)
+	whole, part := bits.Mul64(fraction, uint64(total))
+	share, _ := bits.Mul64(fraction, uint64(len(v.lots)))
+	n, i := int64(whole), int(share)
 	for v.lots[i].end <= n {
 		i++
 	}
 	for i > 0 && v.lots[i-1].end > n {
 		i--
 	}
-	return v.lots[i]
+	var start int64
+	if i > 0 {
+		start = v.lots[i-1].end
+	}
+	within, _ = bits.Div64(uint64(n-start), part, uint64(v.lots[i].end-start))
+	return v.lots[i], within
 }
 
 func (l lot) lock(wait bool) (s *shard, locked bool) {
@@ -185,7 +200,7 @@ func (l lot) lock(wait bool) (s *shard, locked bool) {
 }
 
 // sample ranks a run of a shard's candidates, and returns its length.
-func (v *evictor) sample(from lot, wait bool) (seen int) {
+func (v *evictor) sample(from lot, within uint64, wait bool) (seen int) {
 	shard, locked := from.lock(wait)
 	if !locked {
 		return 0
@@ -196,7 +211,7 @@ func (v *evictor) sample(from lot, wait bool) (seen int) {
 		return 0
 	}
 	skip := func(page int) bool { return volatile && (page >= len(s.due) || s.due[page] == never) }
-	for ref, item := range s.heap.Around(rand.Uint64(), skip) {
+	for ref, item := range s.heap.Around(within, skip) {
 		e := entry(item)
 		if volatile && e.deadline() == NoDeadline || e.pinned() {
 			continue

@@ -1,6 +1,9 @@
 package slab
 
-import "iter"
+import (
+	"iter"
+	"math/bits"
+)
 
 // Live reports whether a Ref, however old, names a live item now.
 func (h *Heap) Live(r Ref) bool {
@@ -14,11 +17,12 @@ func (h *Heap) Live(r Ref) bool {
 	return place < int(p.untouched) && p.item(place)[0] != 0
 }
 
-// Around visits every live item once, from a place that the random number
-// picks, but for those on the pages to skip. The loop must not allocate or free.
-func (h *Heap) Around(random uint64, skip func(page int) bool) iter.Seq2[Ref, []byte] {
+// Around visits every live item once, from a fraction (of 1<<64) of the way
+// through the pages, but for those on the pages to skip. The loop must not allocate or free.
+func (h *Heap) Around(fraction uint64, skip func(page int) bool) iter.Seq2[Ref, []byte] {
 	return func(yield func(Ref, []byte) bool) {
-		number := int(random >> 32 * uint64(len(h.pages)) >> 32)
+		first, within := bits.Mul64(fraction, uint64(len(h.pages)))
+		number := int(first)
 		for range h.pages {
 			if number++; number == len(h.pages) {
 				number = 0
@@ -33,7 +37,7 @@ func (h *Heap) Around(random uint64, skip func(page int) bool) iter.Seq2[Ref, []
 				}
 				continue
 			}
-			place := int(uint64(uint32(random)) * uint64(p.untouched) >> 32)
+			place := int(within >> 32 * uint64(p.untouched) >> 32)
 			h.touch(p, place)
 			for range p.untouched {
 				if item := p.item(place); item[0] != 0 && !yield(makeRef(uint32(number), place), item) {
@@ -49,7 +53,7 @@ func (h *Heap) Around(random uint64, skip func(page int) bool) iter.Seq2[Ref, []
 
 // touch loads the items from a place on that a short visit will want, so that their cache misses overlap.
 func (h *Heap) touch(p *page, place int) {
-	const run = 12
+	const run = 10
 	var sum byte
 	for i := place; i < min(place+run, int(p.untouched)); i++ {
 		sum += p.memory[i*int(p.size)]
