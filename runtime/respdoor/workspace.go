@@ -3,8 +3,11 @@ package respdoor
 import "github.com/brinkcache/brink/engine"
 
 const (
-	// bufferSize is what the buffers for input and output start with.
+	// bufferSize is what a buffer for input starts with.
 	bufferSize = 64 << 10
+	// outputSize is what one for output starts with. It is small, because
+	// thousands of connections may each hold one while they let others run.
+	outputSize = 1 << 10
 	// minRoom is the least that is worth a read.
 	minRoom = 4 << 10
 	// What has grown past these is left to the collector.
@@ -28,7 +31,7 @@ func newWorkspace() *workspace {
 	return &workspace{input: make([]byte, 0, bufferSize)}
 }
 
-func newOutput() *[]byte { return new(make([]byte, 0, bufferSize)) }
+func newOutput() *[]byte { return new(make([]byte, 0, outputSize)) }
 
 func (w *workspace) unparsed() []byte { return w.input[w.parsed:] }
 func (w *workspace) extend(n int)     { w.input = w.input[:len(w.input)+n] }
