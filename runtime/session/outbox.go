@@ -48,7 +48,9 @@ func (s *Session) Push(push Push, position engine.Position) {
 	if !overflow {
 		box.waiting = pushes{append(box.waiting.all, push), max(box.waiting.needs, position)}
 	}
-	s.attention.Store(true) // Now, so that no Flush that starts after this call leaves the push behind.
+	if !s.attention.Load() { // A store costs far more, and most pushes follow another.
+		s.attention.Store(true) // Now, so that no Flush that starts after this call leaves the push behind.
+	}
 	box.mu.Unlock()
 	if overflow {
 		s.Kill(errUnreadPushes)
