@@ -100,7 +100,9 @@ func (l *Uplink) takeLease(f *frame.Frame, now time.Time) error {
 		}
 		l.leased = v
 	}
-	l.mark = mark
+	if l.vouches || mark.Term != 0 { // A refusal has none, and the last still lets a write be sent again.
+		l.mark = mark
+	}
 	l.box.Acknowledge(received)
 	if !l.vouches && l != u.seed && slices.Contains(u.Table().owners, l) { // A new primary is about to have its own leases.
 		l.renewAt = now
