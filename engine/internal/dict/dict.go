@@ -63,11 +63,15 @@ func (d *Dict) find(hash uint64, name []byte) Ref {
 
 // Get returns a name's value, and whether the name is present.
 func (d *Dict) Get(name []byte) (value []byte, present bool) {
-	ref := d.Find(name)
-	if ref != 0 {
-		_, value = d.At(ref)
+	matches := func(ref uint32) bool {
+		var found []byte
+		found, value = d.At(Ref(ref))
+		return string(found) == string(name)
 	}
-	return value, ref != 0
+	if d.index.Find(d.HashOf(name), matches) == 0 {
+		return nil, false
+	}
+	return value, true
 }
 
 // Name returns a record's name.
@@ -79,12 +83,15 @@ func (d *Dict) Name(ref Ref) []byte {
 // At returns a record's name and value.
 func (d *Dict) At(ref Ref) (name, value []byte) {
 	r := d.record(ref)
-	name, value = r.parts()
 	if r.is(outside) {
-		o := &d.outside.items[r.outsideNumber()]
-		return o.bytes[:o.split:o.split], o.bytes[o.split:]
+		return d.outsizedParts(r)
 	}
-	return name, value
+	return r.parts()
+}
+
+func (d *Dict) outsizedParts(r record) (name, value []byte) {
+	o := &d.outside.items[r.outsideNumber()]
+	return o.bytes[:o.split:o.split], o.bytes[o.split:]
 }
 
 // Add adds a name without a deadline, unless it is present. Then it changes
@@ -153,6 +160,25 @@ func (d *Dict) All() iter.Seq[Ref] {
 	return func(yield func(Ref) bool) {
 		for ref := d.Next(0); ref != 0 && yield(ref); {
 			ref = d.Next(ref)
+		}
+	}
+}
+
+// Each visits names and values in the order of All, at less cost than looking up each ref.
+func (d *Dict) Each(yield func(name, value []byte) bool) {
+	for i := range d.chunks.items {
+		for rest := d.chunks.items[i].bytes; len(rest) > 0; {
+			r := record(rest)
+			rest = rest[r.size():]
+			switch {
+			case r.is(dead):
+			case r.is(outside):
+				if !yield(d.outsizedParts(r)) {
+					return
+				}
+			case !yield(r.parts()):
+				return
+			}
 		}
 	}
 }

@@ -27,6 +27,16 @@ func compare(t *testing.T, d *Dict, model map[string]modelled) {
 			earliest = want.deadline
 		}
 	}
+	next := d.Next(0)
+	for name, value := range d.Each {
+		if want, _ := d.At(next); !bytes.Equal(name, want) || string(value) != model[string(name)].value {
+			t.Fatalf("Each gave %.20q as %.20q, in the place of %.20q", name, value, want)
+		}
+		next = d.Next(next)
+	}
+	if next != 0 {
+		t.Fatalf("Each left out %.20q", d.Name(next))
+	}
 	if ref, got := d.Earliest(); got != earliest || ref != 0 && d.Deadline(ref) != got {
 		t.Fatalf("the earliest deadline is %d, want %d", got, earliest)
 	}

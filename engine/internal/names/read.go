@@ -60,11 +60,7 @@ func (m Map) All() iter.Seq2[[]byte, []byte] {
 func (m Map) each(yield func(name, value []byte) bool) {
 	switch p, d := m.Key.Bytes(), m.dict(); {
 	case d != nil:
-		for ref := range d.All() {
-			if !yield(d.At(ref)) {
-				return
-			}
-		}
+		d.Each(yield)
 	case holdsIntegers(p):
 		for rank := range integers(p).len() {
 			if !yield(m.integerAt(p, rank), nil) {
