@@ -13,7 +13,7 @@ import (
 const (
 	// maxInstances bounds the scripts linked into one worker.
 	maxInstances = 4096
-	// maxDeadCode is the released code that a worker may pin, unless it has even more that is live.
+	// maxDeadCode is the released code that a worker may pin, or a quarter of its live code if that is more.
 	maxDeadCode = 2 << 20
 	// maxSetUpBytes bounds the heaps that a worker keeps for State.SetUp.
 	maxSetUpBytes = 2 << 20
@@ -105,5 +105,5 @@ func (s *State) pinsTooMuch() bool {
 			}
 		}
 	}
-	return s.deadCode > max(maxDeadCode, s.liveCode) || len(s.instances) > maxInstances
+	return s.deadCode > max(maxDeadCode, s.liveCode/4) || len(s.instances) > maxInstances
 }

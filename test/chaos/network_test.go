@@ -57,7 +57,9 @@ func (w *network) attach(t *testing.T, n *node) string {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = listener.Close() })
+	w.mu.Lock()
 	w.nodes = append(w.nodes, n)
+	w.mu.Unlock()
 	w.relays.Go(func() {
 		for {
 			conn, err := listener.Accept()
@@ -81,7 +83,10 @@ func (w *network) connect(caller net.Conn, to *node) {
 	if request.URL.Path == "/ws" {
 		from = w.linkers
 	}
-	for _, n := range w.nodes {
+	w.mu.Lock()
+	nodes := w.nodes
+	w.mu.Unlock()
+	for _, n := range nodes {
 		if n.now().ID == request.Header.Get(mesh.FromHeader) {
 			from = n
 		}

@@ -34,7 +34,7 @@ const (
 	visitors = 6
 	// roundLength of visits follow each fault.
 	roundLength = time.Second
-	// warmUp fills what is bounded by time or count: receipts, sessions that may resume, backlogs and the edge's copies.
+	// warmUp fills what is bounded by time or count: receipts, sessions that may resume, and backlogs.
 	warmUp = 10 * time.Minute
 )
 
@@ -74,6 +74,13 @@ func TestNothingLeaks(t *testing.T) {
 	defer edge.Close()
 	if *length > 0 {
 		fillScriptCaches(t, c.Nodes[:3])
+		for range 40 { // The same for the edge's copies, and the owners' records of them.
+			var misses [][]any
+			for range 1000 {
+				misses = append(misses, []any{"GET", newName()})
+			}
+			edge.Pipeline(t.Context(), misses...)
+		}
 	}
 
 	var (
