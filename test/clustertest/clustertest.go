@@ -34,7 +34,7 @@ type Options struct {
 	Settings host.Settings
 }
 
-// A Cluster's methods end the test when they fail.
+// A Cluster is running nodes. Its methods end the test when they fail.
 type Cluster struct {
 	*operate.Operator
 	// Nodes are the first primaries, and then the replicas: node i is in group i%Groups.
