@@ -5,7 +5,8 @@ import { Cluster } from "ioredis";
 
 const [address, password] = process.argv.slice(2);
 const client = new Cluster([`redis://${address}`], { redisOptions: { password } });
-for await (const _ of createInterface({ input: process.stdin })) {
+const lines = createInterface({ input: process.stdin })[Symbol.asyncIterator]();
+while (!(await lines.next()).done) {
   console.log(...(await Promise.all([client.incr("a"), client.incr("b")])).map(String));
 }
 client.disconnect();
