@@ -30,11 +30,6 @@ func Table() []Row { return slices.Clone(table) }
 // Names returns the setting's name, and then its alias if it has one.
 func (r Row) Names() []string { return strings.Fields(r.Name + " " + r.Alias) }
 
-// Variable returns the environment variable that gives the setting.
-func (r Row) Variable() string {
-	return envPrefix + strings.ToUpper(strings.ReplaceAll(r.Name, "-", "_"))
-}
-
 // Get returns the setting's value as text that is fit to show.
 func (r Row) Get(s *Settings) string {
 	text := r.value.format(s)

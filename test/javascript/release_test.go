@@ -60,6 +60,7 @@ func TestGoInstallGivesAWholeProduct(t *testing.T) {
 	run(t, dir, nil, "git", "clone", "--quiet", "--bare", root, origin)
 	commit := strings.TrimSpace(run(t, root, nil, "git", "rev-parse", "HEAD"))
 	run(t, origin, nil, "git", "branch", "--force", "released", commit)
+	run(t, root, nil, "go", "mod", "download") // A build alone may have left out some of the go.mod files that an install reads.
 	downloads := filepath.Join(strings.TrimSpace(run(t, root, nil, "go", "env", "GOMODCACHE")), "cache/download")
 	run(t, dir, []string{
 		"GOBIN=" + dir, "GOMODCACHE=" + filepath.Join(dir, "modules"), "GOFLAGS=-modcacherw -trimpath -pgo=off",
