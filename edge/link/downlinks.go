@@ -204,17 +204,7 @@ func (all *Downlinks) grant(d *Downlink, received int64, now time.Time) {
 		d.extend(now)
 	}
 	d.spokeAt = now
-	d.box.Write(0, func(out engine.Reply) {
-		frame.Begin(out, "lease", received, 5+2*int(engine.OneIf(v.lagging != nil)))
-		out.Int(int64(v.bound))
-		out.Int(int64(v.age))
-		out.Int(v.time.UnixNano())
-		out.Int(int64(mark.Term))
-		if out.Int(mark.Time); v.lagging != nil {
-			out.Int(int64(v.lead))
-			out.Bulk(v.lagging[:])
-		}
-	})
+	d.box.Write(0, func(out engine.Reply) { v.write(out, received, mark) })
 }
 
 // trimRecord keeps the record within its bound, at the cost of the edge that holds most.

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/brinkcache/brink/edge/cluster/topology"
+	"github.com/brinkcache/brink/edge/frame"
 	"github.com/brinkcache/brink/engine"
 )
 
@@ -36,11 +37,33 @@ type view struct {
 	lead    time.Duration
 }
 
+// write sends the view as a lease.
+func (v view) write(out engine.Reply, received int64, mark engine.Mark) {
+	frame.Begin(out, "lease", received, 5+2*int(engine.OneIf(v.lagging != nil)))
+	out.Int(int64(v.bound))
+	out.Int(int64(v.age))
+	out.Int(v.time.UnixNano())
+	out.Int(int64(mark.Term))
+	if out.Int(mark.Time); v.lagging != nil {
+		out.Int(int64(v.lead))
+		out.Bulk(v.lagging[:])
+	}
+}
+
 // A slotSet has a bit for each slot.
 type slotSet [engine.Slots / 8]byte
 
 func (s *slotSet) has(slot engine.Slot) bool { return s[slot/8]&(1<<(slot%8)) != 0 }
 func (s *slotSet) add(slot engine.Slot)      { s[slot/8] |= 1 << (slot % 8) }
+
+func (s *slotSet) meets(other *slotSet) bool {
+	for i := range s {
+		if s[i]&other[i] != 0 {
+			return true
+		}
+	}
+	return false
+}
 
 // A lease is the upstream's view, as it was at some moment after the edge asked.
 type lease struct {
@@ -61,6 +84,26 @@ func (v view) ageOf(slot engine.Slot) time.Duration {
 		return v.age
 	}
 	return v.age - v.lead
+}
+
+// or returns the view, with its oldest slots no older than an earlier one has them: what was known stays known.
+// So an owner that has only just taken over does not cost the edges further down their lease on its slots.
+func (v view) or(earlier view) view {
+	known := earlier.age
+	if v.lagging != nil && earlier.lagging != nil && !v.lagging.meets(earlier.lagging) {
+		known -= earlier.lead
+	}
+	if known >= v.age {
+		return v
+	}
+	v.bound, v.time = min(v.bound, earlier.bound), later(v.time, earlier.time)
+	if others := v.age - v.lead; v.lagging != nil {
+		v.age = max(known, others)
+		v.lead = v.age - others
+	} else {
+		v.age = known
+	}
+	return v
 }
 
 func (v view) fresh() bool                  { return v.age < v.bound }

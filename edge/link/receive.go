@@ -90,8 +90,12 @@ func (l *Uplink) takeLease(f *frame.Frame, now time.Time) error {
 	case len(l.renewals) == 0 || f.Err() != nil:
 		return errors.New("a lease that was not asked for")
 	}
-	if l.vouches = granted.partlyFresh(); l.vouches || !l.ready || !l.lease.Load().at(now).partlyFresh() { // A refusal does not end the last lease.
-		l.lease.Store(&lease{view: granted, asked: l.renewals[0]})
+	l.vouches = granted.partlyFresh()
+	switch last, asked := l.lease.Load(), l.renewals[0]; {
+	case !l.ready || !last.at(now).partlyFresh():
+		l.lease.Store(&lease{view: granted, asked: asked})
+	case l.vouches: // A refusal does not end the last lease.
+		l.lease.Store(&lease{view: granted.or(last.at(asked)), asked: asked})
 	}
 	l.roundTrip, l.renewals = now.Sub(l.renewals[0]), l.renewals[1:]
 	if v := l.lease.Load().at(now); l.leased.loses(v) { // The new lease covers more.
