@@ -16,6 +16,7 @@ import (
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/acl"
 	"github.com/brinkcache/brink/engine/pubsub"
+	"github.com/brinkcache/brink/engine/wake"
 )
 
 // Config says how to build a Node.
@@ -59,13 +60,13 @@ type Node struct {
 	channels  *feed.Channels
 	local     *feed.Local
 	guests    *guest.Node
-	// work has a value when Step has something to do.
-	work chan struct{}
+	// work rings when Step has something to do.
+	work wake.Bell
 }
 
 // New returns a node for an engine whose commands have all been registered.
 func New(config Config) *Node {
-	n := &Node{config: config, work: make(chan struct{}, 1)}
+	n := &Node{config: config, work: wake.NewBell()}
 	downlinks := link.DownlinksConfig{Engine: config.Engine, Users: config.Users, MaxStaleness: config.MaxStaleness, MaxRecordBytes: config.MaxRecordBytes}
 	clustered := config.Cluster != nil
 	if clustered {
@@ -75,12 +76,7 @@ func New(config Config) *Node {
 	if clustered || len(config.Upstream) > 0 {
 		n.linkUp()
 	}
-	n.local = feed.NewLocal(config.Engine, func(slot engine.Slot) bool { return !clustered || n.downlinks.Serves(slot) }, func() {
-		select {
-		case n.work <- struct{}{}:
-		default:
-		}
-	})
+	n.local = feed.NewLocal(config.Engine, func(slot engine.Slot) bool { return !clustered || n.downlinks.Serves(slot) }, n.work.Ring)
 	n.guests = &guest.Node{
 		Host: config.Host, Engine: config.Engine, Broker: config.Broker, Changes: config.Changes,
 		Downlinks: n.downlinks, Upstream: n.upstream, Clustered: clustered,

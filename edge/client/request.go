@@ -7,6 +7,7 @@ import (
 	"github.com/brinkcache/brink/edge/command"
 	"github.com/brinkcache/brink/edge/frame"
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/wake"
 )
 
 // maxUnreadBytes of messages may wait for the reader of a feed.
@@ -56,7 +57,7 @@ func eventNamed(name []byte) eventName {
 type request struct {
 	first, count int64 // its IDs
 	isFeed       bool
-	arrived      chan struct{}
+	arrived      wake.Bell
 
 	events      []event
 	err         error // what follows them
@@ -65,19 +66,12 @@ type request struct {
 }
 
 func newRequest(count int, isFeed bool) *request {
-	return &request{count: int64(count), isFeed: isFeed, arrived: make(chan struct{}, 1)}
-}
-
-func (r *request) signal() {
-	select {
-	case r.arrived <- struct{}{}:
-	default:
-	}
+	return &request{count: int64(count), isFeed: isFeed, arrived: wake.NewBell()}
 }
 
 func (r *request) end(err error) {
 	r.err = err
-	r.signal()
+	r.arrived.Ring()
 }
 
 func writeCall(out engine.Reply, id int64, words [][]byte) {
@@ -123,7 +117,7 @@ func (c *conn) deliver(ev event, messageBytes int) {
 		r.lastMessage, r.unreadBytes = c.received, r.unreadBytes+messageBytes
 	}
 	if r.events = append(r.events, ev); r.isFeed || ev.id == r.first+r.count-1 {
-		r.signal()
+		r.arrived.Ring()
 	}
 }
 

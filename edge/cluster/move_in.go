@@ -73,7 +73,7 @@ func (a *arrival) expect(ctx context.Context, id uint64) error {
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
 	a.await(ctx, func(m *topology.Map) bool { return m != nil && m.Version >= id })
-	a.change(func() {})
+	a.step()
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	move := a.placed.m.MoveOf(a.placed.group)

@@ -25,6 +25,7 @@ import (
 	"github.com/brinkcache/brink/edge/mesh"
 	"github.com/brinkcache/brink/edge/replica"
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/wake"
 )
 
 // stepInterval is how often a node looks at what time alone changes.
@@ -80,8 +81,8 @@ type Node struct {
 	ctx     context.Context
 	stop    context.CancelFunc
 	running sync.WaitGroup
-	wake    chan struct{}
-	changed signal // of Raft's state
+	bell    wake.Bell
+	changed wake.Signal // of Raft's state
 
 	enlisting sync.Mutex
 	writing   sync.Mutex // see write; taken after mu
@@ -99,7 +100,7 @@ type Node struct {
 
 // New returns a node that serves no slot. Add its listeners, and Start it.
 func New(config Config) *Node {
-	n := &Node{config: config, wake: make(chan struct{}, 1)}
+	n := &Node{config: config, bell: wake.NewBell()}
 	n.ctx, n.stop = context.WithCancel(context.Background())
 	n.cluster.Store(new(string))
 	n.failure.Store(new(string))
@@ -129,7 +130,7 @@ func (n *Node) join(cluster string) error {
 		Self: mesh.Peer{ID: n.ID(), URL: n.config.Self.URL}, Dir: n.config.Dir, Client: n.config.Client, Server: n.config.Server, Log: n.config.Log,
 		OnChange: func() {
 			n.Wake()
-			n.changed.fire()
+			n.changed.Fire()
 		},
 	})
 	if err != nil {
@@ -190,7 +191,7 @@ func (n *Node) Propose(ctx context.Context, change topology.Change) (consensus.O
 
 // Shared returns topology.State.Shared as of an index of Raft's log, and a channel that is closed once there may be a later one.
 func (n *Node) Shared() (shared map[string][]byte, index uint64, changed <-chan struct{}) {
-	changed = n.changed.next()
+	changed = n.changed.Next()
 	if raft := n.raft.Load(); raft != nil {
 		shared, index = raft.Shared()
 	}
@@ -217,31 +218,37 @@ func (n *Node) Status() topology.Status {
 }
 
 // Wake makes the node look again at its map, replicas and settings. It does not wait.
-func (n *Node) Wake() {
-	select {
-	case n.wake <- struct{}{}:
-	default:
-	}
-}
+func (n *Node) Wake() { n.bell.Ring() }
 
 func (n *Node) run() {
 	ticker := time.NewTicker(stepInterval)
 	defer ticker.Stop()
 	for n.ctx.Err() == nil {
-		n.change(func() {})
+		n.step()
 		select {
 		case <-ticker.C:
-		case <-n.wake:
+		case <-n.bell:
 		case <-n.ctx.Done():
 		}
 	}
 }
 
-// change does something to the node's state, and then takes a step: it makes the node's role and slots fit its map.
+// step makes the node's role and slots fit its map.
+func (n *Node) step() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.stepLocked()
+}
+
+// change does something to the node's state, and takes a step before anyone sees that.
 func (n *Node) change(do func()) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	do()
+	n.stepLocked()
+}
+
+func (n *Node) stepLocked() {
 	raft := n.raft.Load()
 	if raft == nil || n.ctx.Err() != nil {
 		return
@@ -276,7 +283,7 @@ func (n *Node) change(do func()) {
 // await returns the first map of Raft's that fits, or nil once ctx is done.
 func (n *Node) await(ctx context.Context, fits func(*topology.Map) bool) *topology.Map {
 	for {
-		changed := n.changed.next()
+		changed := n.changed.Next()
 		if raft := n.raft.Load(); raft != nil {
 			if m := raft.Map(); fits(m) {
 				return m
@@ -291,27 +298,3 @@ func (n *Node) await(ctx context.Context, fits func(*topology.Map) bool) *topolo
 }
 
 func peerOf(node *topology.Node) mesh.Peer { return mesh.Peer{ID: node.ID, URL: node.URL} }
-
-// A signal wakes all who have asked for its next.
-type signal struct {
-	mu      sync.Mutex
-	pending chan struct{}
-}
-
-func (s *signal) next() <-chan struct{} {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.pending == nil {
-		s.pending = make(chan struct{})
-	}
-	return s.pending
-}
-
-func (s *signal) fire() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.pending != nil {
-		close(s.pending)
-		s.pending = nil
-	}
-}

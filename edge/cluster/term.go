@@ -150,7 +150,7 @@ func (n *Node) HandOver(ctx context.Context, id string) (*topology.Map, error) {
 	})
 	select {
 	case err = <-done:
-		n.change(func() {})
+		n.step()
 		return n.Map(), err
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
@@ -207,7 +207,7 @@ const adopt mesh.Method[*topology.Map, struct{}] = "adopt"
 func (n *Node) serveAdopt(_ context.Context, m *topology.Map) (struct{}, error) {
 	if raft := n.raft.Load(); raft != nil {
 		raft.Adopt(m)
-		n.change(func() {})
+		n.step()
 	}
 	return struct{}{}, nil
 }

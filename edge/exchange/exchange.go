@@ -13,6 +13,7 @@ import (
 	"github.com/brinkcache/brink/edge/command"
 	"github.com/brinkcache/brink/edge/guest"
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/wake"
 )
 
 // ErrEnded says that a command did not run, because its session is over.
@@ -29,7 +30,7 @@ type Exchange struct {
 	call     engine.Call // Do's last
 	spelling []byte      // of its name, if that alone gives its row
 	out      output
-	woken    chan struct{}
+	woken    wake.Bell
 	caller   atomic.Pointer[context.Context] // while it sleeps
 	spoiled  bool                            // it may have a command left in it
 	place    place
@@ -46,7 +47,7 @@ func (o *output) Protocol() int { return o.version }
 // Open starts a session whose replies have the shapes of a version of RESP.
 // It supplies the options' Door and Out. Close it when done.
 func Open(host guest.Host, options guest.SessionOptions, version int) (e *Exchange, err error) {
-	e = &Exchange{out: output{engine.Discard, version}, woken: make(chan struct{}, 1)}
+	e = &Exchange{out: output{engine.Discard, version}, woken: wake.NewBell()}
 	options.Door, options.Out = (*door)(e), &e.out
 	if e.session, err = host.Open(options); err != nil {
 		return nil, err
@@ -182,12 +183,7 @@ func (e *Exchange) Listen(ctx context.Context, words [][]byte, out engine.Reply,
 }
 
 // Wake makes Listen call sendable. Any goroutine may call it.
-func (e *Exchange) Wake() {
-	select {
-	case e.woken <- struct{}{}:
-	default:
-	}
-}
+func (e *Exchange) Wake() { e.woken.Ring() }
 
 func (e *Exchange) offerWord(ctx context.Context, name string, ticket *engine.Ticket) error {
 	call := e.Resolve([][]byte{[]byte(name)})

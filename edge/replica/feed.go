@@ -16,6 +16,7 @@ import (
 	"github.com/brinkcache/brink/edge/mesh"
 	"github.com/brinkcache/brink/edge/socket"
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/wake"
 )
 
 const (
@@ -36,7 +37,7 @@ type feed struct {
 	line    *mesh.Line
 	place   cursor
 
-	wake     chan struct{}
+	bell     wake.Bell
 	prompted atomic.Bool
 	flight   atomic.Pointer[flight]
 	near     atomic.Bool
@@ -114,7 +115,7 @@ func (p *primary) admit(hello *greeting, line *mesh.Line) (*feed, error) {
 		r = &replica{awaySince: time.Now()}
 		p.replicas[hello.ID] = r
 	}
-	r.feed = &feed{primary: p, replica: r, line: line, wake: make(chan struct{}, 1)}
+	r.feed = &feed{primary: p, replica: r, line: line, bell: wake.NewBell()}
 	r.Member, r.Address, r.Loading = hello.Member, hello.address, true
 	p.serving.Add(1)
 	return r.feed, nil
@@ -188,7 +189,7 @@ func (f *feed) awaitExclusion() error {
 	f.config.OnChange()
 	for patience := time.After(stallLimit); ; {
 		f.mu.Lock()
-		required, progress := f.requires(f.replica.ID), f.nextProgress()
+		required, progress := f.requires(f.replica.ID), f.progress.Next()
 		f.mu.Unlock()
 		if !required {
 			f.update(func(r *replica) { r.diverged, r.acknowledged, r.Offset, r.stuckAt = false, false, 0, time.Time{} })
@@ -248,7 +249,7 @@ func (f *feed) send(data []byte, last func(out engine.Reply, rest []byte)) error
 // prompt asks for an acknowledgement of all batches so far.
 func (f *feed) prompt() {
 	f.prompted.Store(true)
-	nudge(f.wake)
+	f.bell.Ring()
 }
 
 func (f *feed) stream(ctx context.Context) error {
@@ -257,7 +258,7 @@ func (f *feed) stream(ctx context.Context) error {
 	defer timer.Stop()
 	for pause := gatherTime; ctx.Err() == nil; {
 		prompted := f.prompted.Swap(false)
-		batches, offset, more := f.history.take(&f.place, f.wake)
+		batches, offset, more := f.history.take(&f.place, f.bell)
 		released := announced
 		if f.gated() {
 			released = f.released()
@@ -289,7 +290,7 @@ func (f *feed) stream(ctx context.Context) error {
 			due, pause = timer.C, min(2*pause, BeatInterval)
 		}
 		select {
-		case <-f.wake:
+		case <-f.bell:
 			runtime.Gosched() // Clients that are ready to run join the message.
 		case <-due:
 		case <-ctx.Done():
@@ -303,7 +304,7 @@ func (f *feed) stream(ctx context.Context) error {
 func (f *feed) awaitQuickAck(ctx context.Context) {
 	for f.near.Load() && f.flight.Load() != nil && ctx.Err() == nil {
 		select {
-		case <-f.wake:
+		case <-f.bell:
 		case <-ctx.Done():
 		}
 	}
@@ -344,7 +345,7 @@ func (f *feed) listen() error {
 
 func (f *feed) granted(number int64, rest *frame.Frame) error {
 	f.read.Store(rest.Bool())
-	nudge(f.wake)
+	f.bell.Ring()
 	asked := f.oldestBeat()
 	if f.answered++; number != f.answered || asked.IsZero() {
 		return errors.New("a lease that was not asked for")
@@ -380,7 +381,7 @@ func (f *feed) acknowledged(offset int64, _ *frame.Frame) error {
 	if timed := f.flight.Load(); timed != nil && uint64(offset) >= timed.offset {
 		f.near.Store(time.Since(timed.sent) < gatherTime)
 		f.flight.Store(nil)
-		nudge(f.wake)
+		f.bell.Ring()
 	}
 	return nil
 }

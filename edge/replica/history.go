@@ -7,6 +7,7 @@ import (
 
 	"github.com/brinkcache/brink/edge/cluster/topology"
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/wake"
 )
 
 // chunkBytes of batches make one message, which fits the buffer that an encoder keeps.
@@ -24,7 +25,7 @@ type history struct {
 	first, last *chunk
 	subscribed  bool
 	recording   bool
-	asleep      []chan struct{} // of the cursors that are at the end
+	asleep      []wake.Bell // of the cursors that are at the end
 }
 
 // A chunk only grows, so what it holds can be read without the lock. One that is trimmed lives on for the cursors that need it.
@@ -103,17 +104,10 @@ func (h *history) Committed(batch engine.Batch) {
 	c.data = append(binary.AppendUvarint(c.data, uint64(len(batch.Effects))), batch.Effects...)
 	c.end++
 	if len(h.asleep) > 0 {
-		for _, wake := range h.asleep {
-			nudge(wake)
+		for _, bell := range h.asleep {
+			bell.Ring()
 		}
 		h.asleep = h.asleep[:0]
-	}
-}
-
-func nudge(wake chan struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
 	}
 }
 
@@ -187,15 +181,15 @@ func (h *history) find(term string, offset uint64) (place cursor, found bool) {
 }
 
 // take moves a cursor past up to a chunk of batches, and returns them with the offset of the
-// last and whether more follow. If there are none, wake is nudged at the next.
-func (h *history) take(c *cursor, wake chan struct{}) (batches []byte, offset uint64, more bool) {
+// last and whether more follow. If there are none, the bell rings at the next.
+func (h *history) take(c *cursor, bell wake.Bell) (batches []byte, offset uint64, more bool) {
 	h.locked(func() {
 		for c.at == len(c.chunk.data) && c.chunk.next != nil {
 			*c = cursor{chunk: c.chunk.next}
 		}
 		batches, offset, more = c.chunk.data[c.at:], c.chunk.end, c.chunk.next != nil
-		if c.at = len(c.chunk.data); len(batches) == 0 && !slices.Contains(h.asleep, wake) {
-			h.asleep = append(h.asleep, wake)
+		if c.at = len(c.chunk.data); len(batches) == 0 && !slices.Contains(h.asleep, bell) {
+			h.asleep = append(h.asleep, bell)
 		}
 	})
 	return batches, offset, more

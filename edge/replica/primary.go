@@ -10,6 +10,7 @@ import (
 
 	"github.com/brinkcache/brink/edge/cluster/topology"
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/wake"
 )
 
 const (
@@ -38,7 +39,7 @@ type primary struct {
 	usedAt      time.Time
 	required    []topology.Member
 	replicas    map[string]*replica // the latest run of each node that has linked or is required
-	progress    chan struct{}       // closed at the next acknowledgement or change of required, if anyone waits
+	progress    wake.Signal         // of an acknowledgement, or a change of required
 }
 
 // A replica is what a primary knows of one. It outlives sockets.
@@ -191,10 +192,7 @@ func (p *primary) advance() {
 	if heard && safe >= p.base {
 		p.gate.release(engine.Position(safe - p.shift))
 	}
-	if p.progress != nil {
-		close(p.progress)
-		p.progress = nil
-	}
+	p.progress.Fire()
 }
 
 // released returns an offset up to which replicas may show what they have.
@@ -285,7 +283,7 @@ func (p *primary) have(offset uint64, prompt bool) (have []topology.Member, news
 			r.feed.prompt()
 		}
 	}
-	return have, p.nextProgress()
+	return have, p.progress.Next()
 }
 
 // Await returns nil once enough is true of what Have returns, or an error if ctx or the node's term as a primary ends first.
@@ -307,13 +305,6 @@ func (n *Node) Await(ctx context.Context, offset uint64, enough func(have []topo
 			return context.Cause(ctx)
 		}
 	}
-}
-
-func (p *primary) nextProgress() <-chan struct{} {
-	if p.progress == nil {
-		p.progress = make(chan struct{})
-	}
-	return p.progress
 }
 
 // Secure returns once all that a primary has written so far is on its disk and, even if it is not synchronous, on the replicas that it requires.

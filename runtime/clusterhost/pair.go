@@ -14,6 +14,7 @@ import (
 	"github.com/brinkcache/brink/edge/mesh"
 	"github.com/brinkcache/brink/edge/replica"
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/wake"
 )
 
 var allSlots = topology.Slots{End: engine.Slots}
@@ -27,7 +28,7 @@ type pair struct {
 	primary   atomic.Pointer[string] // as in the setting; empty if this is one
 	consents  atomic.Bool            // to have its data replaced by any that the primary has
 
-	wake    chan struct{}
+	bell    wake.Bell
 	stop    context.CancelFunc
 	running sync.WaitGroup
 
@@ -40,14 +41,14 @@ type pair struct {
 }
 
 func newPair(h *Host) *pair {
-	p := &pair{Host: h, id: topology.NewID(), wake: make(chan struct{}, 1), stop: func() {}}
+	p := &pair{Host: h, id: topology.NewID(), bell: wake.NewBell(), stop: func() {}}
 	h.openMesh(p.id, replica.Config{
 		Annex: h.Annex,
 		Self: func() (topology.Member, string, error) {
 			origin, err := h.Store.Origin()
 			return topology.Member{ID: p.id, Boot: p.id, Origin: origin}, h.addr, err
 		},
-		OnChange: p.nudge,
+		OnChange: p.bell.Ring,
 		OnClear:  func() { p.place(engine.Arriving, engine.ErrReadOnly) },
 	})
 	h.Hub.Signpost = p.direct
@@ -58,13 +59,6 @@ func newPair(h *Host) *pair {
 		p.place(engine.Served, h.refusal(0))
 	}
 	return p
-}
-
-func (p *pair) nudge() {
-	select {
-	case p.wake <- struct{}{}:
-	default:
-	}
 }
 
 func (p *pair) start() {
@@ -85,7 +79,7 @@ func (p *pair) start() {
 			p.step()
 			select {
 			case <-ticker.C:
-			case <-p.wake:
+			case <-p.bell:
 			case <-ctx.Done():
 			}
 		}

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/wake"
 	"github.com/brinkcache/brink/runtime/disk"
 	"github.com/brinkcache/brink/runtime/settings"
 )
@@ -50,7 +51,7 @@ type Store struct {
 	lastNumber   uint64 // of any file
 	segmentStart int64  // the journal's bytes when its segment began
 	stopUpkeep   func()
-	attention    chan struct{}
+	attention    wake.Bell
 
 	naming sync.Mutex
 	origin string // empty until it is asked for
@@ -63,7 +64,7 @@ type Store struct {
 func New(config Config) *Store {
 	s := &Store{
 		engine: config.Engine, libraries: config.Libraries, settings: config.Settings, log: config.Log, stopNode: config.Stop,
-		attention: make(chan struct{}, 1),
+		attention: wake.NewBell(),
 	}
 	s.lastSave = time.Now()
 	current := s.settings.Get()
@@ -86,7 +87,7 @@ func (s *Store) Open(dir disk.Dir) error {
 	s.dir = dir
 	s.settings.Follow(func(current *settings.Settings) {
 		s.policy.Store(newPolicy(current))
-		s.attend()
+		s.attention.Ring()
 	})
 	l, outdated, err := s.load()
 	if _, damaged := errors.AsType[*Damage](err); damaged {

@@ -80,13 +80,6 @@ func (s *Store) logSize(now status) int64 {
 	return 0
 }
 
-func (s *Store) attend() {
-	select {
-	case s.attention <- struct{}{}:
-	default:
-	}
-}
-
 const errNoDir engine.Error = "ERR this node keeps nothing on disk: start it with --dir, or take a copy with `brink backup`"
 
 // request returns a snapshot that has yet to start.
@@ -100,7 +93,7 @@ func (s *Store) request(compaction bool) (next *job, err error) {
 		}
 		next = now.queued
 	})
-	s.attend()
+	s.attention.Ring()
 	return next, err
 }
 
