@@ -109,7 +109,7 @@ func (c *Client) reserve(t *Ticket, out Reply) bool {
 	case a != nil && a.digest != t.Digest:
 		out.Error(string(ErrKeyReused))
 		return false
-	case a == nil && tx.engine.receipts.keyBytes.Load() > tx.engine.receiptLimit():
+	case a == nil && tx.engine.receipts.taken(w.payer) > tx.engine.receiptLimit():
 		out.Error(string(errNoRoom))
 		return false
 	case a == nil:
@@ -268,7 +268,7 @@ func (c *Client) redeem(w *ticketed, out Reply) *Tape {
 		return nil
 	case a != nil && w.Sequence < a.floor, all.forgot(w.Mark), w.Resend && !all.continues(w.space.index, w.slot, w.Mark):
 		refusal = errReceiptLost
-	case all.used(w.payer).Load() > tx.engine.receiptLimit() && (a == nil || w.Floor <= a.floor):
+	case all.taken(w.payer) > tx.engine.receiptLimit() && (a == nil || w.Floor <= a.floor):
 		refusal = errNoRoom
 	default:
 		c.receipt.Version, w.changes = out.Protocol(), c.tally.counters[Changes]
@@ -290,7 +290,7 @@ func (c *Client) stamp(w *ticketed, out Reply) {
 			receipt: receipt{sequence: w.Sequence, slot: w.slot},
 			floor:   w.Floor, mark: w.Mark, digest: w.Digest, expires: tx.NowMilli() + retention.Milliseconds(),
 		}
-		if size := reply.Size(); size <= smallReply || size <= maxKeptReply && tx.engine.receipts.used(w.payer).Load() < tx.engine.receiptLimit()/2 {
+		if size := reply.Size(); size <= smallReply || size <= maxKeptReply && tx.engine.receipts.taken(w.payer) < tx.engine.receiptLimit()/2 {
 			f.reply = c.encodeReply()
 		}
 		tx.file(w.space, w.payer, &f)

@@ -27,6 +27,7 @@ const (
 // receipts is what a node knows about its receipts as a whole.
 type receipts struct {
 	sessionBytes, keyBytes atomic.Int64
+	userKeyBytes           [userShares]atomic.Int64 // the part of keyBytes that is each user's
 
 	term     uint64
 	lastTime atomic.Int64
@@ -64,13 +65,6 @@ func (all *receipts) start(spaces int) {
 	for i := range all.histories {
 		all.histories[i].Store(&whole)
 	}
-}
-
-func (all *receipts) used(p payer) *atomic.Int64 {
-	if p.chosen {
-		return &all.keyBytes
-	}
-	return &all.sessionBytes
 }
 
 // Mark returns the present moment, for senders to put in their tickets. It waits

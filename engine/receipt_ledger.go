@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"hash/maphash"
 	"slices"
 	"time"
 )
@@ -25,6 +26,9 @@ const (
 	accountBytes = 224
 	receiptBytes = 56
 
+	// Users are hashed to userShares counters. Two that meet are held to the share of one.
+	userShares = 1024
+
 	// ledgerSweep is how often the janitor looks through a ledger.
 	ledgerSweep = 10 * time.Second
 )
@@ -39,6 +43,28 @@ func (e *Engine) ReceiptMemory() int {
 	return int(e.receipts.sessionBytes.Load() + e.receipts.keyBytes.Load())
 }
 
+func (all *receipts) charge(p payer, bytes int64) {
+	if !p.chosen {
+		all.sessionBytes.Add(bytes)
+		return
+	}
+	if all.keyBytes.Add(bytes); p.limited() {
+		all.userKeyBytes[p.share()].Add(bytes)
+	}
+}
+
+// taken returns how much of the limit is closed to a payer. A user's own keys count twice,
+// so none can take more than it leaves free for the others.
+func (all *receipts) taken(p payer) int64 {
+	switch {
+	case !p.chosen:
+		return all.sessionBytes.Load()
+	case p.limited():
+		return all.keyBytes.Load() + all.userKeyBytes[p.share()].Load()
+	}
+	return all.keyBytes.Load()
+}
+
 // A ledger holds the receipts of one shard, under its lock.
 type ledger map[payer]*account
 
@@ -49,6 +75,14 @@ type payer struct {
 }
 
 func (p payer) size() int64 { return int64(accountBytes + len(p.user) + len(p.rules) + len(p.session)) }
+
+func (p payer) limited() bool { return p.user != "" || p.rules != "" }
+
+var shareSeed = maphash.MakeSeed()
+
+func (p payer) share() uint64 {
+	return maphash.Comparable(shareSeed, [2]string{p.user, p.rules}) % userShares
+}
 
 // An account is what a shard knows of a payer.
 type account struct {
@@ -92,7 +126,7 @@ func (l ledger) close(all *receipts, p payer, a *account) {
 	for _, mark := range a.marks {
 		all.forget(mark)
 	}
-	all.used(p).Add(-p.size() - sizeOf(a.receipts))
+	all.charge(p, -p.size()-sizeOf(a.receipts))
 	delete(l, p)
 }
 
@@ -129,7 +163,7 @@ func (tx *Tx) file(space *Space, p payer, f *filing) {
 		a, growth = new(account), p.size()
 		shard.ledger[p] = a
 	}
-	tx.engine.receipts.used(p).Add(growth + a.add(f))
+	tx.engine.receipts.charge(p, growth+a.add(f))
 	if tx.recording && tx.Writable() == nil {
 		tx.effects = f.appendTo(tx.effects, tx, space.index, p)
 	}
@@ -183,7 +217,7 @@ func (l ledger) drop(all *receipts, slots slotRange) {
 	for p, a := range l {
 		before := sizeOf(a.receipts)
 		a.receipts = slices.DeleteFunc(a.receipts, func(r receipt) bool { return slots.has(r.slot) })
-		if all.used(p).Add(sizeOf(a.receipts) - before); p.chosen && len(a.receipts) == 0 {
+		if all.charge(p, sizeOf(a.receipts)-before); p.chosen && len(a.receipts) == 0 {
 			l.close(all, p, a)
 		}
 	}

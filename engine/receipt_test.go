@@ -286,6 +286,34 @@ func TestReceiptsAreBounded(t *testing.T) {
 	o.expect(key, "set k v", "+OK")
 }
 
+func TestOneUserLeavesRoomForOthersIdempotencyKeys(t *testing.T) {
+	o := newTill(t)
+	o.Engine.SetLimits(engine.Limits{Shared: 64 << 20, Spaces: make([]engine.SpaceLimits, enginetest.Spaces)})
+	tries := func(user string, count int) (ran int) {
+		o.Client.SetRights(&engine.Rights{Identity: engine.Identity{User: user}})
+		for i := range count {
+			var out resp.Writer
+			set := o.Call("set k v")
+			set.Ticket = &engine.Ticket{Session: fmt.Sprintf("%010000d", i), Sequence: 1, Digest: 1}
+			o.Client.Run(set, &out)
+			ran += int(engine.OneIf(string(out.Buffer) == "+OK\r\n"))
+		}
+		return ran
+	}
+	greedy := tries("greedy", 1000)
+	if size := o.Engine.ReceiptMemory(); greedy == 0 || size > 64<<20/8/2*101/100 {
+		t.Errorf("one user's %d keys take %d bytes", greedy, size)
+	}
+	// There are three, in case one is counted with the first.
+	if others := tries("a", 10) + tries("b", 10) + tries("c", 10); others < 10 {
+		t.Errorf("other users got %d keys", others)
+	}
+	o.pass(engine.KeyRetention)
+	if later := tries("greedy", 1000); later != greedy {
+		t.Errorf("the user got %d keys at first, and %d once those had expired", greedy, later)
+	}
+}
+
 func TestFullCacheMakesRoomForReceipts(t *testing.T) {
 	const limit, size = 64 << 20, 1000
 	c := newCache(t, engine.AllKeysLFU)
