@@ -13,7 +13,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
@@ -51,7 +50,7 @@ type world struct {
 	dice     *rand.Rand
 
 	stopClients func()
-	unanswered  atomic.Int32 // doors that had acknowledged no push when their clients stopped
+	unanswered  atomic.Int32 // doors that have yet to acknowledge a push
 }
 
 func startWorld(t *testing.T) *world {
@@ -68,14 +67,12 @@ func startWorld(t *testing.T) *world {
 		n.url = w.attach(t, n)
 		n.settings = host.Settings{"cluster": "yes", "dir": n.dir, "advertise": n.url, "advertise-resp": n.name}
 		n.start()
-		t.Cleanup(n.kill)
 		w.operator.URLs = append(w.operator.URLs, n.url)
 	}
 	// The edge starts before there is a cluster.
 	w.edge = &node{t: t, name: "edge", settings: host.Settings{"upstream": strings.Join(w.operator.URLs, ","), "max-staleness": staleness.String()}}
 	w.edge.start()
-	t.Cleanup(w.edge.kill)
-	w.edge.url = "ws://" + w.edge.now().HTTP
+	w.edge.url = "ws://" + w.edge.now().HTTPAddr
 	if _, err := w.operator.Create(w.within(recoveryLimit), replicas); err != nil {
 		t.Fatal(err)
 	}
@@ -166,10 +163,7 @@ var isolation = fault{"isolate the primary", func(w *world, s scene) func() {
 var faults = []fault{
 	isolation,
 	{"kill the primary", func(_ *world, s scene) func() { return killing(s.primary...) }},
-	{"pause the primary", func(_ *world, s scene) func() {
-		s.group[0].signal(syscall.SIGSTOP)
-		return func() { s.group[0].signal(syscall.SIGCONT) }
-	}},
+	{"pause the primary", func(_ *world, s scene) func() { return s.group[0].now().Pause() }},
 	{"block one direction", func(w *world, s scene) func() {
 		sides := [][2][]*node{{s.primary, s.others}, {s.others, s.primary}, {s.primary, s.group[1:]}, {s.group[1:2], s.primary}}[w.dice.IntN(4)]
 		w.block(sides[0], sides[1])
@@ -195,7 +189,7 @@ var faults = []fault{
 }
 
 // stir moves slots and hands groups over, until ctx is done. The faults make many of these fail.
-func (w *world) stir(ctx context.Context) (moves, handovers int) {
+func (w *world) stir(ctx context.Context, moves, handovers *atomic.Int64) {
 	for dice := rand.New(rand.NewPCG(*seed, 1<<32)); ctx.Err() == nil; time.Sleep(time.Duration(dice.IntN(400)) * time.Millisecond) {
 		step, cancel := context.WithTimeout(ctx, 2*faultLength)
 		through := &operate.Operator{Client: w.operator.Client, URLs: []string{w.nodes[dice.IntN(len(w.nodes))].url}}
@@ -205,15 +199,14 @@ func (w *world) stir(ctx context.Context) (moves, handovers int) {
 			to := m.Groups[slices.IndexFunc(m.Groups, func(g topology.Group) bool { return g.ID != from.ID })]
 			if dice.IntN(4) == 0 {
 				_, err = cluster.HandOver.Call(step, through.Client, mesh.Peer{URL: m.Node(from.Primary().ID).URL}, "")
-				handovers += int(engine.OneIf(err == nil))
+				handovers.Add(engine.OneIf(err == nil))
 			} else {
 				_, err = through.Move(step, topology.Move{Slots: topology.Slots{First: slot, End: slot + 1}, From: from.ID, To: to.ID})
-				moves += int(engine.OneIf(err == nil))
+				moves.Add(engine.OneIf(err == nil))
 			}
 		}
 		cancel()
 	}
-	return moves, handovers
 }
 
 func (w *world) suffer(f fault, m *topology.Map, length time.Duration) {
@@ -256,12 +249,12 @@ func TestStoreIsLinearizableAndLosesNoAcknowledgedWrite(t *testing.T) {
 	w := startWorld(t)
 	var (
 		stirring         sync.WaitGroup
-		moves, handovers int
+		moves, handovers atomic.Int64
 	)
 	ctx, calm := context.WithCancel(t.Context())
 	defer stirring.Wait()
 	defer calm()
-	stirring.Go(func() { moves, handovers = w.stir(ctx) })
+	stirring.Go(func() { w.stir(ctx, &moves, &handovers) })
 	m := w.recover()
 	for round := range *rounds {
 		for _, i := range w.dice.Perm(len(faults)) {
@@ -273,14 +266,20 @@ func TestStoreIsLinearizableAndLosesNoAcknowledgedWrite(t *testing.T) {
 			}
 		}
 	}
+	// On a slow machine, the faults may have left no time for these.
+	for patient := w.within(recoveryLimit); moves.Load() == 0 || w.unanswered.Load() > 0; time.Sleep(pace) {
+		if patient.Err() != nil {
+			t.Fatal("the run proves nothing: no slot has moved, or some clients were never answered")
+		}
+	}
 	calm()
 	stirring.Wait()
-	t.Logf("%d moves and %d handovers succeeded", moves, handovers)
+	t.Logf("%d moves and %d handovers succeeded", moves.Load(), handovers.Load())
 	w.strandEdge()
 	if err := w.verdict(); err != nil {
 		t.Fatal(err)
 	}
-	if moves == 0 || w.unanswered.Load() > 0 || len(w.history.accesses[register(0)]) < 2 {
-		t.Error("the run proves nothing: no slot has moved, or some clients were never answered")
+	if len(w.history.accesses[register(0)]) < 2 {
+		t.Error("the run proves nothing: a register was never used")
 	}
 }

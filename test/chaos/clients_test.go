@@ -50,7 +50,7 @@ func (c *client) close() {
 }
 
 func (c *client) send(to *node, words ...any) (*redis.Cmd, outcome) {
-	address := to.now().RESP
+	address := to.now().Addr
 	if address == "" {
 		return redis.NewCmdResult(nil, errors.New("the node is down")), refused
 	}

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	socket "github.com/brinkcache/brink/edge/client"
@@ -29,6 +30,7 @@ type door func(words ...any) (string, outcome)
 // visitors returns the clients of the doors, each to be run once.
 func (w *world) visitors() []func(*client, context.Context) {
 	visit := func(name string, lag time.Duration, open func(*client, context.Context) door) func(*client, context.Context) {
+		w.unanswered.Add(1)
 		return func(c *client, ctx context.Context) {
 			c.patience, c.lag = doorPatience, lag
 			c.visit(ctx, name, open(c, ctx))
@@ -50,7 +52,7 @@ func (w *world) visitors() []func(*client, context.Context) {
 
 // visit reads and writes through a door.
 func (c *client) visit(ctx context.Context, name string, through door) {
-	answered := false
+	answered := sync.OnceFunc(func() { c.unanswered.Add(-1) })
 	for count := 0; ctx.Err() == nil; count++ {
 		tag, value, called := c.dice.IntN(tags), fmt.Sprint(name, "-", count), c.history.clock()
 		switch c.dice.IntN(3) {
@@ -59,17 +61,15 @@ func (c *client) visit(ctx context.Context, name string, through door) {
 			c.history.noteAccess(access{key: register(tag), value: read}, called-int64(c.lag), how)
 		case 1:
 			_, how := through("RPUSH", list(tag), value)
-			c.history.notePush(list(tag), value, how)
-			answered = answered || how == acknowledged
+			if c.history.notePush(list(tag), value, how); how == acknowledged {
+				answered()
+			}
 		default:
 			_, how := through("EVAL", setAndPush, 2, register(tag), list(tag), value)
 			c.history.noteAccess(access{register(tag), value, true}, called, how)
 			c.history.notePush(list(tag), value, how)
 		}
 		time.Sleep(pace)
-	}
-	if !answered {
-		c.unanswered.Add(1)
 	}
 }
 
@@ -133,8 +133,11 @@ func (c *client) overSocket(ctx context.Context, nodes ...*node) door {
 		urls = append(urls, n.url)
 	}
 	conn, err := socket.Dial(ctx, strings.Join(urls, ","), socket.Options{Token: token})
-	if err != nil {
+	if err != nil && ctx.Err() != nil {
 		return func(...any) (string, outcome) { return "", refused }
+	} else if err != nil { // The first fault may strike at once.
+		time.Sleep(patience)
+		return c.overSocket(ctx, nodes...)
 	}
 	c.t.Cleanup(conn.Close)
 	return func(words ...any) (string, outcome) {

@@ -93,7 +93,7 @@ func (w *network) connect(caller net.Conn, to *node) {
 	}
 	w.await(from, to)
 	w.await(to, from)
-	callee, err := net.Dial("tcp", to.now().HTTP)
+	callee, err := net.Dial("tcp", to.now().HTTPAddr)
 	if err != nil {
 		return
 	}

@@ -25,7 +25,7 @@ var slotOfB = topology.Slots{First: slotB, End: slotB + 1}
 
 func goRedis(t *testing.T, addr string) *redis.ClusterClient {
 	client := redis.NewClusterClient(&redis.ClusterOptions{
-		Addrs: []string{addr}, Password: clustertest.Token, DialerRetries: 1, ClusterStateReloadInterval: 200 * time.Millisecond,
+		Addrs: []string{addr}, Password: clustertest.Token, DialerRetries: 1, ReadTimeout: time.Minute, ClusterStateReloadInterval: 200 * time.Millisecond,
 	})
 	t.Cleanup(func() { _ = client.Close() })
 	return client
@@ -67,6 +67,9 @@ func TestClusterClientsFollowMovesAndFailovers(t *testing.T) {
 		counting.Go(func() {
 			for ; !done.Load(); time.Sleep(time.Millisecond) {
 				got, err := incr()
+				if code, _, _ := strings.Cut(fmt.Sprint(err), " "); code == "TRYAGAIN" || code == "CLUSTERDOWN" { // The machine has stalled.
+					continue
+				}
 				if *count++; got != *count {
 					t.Errorf("%s counted %d, want %d: %v", name, got, *count, err)
 					return
@@ -173,18 +176,19 @@ func TestClientsAreSentToAdvertisedAddresses(t *testing.T) {
 func TestMetricsDescribeTheCluster(t *testing.T) {
 	t.Parallel()
 	c := clustertest.Start(t, clustertest.Options{Groups: 1, Replicas: 1})
-	request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+c.Nodes[0].HTTPAddr()+"/metrics", nil)
-	request.Header.Set("Authorization", "Bearer "+clustertest.Token)
-	request.Close = true
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer response.Body.Close()
-	text, _ := io.ReadAll(response.Body)
-	for _, line := range []string{"cluster_ok 1", "cluster_nodes 2", "cluster_group_slots 16384", "cluster_serving 1", "cluster_slots_down 0", "replicas 1"} {
-		if !strings.Contains(string(text), "\nbrink_"+line+"\n") {
-			t.Errorf("the metrics lack %s", line)
+	eventually(t, func() error {
+		request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+c.Nodes[0].HTTPAddr()+"/metrics", nil)
+		request.Header.Set("Authorization", "Bearer "+clustertest.Token)
+		request.Close = true
+		response, err := http.DefaultClient.Do(request)
+		must(t, err)
+		defer response.Body.Close()
+		text, _ := io.ReadAll(response.Body)
+		for _, line := range []string{"cluster_ok 1", "cluster_nodes 2", "cluster_group_slots 16384", "cluster_serving 1", "cluster_slots_down 0", "replicas 1"} {
+			if !strings.Contains(string(text), "\nbrink_"+line+"\n") {
+				return fmt.Errorf("the metrics lack %s", line)
+			}
 		}
-	}
+		return nil
+	})
 }

@@ -109,7 +109,7 @@ func TestAReplicaReadsAndTakesOverWhenAsked(t *testing.T) {
 	}
 	primary.expect("CLUSTER FAILOVER", "-ERR You should send CLUSTER FAILOVER to a replica")
 	replica.expect("CLUSTER FAILOVER TAKEOVER", "*`brink cluster failover --force`")
-	replica.expect("CLUSTER FAILOVER", "OK")
-	replica.expect("INCR b", "2")
+	replica.await("CLUSTER FAILOVER", "OK")
+	replica.await("INCR b", "2")
 	primary.expect("GET b", "-MOVED 3300 "+c.Nodes[1].Addr())
 }

@@ -3,6 +3,7 @@ package cluster_test
 import (
 	"fmt"
 	"maps"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -21,6 +22,13 @@ func awaitKeys(t *testing.T, n *clustertest.Node, want int) {
 		}
 		return nil
 	})
+}
+
+// awaitArrival returns as soon as a node has other keys than its own, so that the move is likely to be under way.
+func awaitArrival(c *clustertest.Cluster, n *clustertest.Node, own int) {
+	for ctx := c.Context(); n.Cluster().Status().Keys == own && ctx.Err() == nil; {
+		runtime.Gosched()
+	}
 }
 
 func TestSlotsMoveUnderLoad(t *testing.T) {
@@ -72,8 +80,7 @@ func TestInterruptedMoveLosesAndDoublesNoKey(t *testing.T) {
 		if _, err := c.Propose(c.Context(), topology.Change{Begin: &topology.Move{Slots: aroundB, From: m.Groups[0].ID, To: m.Groups[1].ID}}); err != nil {
 			t.Fatal(err)
 		}
-		for c.Nodes[1].Cluster().Status().Keys == 0 && c.Context().Err() == nil {
-		}
+		awaitArrival(c, c.Nodes[1], 0)
 		c.Nodes[victim].Stop()
 		c.Nodes[victim].Restart()
 		eventually(t, func() error {
@@ -103,17 +110,16 @@ func TestFlushOnOneSideOfAMoveSparesTheOther(t *testing.T) {
 		before, m := []map[string]string{sides[0].contents(), sides[1].contents()}, c.Map()
 		moved := make(chan error)
 		go func() {
-			_, err := c.Move(c.Context(), topology.Move{Slots: aroundB, From: m.Groups[0].ID, To: m.Groups[1].ID})
+			_, err := c.Operator.Move(c.Context(), topology.Move{Slots: aroundB, From: m.Groups[0].ID, To: m.Groups[1].ID})
 			moved <- err
 		}()
-		for c.Nodes[1].Cluster().Status().Keys == 1 && c.Context().Err() == nil {
-		}
+		awaitArrival(c, c.Nodes[1], 1)
 		sides[flushed].await("FLUSHALL", "OK")
 		err := <-moved
 		got := sides[0].contents()
 		maps.Copy(got, sides[1].contents())
 		switch {
-		case err != nil && !strings.Contains(err.Error(), "flushed"):
+		case err != nil && !strings.Contains(err.Error(), "cancelled"):
 			t.Fatal(err)
 		case err != nil:
 			err = sameContents(got, before[1-flushed])
@@ -132,7 +138,7 @@ func TestFlushOnOneSideOfAMoveSparesTheOther(t *testing.T) {
 func TestFullCacheEvictsToTakeSlotsButNotAll(t *testing.T) {
 	t.Parallel()
 	for keys, fit := range map[int]bool{40_000: true, 200_000: false} {
-		c := clustertest.Start(t, clustertest.Options{Groups: 2})
+		c := clustertest.Start(t, clustertest.Options{Groups: 2, Settings: host.Settings{"script-timeout": "1m"}})
 		source, target, value, m := dial(t, c.Nodes[0].Node), dial(t, c.Nodes[1].Node), strings.Repeat("v", 100), c.Map()
 		const fill = "for i = 1, ARGV[1] do redis.call('SET', KEYS[1] .. i, ARGV[2]) end"
 		source.say("EVAL", fill, 1, "{b}", keys, value)

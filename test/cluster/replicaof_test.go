@@ -1,6 +1,8 @@
 package cluster_test
 
 import (
+	"errors"
+	"fmt"
 	"log/slog"
 	"maps"
 	"net"
@@ -82,13 +84,20 @@ func TestReplicaResumesAfterABreakOrElseReloads(t *testing.T) {
 	replica.await("GET n", "2")
 	replica.expect("INFO replication", "*replica_loads:1\r\nreplica_resumes:1")
 
-	relay.Cut()
-	primary.await("INFO replication", "*connected_slaves:0")
-	primary.fill("", 3000)
-	primary.expect("WAIT 1 300", "0") // The backlog is trimmed meanwhile.
-	relay.Mend()
-	replica.await("INFO replication", "*replica_loads:2")
-	replica.await("LLEN list", "3000")
+	fills := 0
+	eventually(t, func() error { // It resumes again if it is back before the backlog is trimmed.
+		relay.Cut()
+		primary.await("INFO replication", "*connected_slaves:0")
+		primary.fill("", 3000)
+		primary.expect("WAIT 1 300", "0")
+		relay.Mend()
+		fills++
+		replica.await("LLEN list", fmt.Sprint(3000*fills))
+		if info := replica.say("INFO", "replication"); !fits(info, "*replica_loads:2") {
+			return errors.New(info)
+		}
+		return nil
+	})
 	replica.expect("GET n", "2")
 }
 

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -155,6 +156,17 @@ func (c *Cluster) Primary(slot engine.Slot) *Node {
 	}
 }
 
+// Move is the Operator's, but starts again a few times if it is cancelled with room to spare, as by a stall of the machine.
+func (c *Cluster) Move(ctx context.Context, move topology.Move) (*topology.Map, error) {
+	for spare := 3; ; spare-- {
+		m, err := c.Operator.Move(ctx, move)
+		if err == nil || spare == 0 || !strings.Contains(err.Error(), "cancelled") || strings.Contains(err.Error(), "no room") {
+			return m, err
+		}
+		c.t.Log(err)
+	}
+}
+
 // MoveTo gives slots of one group to the group of a node.
 func (c *Cluster) MoveTo(slots topology.Slots, to *Node) {
 	c.t.Helper()
@@ -163,10 +175,20 @@ func (c *Cluster) MoveTo(slots topology.Slots, to *Node) {
 	c.check(err)
 }
 
-// HandOver makes an in-sync replica the primary of its group.
+// HandOver makes a replica the primary of its group. A primary refuses while Raft has no leader or the replica lags, so it asks until then.
 func (c *Cluster) HandOver(to *Node) {
 	c.t.Helper()
-	m, id := c.Map(), to.Cluster().ID()
-	_, err := cluster.HandOver.Call(c.Context(), c.Client, mesh.Peer{URL: m.Node(m.GroupOf(id).Primary().ID).URL}, id)
-	c.check(err)
+	for ctx, id := c.Context(), to.Cluster().ID(); ; time.Sleep(100 * time.Millisecond) {
+		c.check(ctx.Err())
+		m := c.Map()
+		primary := m.GroupOf(id).Primary().ID
+		if primary == id {
+			return
+		}
+		_, err := cluster.HandOver.Call(ctx, c.Client, mesh.Peer{URL: m.Node(primary).URL}, id)
+		if err == nil {
+			return
+		}
+		c.t.Log(err)
+	}
 }

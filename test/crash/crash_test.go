@@ -4,13 +4,10 @@
 package crash
 
 import (
-	"bufio"
 	"flag"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -21,79 +18,35 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/brinkcache/brink/runtime/host"
-	"github.com/brinkcache/brink/runtime/settings"
+	"github.com/brinkcache/brink/test/peer"
 )
 
 var rounds = flag.Int("rounds", 3, "how often each node is killed")
 
 const (
-	// settingsVariable makes the test's own program a node with these settings, one a line.
-	settingsVariable = "CRASH_TEST_SETTINGS"
-	// smallDiskVariable makes its writes fail past smallDisk bytes of any file.
+	// smallDiskVariable makes a node's writes fail past smallDisk bytes of any file.
 	smallDiskVariable = "CRASH_TEST_SMALL_DISK"
 	smallDisk         = 400 << 10
 )
 
 func TestMain(m *testing.M) {
-	lines := os.Getenv(settingsVariable)
-	if lines == "" {
-		os.Exit(m.Run())
-	}
-	if err := serve(lines); err != nil {
-		fmt.Println(err)
-	}
-}
-
-// serve prints the node's address, and ends with the test that started it.
-func serve(lines string) error {
-	s := settings.Default()
-	s.Port, s.HTTPPort = 0, 0
-	for line := range strings.SplitSeq(lines, "\n") {
-		name, value, _ := strings.Cut(line, " ")
-		if err := s.Set(name, value); err != nil {
-			return err
-		}
-	}
 	if os.Getenv(smallDiskVariable) != "" {
 		if err := syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: smallDisk, Max: smallDisk}); err != nil {
-			return err
+			panic(err)
 		}
 	}
-	node, err := host.Start(s, nil)
-	if err != nil {
-		return err
-	}
-	fmt.Println(node.Addr())
-	_, err = io.Copy(io.Discard, os.Stdin)
-	return err
+	peer.ServeIfLaunched()
+	m.Run()
 }
 
-// launch returns the first line that a node prints.
-func launch(t *testing.T, lines ...string) (said string, kill func()) {
-	cmd := exec.Command(os.Args[0])
-	cmd.Env, cmd.Stderr = append(os.Environ(), settingsVariable+"="+strings.Join(lines, "\n")), os.Stderr
-	_, _ = cmd.StdinPipe()
-	out, _ := cmd.StdoutPipe()
-	if err := cmd.Start(); err != nil {
+func start(t *testing.T, named host.Settings) (client *redis.Client, kill func()) {
+	node, err := peer.Launch(t, named)
+	if err != nil {
 		t.Fatal(err)
 	}
-	kill = sync.OnceFunc(func() {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
-	})
-	t.Cleanup(kill)
-	said, _ = bufio.NewReader(out).ReadString('\n')
-	return strings.TrimSpace(said), kill
-}
-
-func start(t *testing.T, lines ...string) (client *redis.Client, kill func()) {
-	address, kill := launch(t, lines...)
-	if !strings.HasPrefix(address, "127.0.0.1:") {
-		t.Fatalf("the node did not start: %s", address)
-	}
-	client = redis.NewClient(&redis.Options{Addr: address, MaxRetries: -1, DialerRetries: 1, ReadTimeout: time.Minute})
+	client = redis.NewClient(&redis.Options{Addr: node.Addr, MaxRetries: -1, DialerRetries: 1, ReadTimeout: time.Minute})
 	t.Cleanup(func() { client.Close() })
-	return client, kill
+	return client, node.Kill
 }
 
 // step makes three writes that must come back together.
@@ -112,7 +65,7 @@ func TestKillUnderLoad(t *testing.T) {
 			ctx, dir := t.Context(), t.TempDir()
 			var acknowledged [8]int64
 			for range *rounds + 1 {
-				client, kill := start(t, "dir "+dir, "appendfsync "+mode, "auto-aof-rewrite-min-size 50kb", "auto-aof-rewrite-percentage 5")
+				client, kill := start(t, host.Settings{"dir": dir, "appendfsync": mode, "auto-aof-rewrite-min-size": "50kb", "auto-aof-rewrite-percentage": "5"})
 				var (
 					writers sync.WaitGroup
 					steps   atomic.Int64
@@ -145,9 +98,9 @@ func TestKillUnderLoad(t *testing.T) {
 }
 
 func TestFullDisk(t *testing.T) {
-	ctx, dir := t.Context(), t.TempDir()
+	ctx, store := t.Context(), host.Settings{"dir": t.TempDir()}
 	t.Setenv(smallDiskVariable, "yes")
-	client, kill := start(t, "dir "+dir)
+	client, kill := start(t, store)
 	const library = "#!lua name=%s\nredis.register_function{function_name='%[1]s', callback=function() return 1 end, flags={'no-writes'}}"
 	client.FunctionLoad(ctx, fmt.Sprintf(library, "kept"))
 	client.Set(ctx, "k", "old", 0)
@@ -169,14 +122,14 @@ func TestFullDisk(t *testing.T) {
 			t.Errorf("got %.100v, %v and %v", value, kept, lost)
 		}
 		kill()
-		client, kill = start(t, "dir "+dir)
+		client, kill = start(t, store)
 	}
 }
 
 func TestSecondProcessIsRefused(t *testing.T) {
-	dir := "dir " + t.TempDir()
-	start(t, dir)
-	if said, _ := launch(t, dir); !strings.Contains(said, "in use by another Brink process") {
-		t.Errorf("it said: %s", said)
+	store := host.Settings{"dir": t.TempDir()}
+	start(t, store)
+	if _, err := peer.Launch(t, store); !strings.Contains(fmt.Sprint(err), "in use by another Brink process") {
+		t.Errorf("got %v", err)
 	}
 }

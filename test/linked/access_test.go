@@ -121,7 +121,7 @@ func TestAChangeOfUsersReachesEveryNode(t *testing.T) {
 
 func TestExpiryEndsWhatIsOpen(t *testing.T) {
 	onEachRole(t, func(t *testing.T, n *node, _ *client) {
-		minted := mint(t, "~* &* +@all", 4*time.Second)
+		minted := mint(t, "~* &* +@all", 5*time.Second)
 		subscriber, s := n.connectAs(minted), n.openAs(minted)
 		subscriber.expect("subscribe c", `["subscribe" "c" 1]`)
 		s.send(`['follow',1,'s','$']`)
@@ -141,7 +141,8 @@ func TestExpiryEndsWhatIsOpen(t *testing.T) {
 
 func TestTheOwnerChecksAgain(t *testing.T) {
 	t.Parallel()
-	link := startOwner(t, "user ann on >pw ~a* +@all").dial("brink.v1")
+	owner := startOwner(t, "user ann on >pw ~a* +@all")
+	link := owner.dial("brink.v1")
 	link.send(`['hello',0,{'token':'` + token + `','edge':true}]`)
 	link.expect(`['ok',0,...`)
 	for frame, want := range map[string]string{
@@ -150,14 +151,10 @@ func TestTheOwnerChecksAgain(t *testing.T) {
 		`['set','a','1'],'token:t','~* +@all',1`: "WRONGPASS the token has expired",
 	} {
 		link.send(`['run',1,2,0,3,[],[],` + frame + `]`)
-		var got []byte
-		for !bytes.Contains(got, []byte("err")) && !bytes.Contains(got, []byte("OK")) {
-			got = must(link.readMessage())(t)
-		}
-		if !bytes.Contains(got, []byte(want)) {
-			t.Errorf("%s: got %q, want %s", frame, got, want)
+		for !bytes.Contains(must(link.readMessage())(t), []byte(want)) { // The link also brings users and a map.
 		}
 	}
+	owner.connect().expect("dbsize", "0")
 }
 
 func TestANodeWithoutATokenIsOpenOnlyOverRESP(t *testing.T) {

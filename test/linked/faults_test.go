@@ -8,8 +8,8 @@ import (
 func TestBlackHoledEdgeRefusesReadsOnceItsLeaseIsOver(t *testing.T) {
 	t.Parallel()
 	owner := startOwner(t, "max-staleness 300ms")
-	edge := owner.startEdge("max-staleness 1h") // The smallest bound on the path applies.
-	far := edge.startEdge("max-staleness 1h")
+	edge := owner.startEdge() // The smallest bound on the path applies.
+	far := edge.startEdge()
 	writer := owner.connect("set login valid")
 	readers := []*client{edge.connect("get login"), far.connect("get login")}
 	edge.link.BlackHole()
@@ -37,7 +37,7 @@ func TestServeStale(t *testing.T) {
 }
 
 func TestResumedLinkKeepsTheCopiesAndMissesNoChange(t *testing.T) {
-	owner, edge := startPatientPair(t)
+	owner, edge := startPair(t)
 	writer := owner.connect("mset kept 1 changed 1")
 	c := edge.connect("mget kept changed")
 	edge.link.BlackHole()
@@ -50,7 +50,7 @@ func TestResumedLinkKeepsTheCopiesAndMissesNoChange(t *testing.T) {
 }
 
 func TestRestartedOwnerDropsTheCopies(t *testing.T) {
-	owner, edge := startPatientPair(t)
+	owner, edge := startPair(t)
 	owner.connect("set k old")
 	c := edge.connect("get k", "get fresh")
 	successor := startOwner(t)
@@ -62,7 +62,7 @@ func TestRestartedOwnerDropsTheCopies(t *testing.T) {
 }
 
 func TestResentWriteGetsItsFirstReply(t *testing.T) {
-	owner, edge := startPatientPair(t)
+	owner, edge := startPair(t)
 	direct, c := owner.connect(), edge.connect()
 	edge.link.LoseReplies()
 	c.send("incr n")
@@ -133,11 +133,11 @@ func TestWaitEdges(t *testing.T) {
 
 func TestWaitEdgesTimesOutWhileUnknownEdgesMayHoldLeases(t *testing.T) {
 	t.Parallel()
-	startOwner(t, "max-staleness 1h").connect().expect("waitedges 10", "-ERR WAITEDGES timed out...")
+	startOwner(t).connect().expect("waitedges 10", "-ERR WAITEDGES timed out...")
 }
 
 func TestWriteOfAClientThatHasGoneIsNotAppliedLongAfter(t *testing.T) {
-	owner, edge := startPatientPair(t) // So STALE says that the edge has given the link up.
+	owner, edge := startPair(t) // So STALE says that the edge has given the link up.
 	c, other, requests := edge.connect(), edge.connect(), edge.figure("upstream_requests")
 	id := c.do("client id")
 	edge.link.BlackHole()

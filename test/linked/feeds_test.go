@@ -40,7 +40,7 @@ func TestFollow(t *testing.T) {
 }
 
 func TestFollowResumesOnlyInTheSameHistory(t *testing.T) {
-	owner, edge := startPatientPair(t)
+	owner, edge := startPair(t)
 	writer, s := owner.connect("xadd s 105-0 f v"), owner.open("brink.v1")
 	s.send(`['follow',1,'s',0]`)
 	s.expect(`['ok',1,null]`)
@@ -61,7 +61,7 @@ func TestFollowResumesOnlyInTheSameHistory(t *testing.T) {
 }
 
 func TestStreamIsMirroredOnce(t *testing.T) {
-	owner, edge := startPatientPair(t)
+	owner, edge := startPair(t)
 	var followers []*socket
 	for range 10 {
 		s := edge.open("brink.v1")
@@ -80,7 +80,7 @@ func TestStreamIsMirroredOnce(t *testing.T) {
 }
 
 func TestFollowersMissNothingAcrossBreaksAndPauses(t *testing.T) {
-	owner, edge := startPatientPair(t)
+	owner, edge := startPair(t)
 	const entries = 400
 	far, writer, value := edge.startEdge(), owner.connect(), strings.Repeat("v", 25_000)
 	var followers []*socket
@@ -93,6 +93,7 @@ func TestFollowersMissNothingAcrossBreaksAndPauses(t *testing.T) {
 			edge.link.Mend()
 		}
 	}
+	far.awaitLink()
 	for _, s := range followers {
 		s.expect(`['ok',1,null]`)
 		for i := 1; i <= entries; i++ {
@@ -103,7 +104,7 @@ func TestFollowersMissNothingAcrossBreaksAndPauses(t *testing.T) {
 }
 
 func TestFeedsCarryOnWithARestartedOwner(t *testing.T) {
-	owner, edge := startPatientPair(t)
+	owner, edge := startPair(t)
 	owner.connect("xadd s 5-1 f v", "set k old")
 	follower, watcher := edge.open("brink.v1"), edge.open("brink.v1")
 	follower.send(`['follow',1,'s',0]`)

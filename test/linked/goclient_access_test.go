@@ -14,7 +14,7 @@ func TestGoClientOutlivesAMintedTokenOnlyWithNewOnes(t *testing.T) {
 	secret := strings.Repeat("s", access.MinSecretBytes)
 	n, ctx := startOwner(t, "token "+secret), t.Context()
 	mint := func() string {
-		minted, _ := access.Mint(secret, access.Grant{Rules: "~* +@all", Lifetime: 2 * time.Second}, time.Now())
+		minted, _ := access.Mint(secret, access.Grant{Rules: "~* +@all", Lifetime: 5 * time.Second}, time.Now())
 		return minted
 	}
 	renewing := must(goclient.Dial(ctx, n.WebSocketURL(), goclient.Options{NewToken: mint}))(t)

@@ -202,7 +202,7 @@ func TestGoClientSlowFollowerMissesNothing(t *testing.T) {
 }
 
 func TestRememberLoadsOnceAmongAllNodes(t *testing.T) {
-	owner, edge := startPatientPair(t)
+	owner, edge := startPair(t)
 	c, _ := edge.dialGo(0)
 	ctx, caches := t.Context(), []*command.Cache{command.NewCache(owner), command.NewCache(edge), command.NewCache(c)}
 	_, err := caches[2].Remember(ctx, "k", time.Hour, func(context.Context) (string, error) { return "", errors.New("no origin") })
@@ -228,7 +228,7 @@ func TestRememberLoadsOnceAmongAllNodes(t *testing.T) {
 }
 
 func TestEveryPolicyLimits(t *testing.T) {
-	_, edge := startPatientPair(t)
+	_, edge := startPair(t)
 	const day = 24 * time.Hour
 	for i, policy := range []ratelimit.Policy{
 		ratelimit.Quota(3, day), ratelimit.FixedWindow(3, 1000*day), ratelimit.SlidingWindow(3, 1000*day),

@@ -9,7 +9,7 @@ const keyReused = `422 {"error":"ERR this Idempotency-Key was already used for a
 
 func TestIdempotencyKey(t *testing.T) {
 	t.Parallel()
-	owner := startOwner(t, patient)
+	owner := startOwner(t)
 	edge := owner.startEdge()
 	nodes := []*node{owner, edge, edge.startEdge()}
 	direct := owner.connect("set seen 1", "rpush jobs a b")

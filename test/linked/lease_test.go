@@ -1,10 +1,10 @@
 package linked
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 )
 
 // openTracking returns a socket that tracks what it reads.
@@ -16,21 +16,27 @@ func (n *node) openTracking(subprotocol string) *socket {
 	return s
 }
 
-// lastNumber reads a frame that is a prefix and a number.
-func (s *socket) lastNumber(prefix string) int {
-	s.t.Helper()
-	return must(strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(s.read(), prefix), "]")))(s.t)
+// until reads up to a frame with a prefix, and returns those before it and the rest of that one.
+func (s *socket) until(prefix string) (before []string, rest string) {
+	for {
+		frame := s.read()
+		if rest, found := strings.CutPrefix(frame, prefix); found {
+			return before, rest
+		}
+		before = append(before, frame)
+	}
 }
 
 func (s *socket) lease() (millis int) {
 	s.t.Helper()
 	s.send(`['lease',9]`)
-	return s.lastNumber(`['ok',9,`)
+	_, rest := s.until(`['ok',9,`)
+	return must(strconv.Atoi(strings.TrimSuffix(rest, "]")))(s.t)
 }
 
 func TestLeaseComesBehindInvalidationsAndAheadOfWaitingCalls(t *testing.T) {
 	t.Parallel()
-	owner := startOwner(t, patient)
+	owner := startOwner(t)
 	writer := owner.connect()
 	for _, subprotocol := range subprotocols {
 		s := owner.openTracking(subprotocol)
@@ -61,32 +67,55 @@ func TestLeaseAtAnEdgeIsWhatIsLeftOfItsOwn(t *testing.T) {
 }
 
 func TestWaitEdgesCoversNearCaches(t *testing.T) {
-	owner, edge := startPair(t)
+	owner, edge := startBriefPair(t)
 	writer := owner.connect("waitedges 0")
 	edge.connect("waitedges 0")
 	for i, n := range []*node{owner, edge} {
-		s := n.openTracking(subprotocols[i])
-		s.send(`['call',2,['get','login']]`)
-		s.expect(`['ok',2,null]`)
-		eventually(t, "there is a lease", func() bool { return s.lease() > 1000 })
-		writer.do("set login x")
-		writer.expect("waitedges 50", "-ERR WAITEDGES timed out...")
-		s.expect(`['push',0,['invalidate',['login']]]`, `['sync',...`)
+		eventually(t, "an answer ends the wait before the lease does", func() bool {
+			s, end := n.openTracking(subprotocols[i]), time.Time{}
+			renew := func() {
+				asked := time.Now()
+				end = asked.Add(time.Duration(s.lease()) * time.Millisecond)
+			}
+			expectWait := func(timeout string) {
+				if writer.do("waitedges "+timeout) == "+OK" && time.Now().Before(end) {
+					t.Fatal("WAITEDGES did not wait for a near cache")
+				}
+			}
+			s.send(`['call',2,['get','login']]`)
+			s.until(`['ok',2,`)
+			renew()
+			writer.do("incr login")
+			expectWait("50")
 
-		writer.do("del login")
-		writer.send("waitedges 500")
-		s.send(fmt.Sprintf(`['synced',%d]`, s.lastNumber(`['sync',`)))
-		writer.expectNext("+OK")
+			waited := make(chan error, 1)
+			go func() { waited <- owner.Do(t.Context(), "WAITEDGES", 0).Err() }()
+			for invalidated := false; len(waited) == 0; time.Sleep(time.Millisecond) {
+				s.send(`['ping',3]`)
+				frames, _ := s.until(`['ok',3]`)
+				for _, frame := range frames {
+					number, asks := strings.CutPrefix(frame, `['sync',`)
+					if invalidated = invalidated || matches(frame, `['push',0,['invalidate',...`); asks && !invalidated {
+						t.Fatal("a sync came before the invalidation")
+					} else if asks {
+						s.send(`['synced',` + number)
+					}
+				}
+			}
+			must(0, <-waited)(t)
+			early := time.Now().Before(end)
 
-		s.lease()
-		_ = s.ws.CloseNow() // It may go on serving.
-		writer.expect("waitedges 50", "-ERR WAITEDGES timed out...")
-		writer.expect("waitedges 0", "+OK")
+			renew()
+			_ = s.ws.CloseNow() // It may go on serving.
+			expectWait("50")
+			expectWait("0")
+			return early
+		})
 	}
 }
 
 func TestWriteIsAnsweredWithItsInvalidation(t *testing.T) {
-	_, edge := startPatientPair(t)
+	_, edge := startPair(t)
 	s := edge.openTracking("brink.v1")
 	for range 300 {
 		s.send(`['call',2,['exists','k']]`)

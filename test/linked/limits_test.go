@@ -11,7 +11,7 @@ import (
 )
 
 func TestSmallQuotaIsExactAcrossNodes(t *testing.T) {
-	owner, edge := startPatientPair(t)
+	owner, edge := startPair(t)
 	clients := []*client{owner.connect(), edge.connect(), edge.startEdge().connect()}
 	for i := range 100 {
 		clients[i%3].expect("quota k 100 60000", fmt.Sprintf("[1 %d ...", 99-i))
@@ -22,7 +22,7 @@ func TestSmallQuotaIsExactAcrossNodes(t *testing.T) {
 }
 
 func TestEdgeRemembersARefusalUntilItCanChange(t *testing.T) {
-	owner, edge := startPatientPair(t)
+	owner, edge := startPair(t)
 	c := edge.connect("quota k 5 60000 4", "quota k 5 60000 2")
 	edge.awaitFigure("copies_fetched", 1)
 	for range 10 {
@@ -36,7 +36,7 @@ func TestEdgeRemembersARefusalUntilItCanChange(t *testing.T) {
 }
 
 func TestBusyQuotaIsDecidedAtTheEdgesAndNeverExceeded(t *testing.T) {
-	owner, edge := startPatientPair(t)
+	owner, edge := startPair(t)
 	const limit, batch = 60_000, 100
 	pipeline := slices.Repeat([]string{fmt.Sprint("quota k ", limit, " 600000")}, batch)
 	var admitted atomic.Int64
@@ -99,7 +99,7 @@ func (c *client) claim(key string) string {
 }
 
 func TestOneCallerFillsWhileTheRestWait(t *testing.T) {
-	owner, edge := startPatientPair(t)
+	owner, edge := startPair(t)
 	loader := edge.connect()
 	right := loader.claim("page")
 	waiters := []*client{owner.connect(), edge.connect(), edge.startEdge().connect()}
@@ -123,7 +123,7 @@ func TestOneCallerFillsWhileTheRestWait(t *testing.T) {
 }
 
 func TestAnyWriteVoidsTheRight(t *testing.T) {
-	owner, edge := startPatientPair(t)
+	owner, edge := startPair(t)
 	loader, other := owner.connect(), edge.connect()
 	for _, write := range []string{
 		"del page", "flushdb", "flushall", "swapdb 0 1", "expire page 1", "set page v;del page", "multi;unlink page;exec",
@@ -142,7 +142,7 @@ func TestAnyWriteVoidsTheRight(t *testing.T) {
 }
 
 func TestRightPassesOnWhenItExpiresOrIsGivenUp(t *testing.T) {
-	_, edge := startPatientPair(t)
+	_, edge := startPair(t)
 	first, second := edge.connect(), edge.connect()
 	first.send("claim page 20 0")
 	expired := first.claimed()
@@ -173,7 +173,7 @@ func TestOpenRightsAreCapped(t *testing.T) {
 }
 
 func TestReadOnlyScriptsRunAtTheEdge(t *testing.T) {
-	owner, edge := startPatientPair(t)
+	owner, edge := startPair(t)
 	const script = `"return {redis.call('get', KEYS[1]), redis.pcall('get', '{t}undeclared')}"`
 	writer, c := owner.connect("mset {t}a 1 {t}undeclared 1"), edge.connect()
 	digest := must(strconv.Unquote(writer.do("script load " + script)))(t)
@@ -226,9 +226,7 @@ func TestOpenWindowIsNotEvictedAfterARestart(t *testing.T) {
 }
 
 func TestDeletingAQuotaVoidsItsTokens(t *testing.T) {
-	t.Parallel()
-	owner := startOwner(t)
-	middle := owner.startEdge()
+	owner, middle := startBriefPair(t)
 	direct, c := owner.connect(), middle.startEdge().connect()
 	const call = "quota k 1000000 600000"
 	for _, remove := range []func(){

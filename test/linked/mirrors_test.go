@@ -7,7 +7,7 @@ import (
 )
 
 func TestBlockedReadersShareOneMirror(t *testing.T) {
-	owner, edge := startPatientPair(t)
+	owner, edge := startPair(t)
 	writer := owner.connect("xadd s 1-0 f v")
 	var readers []*client
 	for range 10 {
@@ -33,7 +33,7 @@ func TestBlockedReadersShareOneMirror(t *testing.T) {
 }
 
 func TestBlockedReadAgreesWithTheOwner(t *testing.T) {
-	owner, edge := startPatientPair(t)
+	owner, edge := startPair(t)
 	direct := owner.connect("xadd a 1-1 f v", "xadd a 1-2 g w", "xadd a 1-3 h x", "xdel a 1-2", "xadd b 5-1 f v", "set text v")
 	direct.expectEach(1, 100, "xadd long 1-%d f "+strings.Repeat("v", 2000), `"1-...`)
 	for _, n := range []*node{edge, edge.startEdge()} {
@@ -52,7 +52,7 @@ func TestBlockedReadAgreesWithTheOwner(t *testing.T) {
 }
 
 func TestBlockedReadAtAnEdgeFollowsItsClientsWrites(t *testing.T) {
-	_, edge := startPatientPair(t)
+	_, edge := startPair(t)
 	c := edge.connect("xread block 1 streams s $")
 	for i := range 50 {
 		c.send(fmt.Sprint("xadd s 1-", i+1, " f v"), "xread block 1 streams s $")
@@ -63,7 +63,7 @@ func TestBlockedReadAtAnEdgeFollowsItsClientsWrites(t *testing.T) {
 }
 
 func TestBlockedReadEndsWithTheLease(t *testing.T) {
-	_, edge := startPair(t)
+	_, edge := startPair(t, "max-staleness 3s")
 	c := edge.connect()
 	c.send("xread block 0 streams s $")
 	edge.awaitFigure("blocked_clients", 1)
@@ -72,7 +72,7 @@ func TestBlockedReadEndsWithTheLease(t *testing.T) {
 }
 
 func TestScansAndSortsRunOnCopies(t *testing.T) {
-	owner, edge := startPatientPair(t)
+	owner, edge := startPair(t)
 	direct, c := owner.connect(), edge.connect()
 	const members = 600 // More than are kept packed.
 	for add, scan := range map[string]string{"hset h %d v": "hscan h 0 novalues", "sadd s %d": "sscan s 0", "zadd z 1 %d": "zscan z 0 noscores"} {
@@ -91,7 +91,7 @@ func TestScansAndSortsRunOnCopies(t *testing.T) {
 }
 
 func TestReadOnlyFunctionsRunAtTheEdge(t *testing.T) {
-	owner, middle := startPatientPair(t)
+	owner, middle := startPair(t)
 	direct := owner.connect("set k v")
 	load := func(c *client, version int) {
 		c.expect(fmt.Sprintf(`function load replace "#!lua name=lib\nredis.register_function{function_name='f', flags={'no-writes'}, `+

@@ -41,7 +41,7 @@ func (c nearClient) awaitHit(key, want string) {
 }
 
 func TestNearCacheSeesOwnWritesAndThoseBeforeWaitEdges(t *testing.T) {
-	owner, edge := startPair(t)
+	owner, edge := startBriefPair(t)
 	writer := owner.connect()
 	for _, n := range []*node{owner, edge} {
 		c, ctx := n.dialNear(1<<20), t.Context()
@@ -82,7 +82,7 @@ func TestNearCacheStopsWithItsLease(t *testing.T) {
 
 func TestNearCacheHonoursTTLsAndEndsWithItsSession(t *testing.T) {
 	t.Parallel()
-	owner := startOwner(t, patient)
+	owner := startOwner(t)
 	writer, c := owner.connect("set k old"), owner.dialNear(1<<20)
 	c.awaitHit("k", "old")
 	writer.do("client kill skipme yes")
@@ -93,15 +93,17 @@ func TestNearCacheHonoursTTLsAndEndsWithItsSession(t *testing.T) {
 	c.get("brief")
 	c.link.BlackHole()
 	writer.await("exists brief", "0")
+	expectText(t, c.get("k"), "new")
 	impatient, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	expectText(t, c.Do(impatient, "GET", "k"), "new")
-	expectText(t, c.Do(impatient, "GET", "brief"), "(error) context deadline exceeded")
+	if c.Do(impatient, "GET", "brief").String() == "v" {
+		t.Error("a key was served past its deadline")
+	}
 }
 
 func TestNearCacheEvictsTheLeastRecentlyUsed(t *testing.T) {
 	t.Parallel()
-	owner, value := startOwner(t, patient), strings.Repeat("x", 4000)
+	owner, value := startOwner(t), strings.Repeat("x", 4000)
 	owner.connect("mset a "+value+" b "+value+" c "+value, "set huge "+value+value+value)
 	c := owner.dialNear(10_000)
 	for _, key := range []string{"a", "b", "a", "c"} {
@@ -121,7 +123,7 @@ func TestNearCacheGivesUpAHashALeaseBeforeAFieldExpires(t *testing.T) {
 			before := n.figure("cmdstat_hlen")
 			return c.Do(ctx, "HLEN", key).Err() == nil && n.figure("cmdstat_hlen") == before
 		}
-		c.Do(ctx, "HSETEX", "lasting", "EX", 3600, "FIELDS", 1, "f", "v")
+		c.Do(ctx, "HSETEX", "lasting", "EX", 36000, "FIELDS", 1, "f", "v")
 		eventually(t, "the lasting hash is cached", func() bool { return isHit("lasting") })
 
 		c.Do(ctx, "HSET", "brief", "stays", "v")

@@ -5,9 +5,7 @@ import (
 	"bufio"
 	"flag"
 	"fmt"
-	"io"
 	"net"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -21,27 +19,12 @@ import (
 	"github.com/brinkcache/brink/engine/resp"
 	"github.com/brinkcache/brink/runtime/host"
 	"github.com/brinkcache/brink/runtime/settings"
+	"github.com/brinkcache/brink/test/peer"
 	"github.com/brinkcache/brink/test/proxy"
 )
 
-// processVariable makes the test's own program a node with these settings, one a line.
-const processVariable = "LINKED_TEST_SETTINGS"
-
-// serve prints the node's addresses, and ends with the test that started it.
-func serve(lines string) {
-	n, err := startHost(strings.Split(lines, "\n"))
-	if err != nil {
-		panic(err)
-	}
-	fmt.Println(n.Addr(), n.HTTPAddr(), n.WebSocketURL())
-	_, _ = io.Copy(io.Discard, os.Stdin)
-}
-
 func TestMain(m *testing.M) {
-	if lines := os.Getenv(processVariable); lines != "" {
-		serve(lines)
-		return
-	}
+	peer.ServeIfLaunched()
 	_ = flag.Set("test.parallel", "12") // The tests mostly wait for leases to run out.
 	goleak.VerifyTestMain(m)
 }
@@ -50,6 +33,8 @@ const (
 	token = "test-token"
 	// patience ends a test that would otherwise hang. Nothing should come near it.
 	patience = 30 * time.Second
+	// patient is a lease that no stall of the machine can outlast. Only a test that waits for one to end sets a shorter, such as brief.
+	patient, brief = "max-staleness 1h", "max-staleness 2s"
 )
 
 func must[T any](value T, err error) func(*testing.T) T {
@@ -67,8 +52,7 @@ type node struct {
 	t                   *testing.T
 	addr, httpAddr, url string
 	// link is between an edge and its upstream.
-	link    *proxy.Proxy
-	patient bool
+	link *proxy.Proxy
 }
 
 func (n *node) Addr() string         { return n.addr }
@@ -78,7 +62,7 @@ func (n *node) WebSocketURL() string { return n.url }
 // startHost starts a node with settings that are written "name value".
 func startHost(lines []string) (*host.Node, error) {
 	s := settings.Default()
-	for _, line := range append([]string{"port 0", "http-port 0", "token " + token}, lines...) {
+	for _, line := range append([]string{"port 0", "http-port 0", "token " + token, patient}, lines...) {
 		name, value, _ := strings.Cut(line, " ")
 		if err := s.Set(name, value); err != nil {
 			return nil, err
@@ -94,19 +78,15 @@ func adopt(t *testing.T, started *host.Node) *node {
 func startOwner(t *testing.T, lines ...string) *node {
 	t.Helper()
 	n := adopt(t, must(startHost(lines))(t))
-	n.patient = slices.Contains(lines, patient)
 	t.Cleanup(n.Close)
 	return n
 }
 
-// startEdge starts an edge of n, and waits for its link and lease. It is as patient as n.
+// startEdge starts an edge of n, and waits for its link and lease.
 func (n *node) startEdge(lines ...string) *node {
 	n.t.Helper()
 	link := must(proxy.Start(n.HTTPAddr(), 0))(n.t)
 	n.t.Cleanup(link.Close)
-	if n.patient {
-		lines = append([]string{patient}, lines...)
-	}
 	edge := startOwner(n.t, append([]string{"upstream ws://" + link.Addr()}, lines...)...)
 	edge.link = link
 	edge.awaitLink()
@@ -126,14 +106,12 @@ func startPair(t *testing.T, edgeSettings ...string) (owner, edge *node) {
 	return owner, owner.startEdge(edgeSettings...)
 }
 
-// startPatientPair is startPair with a lease that no stall of the machine can outlast.
-func startPatientPair(t *testing.T) (owner, edge *node) {
+// startBriefPair is for WAITEDGES, which also waits out an owner's first lease.
+func startBriefPair(t *testing.T) (owner, edge *node) {
 	t.Parallel()
-	owner = startOwner(t, patient)
-	return owner, owner.startEdge()
+	owner = startOwner(t, brief)
+	return owner, owner.startEdge(brief)
 }
-
-const patient = "max-staleness 1h"
 
 // figure returns a number from INFO, or zero if it is not there.
 func (n *node) figure(name string) int {

@@ -4,17 +4,16 @@ package linked
 
 import (
 	"fmt"
-	"os"
-	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
+	"github.com/brinkcache/brink/runtime/host"
+	"github.com/brinkcache/brink/test/peer"
 	"github.com/brinkcache/brink/test/proxy"
 )
 
@@ -24,16 +23,15 @@ const linkDelay = 5 * time.Millisecond
 // A process is a node that can be killed and stopped.
 type process struct {
 	*node
+	running  *peer.Process
 	settings []string
-	cmd      *exec.Cmd
 	below    []*proxy.Proxy // its edges' links
 }
 
 func launch(t *testing.T, settings ...string) *process {
 	t.Helper()
-	p := &process{node: &node{t: t}, settings: append(settings, "maxmemory 256mb")}
+	p := &process{node: &node{t: t}, settings: append([]string{"token " + token, "maxmemory 256mb", patient}, settings...)}
 	p.start()
-	t.Cleanup(p.kill)
 	return p
 }
 
@@ -45,12 +43,14 @@ func launchStore(t *testing.T, settings ...string) *process {
 // start runs the process on new ports, and points its edges' links there.
 func (p *process) start() {
 	p.t.Helper()
-	p.cmd = exec.Command(os.Args[0])
-	p.cmd.Env, p.cmd.Stderr = append(os.Environ(), processVariable+"="+strings.Join(p.settings, "\n")), os.Stderr
-	must(p.cmd.StdinPipe())(p.t)
-	said := must(p.cmd.StdoutPipe())(p.t)
-	must(0, p.cmd.Start())(p.t)
-	must(fmt.Fscan(said, &p.addr, &p.httpAddr, &p.url))(p.t)
+	named := host.Settings{}
+	for _, line := range p.settings {
+		name, value, _ := strings.Cut(line, " ")
+		named[name] = value
+	}
+	p.running = must(peer.Launch(p.t, named))(p.t)
+	p.addr, p.httpAddr, p.url = p.running.Addr, p.running.HTTPAddr, "ws://"+p.running.HTTPAddr+"/ws"
+	p.t.Cleanup(p.kill)
 	for _, link := range p.below {
 		link.Retarget(p.httpAddr)
 		link.Mend()
@@ -62,20 +62,12 @@ func (p *process) kill() {
 	for _, link := range p.below {
 		link.Retarget("")
 	}
-	_ = p.cmd.Process.Kill()
-	_ = p.cmd.Wait()
+	p.running.Kill()
 }
 
 func (p *process) restart() {
 	p.kill()
 	p.start()
-}
-
-// stop returns once the process stands still, and resume lets it go on.
-func (p *process) stop() (resume func()) {
-	must(0, p.cmd.Process.Signal(syscall.SIGSTOP))(p.t)
-	must(syscall.Wait4(p.cmd.Process.Pid, nil, syscall.WUNTRACED, nil))(p.t)
-	return func() { must(0, p.cmd.Process.Signal(syscall.SIGCONT))(p.t) }
 }
 
 func (p *process) launchEdge(settings ...string) *process {
@@ -98,12 +90,12 @@ func (p *process) hold(key, want string) *client {
 
 func TestStoppedEdgeWakesWithoutItsLease(t *testing.T) {
 	t.Parallel()
-	owner := launch(t)
+	owner := launch(t, brief)
 	edge := owner.launchEdge()
 	writer := owner.connect("set login valid")
 	reader := edge.hold("login", `"valid"`)
 
-	resume := edge.stop()
+	resume := edge.running.Pause()
 	edge.link.BlackHole()
 	writer.do("del login")
 	writer.expect("waitedges 0", "+OK")
@@ -116,19 +108,19 @@ func TestStoppedEdgeWakesWithoutItsLease(t *testing.T) {
 
 func TestEdgesOfAStoppedOwnerFailAndRecover(t *testing.T) {
 	t.Parallel()
-	owner := launch(t)
+	owner := launch(t, brief)
 	far := owner.launchEdge().launchEdge()
 	owner.connect("set k v")
 	reader := far.hold("k", `"v"`)
-	resume := owner.stop()
+	resume := owner.running.Pause()
 	reader.await("get k", "-STALE...")
 	resume()
 	reader.await("get k", `"v"`)
 }
 
 func TestKilledStoreWaitsForTheLeasesOfItsLastRun(t *testing.T) {
-	owner := launchStore(t, patient)
-	edge := owner.launchEdge(patient)
+	owner := launchStore(t)
+	edge := owner.launchEdge()
 	owner.connect("set login valid")
 	reader := edge.hold("login", `"valid"`)
 	edge.link.BlackHole()
@@ -182,11 +174,12 @@ func TestWritesCountOnceAcrossKills(t *testing.T) {
 func TestFollowerMissesNothingAcrossKills(t *testing.T) {
 	owner := launchStore(t)
 	middle := owner.launchEdge()
-	follower := middle.launchEdge().open("brink.v1")
+	far := middle.launchEdge()
+	follower := far.open("brink.v1")
 	follower.send(`['follow',1,'s',0]`)
 	follower.expect(`['ok',1,null]`)
 	const batch = 50
-	faults := []func(){owner.restart, middle.restart, func() { middle.stop()() }, owner.restart}
+	faults := []func(){owner.restart, middle.restart, func() { middle.running.Pause()() }, owner.restart}
 	for i, fault := range faults {
 		owner.connect().expectEach(1+i*batch, batch, "xadd s 1-%d f v", `"1-...`)
 		fault()
@@ -195,6 +188,7 @@ func TestFollowerMissesNothingAcrossKills(t *testing.T) {
 			follower.expect(fmt.Sprint(`['entry',1,'1-`, n+i*batch, `',...`))
 		}
 	}
+	far.awaitLink()
 	follower.expectQuiet()
 }
 

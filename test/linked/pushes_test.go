@@ -8,7 +8,7 @@ import (
 )
 
 func TestPubSub(t *testing.T) {
-	owner, edge := startPatientPair(t)
+	owner, edge := startPair(t)
 	far := edge.startEdge()
 	subscribers := []*client{edge.connect(), edge.connect(), far.connect()}
 	for _, c := range subscribers {
@@ -33,7 +33,7 @@ func TestPubSub(t *testing.T) {
 }
 
 func TestSubscriberLosesNothingOrIsDisconnected(t *testing.T) {
-	owner, edge := startPatientPair(t)
+	owner, edge := startPair(t)
 	c := edge.connect("subscribe news")
 	edge.link.BlackHole()
 	owner.connect("publish news meanwhile")
@@ -56,15 +56,18 @@ func TestClientTracking(t *testing.T) {
 	// The edge hears of no change to a key that it does not hold.
 	c.send("getrange big -1 -1")
 	c.expectNext(`"x"`, `>["invalidate" ["big"]]`)
+}
 
-	c.expect("get k", `"2"`)
+func TestClientTrackingEndsWithTheLease(t *testing.T) {
+	_, edge := startPair(t, brief)
+	c := edge.connect("hello 3", "client tracking on", "get k")
 	edge.link.BlackHole()
-	c.expectNext(`>["invalidate" nil]`)
+	eventually(t, "all is invalidated", func() bool { return c.read() == `>["invalidate" nil]` })
 }
 
 func TestBroadcastTracking(t *testing.T) {
 	t.Parallel()
-	owner := startOwner(t, patient)
+	owner := startOwner(t)
 	middle := owner.startEdge()
 	far := middle.startEdge("space 1 local")
 	writer := owner.connect("set user:held 1")
@@ -87,7 +90,7 @@ func TestBroadcastTracking(t *testing.T) {
 	writer.do("flushall")
 	c.expectNext(`>["invalidate" nil]`)
 
-	successor := startOwner(t, patient)
+	successor := startOwner(t)
 	middle.link.Retarget(successor.HTTPAddr())
 	middle.link.Mend()
 	c.expectNext(`>["invalidate" nil]`)
@@ -111,7 +114,7 @@ func TestWokenReadIsTrackedForItsReader(t *testing.T) {
 }
 
 func TestSubscriberBelowAnotherEdgeIsDisconnectedToo(t *testing.T) {
-	owner, middle := startPatientPair(t)
+	owner, middle := startPair(t)
 	c := middle.startEdge().connect("subscribe news")
 	middle.link.Retarget(startOwner(t).HTTPAddr())
 	owner.Close()

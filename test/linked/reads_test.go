@@ -11,7 +11,7 @@ import (
 )
 
 func TestEveryTypeIsReadAtTheEdge(t *testing.T) {
-	owner, edge := startPatientPair(t)
+	owner, edge := startPair(t)
 	owner.connect("set string v", "hset hash f 1 g 2", "rpush list a b", "sadd set m", "zadd zset 1.5 m", "xadd stream 1-1 f v",
 		"set volatile v exat 9999999999", "hset fields f v", "hexpireat fields 9999999999 fields 1 f")
 	reads := []string{"get string", "hgetall hash", "lrange list 0 -1", "smembers set", "zrange zset 0 -1 withscores",
@@ -29,7 +29,7 @@ func TestEveryTypeIsReadAtTheEdge(t *testing.T) {
 }
 
 func TestChangesInvalidate(t *testing.T) {
-	owner, edge := startPatientPair(t)
+	owner, edge := startPair(t)
 	writer, c := owner.connect(), edge.connect()
 	for _, step := range [][2]string{
 		{"ping", "nil$"}, {"set k 1", `"1"`}, {"incr k", `"2"`}, {"del k", "nil$"}, {"set k 3", `"3"`}, {"swapdb 0 1", "nil$"},
@@ -41,7 +41,7 @@ func TestChangesInvalidate(t *testing.T) {
 }
 
 func TestConcurrentMissesMakeOneFetch(t *testing.T) {
-	owner, edge := startPair(t, "max-staleness 1m")
+	owner, edge := startPair(t)
 	owner.connect("set hot v")
 	var clients []*client
 	for range 20 {
@@ -59,7 +59,7 @@ func TestConcurrentMissesMakeOneFetch(t *testing.T) {
 }
 
 func TestLargeKeysAreForwarded(t *testing.T) {
-	owner, edge := startPatientPair(t)
+	owner, edge := startPair(t)
 	writer, c := owner.connect("setrange big "+strconv.Itoa(link.MaxStringBytes)+" x"), edge.connect()
 	for i := range 3 {
 		writer.do("append big x")
@@ -71,7 +71,7 @@ func TestLargeKeysAreForwarded(t *testing.T) {
 }
 
 func TestWholeKeyspaceCommandsAreForwarded(t *testing.T) {
-	owner, edge := startPatientPair(t)
+	owner, edge := startPair(t)
 	owner.connect("set a 1")
 	c := edge.connect("get missing")
 	c.expect("dbsize", "1")
@@ -100,7 +100,7 @@ func TestEdgeObeysMaxMemory(t *testing.T) {
 }
 
 func TestClientSeesItsOwnWritesInAPipeline(t *testing.T) {
-	owner, edge := startPatientPair(t)
+	owner, edge := startPair(t)
 	for _, n := range []*node{edge, edge.startEdge()} {
 		c := n.connect("set n 0", "get n")
 		var lines, wants []string
@@ -118,7 +118,7 @@ func TestClientSeesItsOwnWritesInAPipeline(t *testing.T) {
 }
 
 func TestReadsAreNeverTornAndNeverGoBack(t *testing.T) {
-	owner, edge := startPatientPair(t)
+	owner, edge := startPair(t)
 	const rounds = 300
 	writer := owner.connect("mset a 0 b 0")
 	var readers sync.WaitGroup
@@ -149,7 +149,7 @@ func TestReadsAreNeverTornAndNeverGoBack(t *testing.T) {
 }
 
 func TestReadOnlyMultiRunsAtTheEdge(t *testing.T) {
-	owner, edge := startPatientPair(t)
+	owner, edge := startPair(t)
 	owner.connect("set k v")
 	c := edge.connect()
 	c.send("multi", "pttl k", "get k", "hget k f", "exec")
@@ -158,7 +158,7 @@ func TestReadOnlyMultiRunsAtTheEdge(t *testing.T) {
 }
 
 func TestEdgeShowsThatAConsumerHasPolled(t *testing.T) {
-	owner, edge := startPatientPair(t)
+	owner, edge := startPair(t)
 	const full = "xinfo stream s full"
 	worker, c := owner.connect("xgroup create s g $ mkstream", "xgroup createconsumer s g worker"), edge.connect("xlen s")
 	before := c.do(full)
@@ -177,8 +177,9 @@ func TestOwnerKeepsAKeyThatIsHotOnlyAtAnEdge(t *testing.T) {
 	direct, c := owner.connect("set hot v"), owner.startEdge().connect("get hot")
 	for round := range 4 {
 		direct.expectEach(0, 700, "set filler"+strconv.Itoa(round)+":%d "+strings.Repeat("v", 1000), "+OK")
+		touches := owner.figure("cmdstat_touch")
 		c.expectEach(0, 300, "getrange hot 0 %d", `"v"`)
-		owner.awaitFigure("cmdstat_touch", round+1)
+		eventually(t, "the edge touches the key", func() bool { return owner.figure("cmdstat_touch") > touches })
 	}
 	direct.expect("exists hot", "1")
 	if owner.figure("evicted_keys") == 0 {

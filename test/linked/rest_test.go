@@ -203,11 +203,11 @@ func TestOnlyAllowedOriginsGetCORS(t *testing.T) {
 
 func TestSyncTokenShowsAWriteAtAnotherEdge(t *testing.T) {
 	t.Parallel()
-	owner := startOwner(t, "max-staleness 1h")
-	near := owner.startEdge("max-staleness 1h")
+	owner := startOwner(t)
+	near := owner.startEdge()
 	slow := must(proxy.Start(owner.HTTPAddr(), 30*time.Millisecond))(t)
 	t.Cleanup(slow.Close)
-	far := startOwner(t, "max-staleness 1h", "upstream ws://"+slow.Addr())
+	far := startOwner(t, "upstream ws://"+slow.Addr())
 	far.awaitLink()
 
 	var sync string

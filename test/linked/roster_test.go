@@ -6,23 +6,20 @@ import (
 )
 
 func TestInfoDescribesEachLink(t *testing.T) {
-	owner, edge := startPair(t)
-	edge.connect("get a", "get b")
+	owner, edge := startBriefPair(t)
 	admin := owner.connect()
-	expect := func(pattern string) {
-		t.Helper()
-		if info := admin.do("info edge"); !regexp.MustCompile(pattern).MatchString(info) {
-			t.Errorf("no %s in %s", pattern, info)
-		}
-	}
-	expect(`edge0:addr=127.0.0.1:\d+,leased=1,idle_ms=\d+,keys=2,backlog_bytes=\d+`)
+	shows := func(pattern string) bool { return regexp.MustCompile(pattern).MatchString(admin.do("info edge")) }
+	eventually(t, "the link holds two keys", func() bool {
+		defer edge.connect("get a", "get b").conn.Close()
+		return shows(`edge0:addr=127.0.0.1:\d+,leased=1,idle_ms=\d+,keys=2,backlog_bytes=\d+`)
+	})
 	if trip, limit := edge.figure("upstream_round_trip_usec"), edge.figure("upstream_lag_limit_ms"); trip <= 0 || limit <= 0 {
 		t.Errorf("the round trip is %d µs, and the limit %d ms", trip, limit)
 	}
 	edge.link.BlackHole()
 	eventually(t, "the edge lags", func() bool { return edge.figure("upstream_lag_ms") > edge.figure("upstream_lag_limit_ms") })
 	owner.awaitFigure("edges", 0)
-	expect(`,leased=0,`)
+	eventually(t, "the link has no lease", func() bool { return shows(`,leased=0,`) })
 }
 
 func TestPingDoesNotWaitForABlockedCall(t *testing.T) {

@@ -92,9 +92,8 @@ func TestAnEdgeVerifiesItsUpstream(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			edge := startOwner(t, "upstream "+c.served.serve(t).WebSocketURL(), "tls-ca-cert-file "+c.caFile)
-			if reply := edge.connect().do("set k v"); !strings.Contains(reply, "certificate") {
-				t.Errorf("a write got %s", reply)
-			}
+			writer := edge.connect()
+			eventually(t, "a write names the cause", func() bool { return strings.Contains(writer.do("set k v"), "certificate") })
 			edge.connectStranger().expect("auth ann pw", "-TRYAGAIN...")
 		})
 	}

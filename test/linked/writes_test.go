@@ -7,7 +7,7 @@ import (
 )
 
 func TestForwardedRepliesAreExact(t *testing.T) {
-	owner, edge := startPatientPair(t)
+	owner, edge := startPair(t)
 	far := edge.startEdge()
 	lines := []string{
 		"flushall", "set k v", "set k v nx", "incr k", `set bin "\xff\x00"`, "getdel bin", "zadd z 1.5 a 2 b inf c", "zincrby z 1 a",
@@ -33,7 +33,7 @@ func TestForwardedRepliesAreExact(t *testing.T) {
 }
 
 func TestWatch(t *testing.T) {
-	owner, edge := startPatientPair(t)
+	owner, edge := startPair(t)
 	writer, c := owner.connect(), edge.connect()
 	transact := func(want string) {
 		t.Helper()
@@ -71,7 +71,7 @@ func TestWatchFailsWhenTheOwnerHasForgottenIt(t *testing.T) {
 }
 
 func TestBlockingCommands(t *testing.T) {
-	owner, edge := startPatientPair(t)
+	owner, edge := startPair(t)
 	for _, n := range []*node{edge, edge.startEdge()} {
 		c, other := n.connect(), n.connect()
 		id := c.do("client id")
@@ -159,7 +159,7 @@ func TestTransactionsArePipelined(t *testing.T) {
 }
 
 func TestUnreadRepliesAreBounded(t *testing.T) {
-	owner, edge := startPatientPair(t)
+	owner, edge := startPair(t)
 	const reads = 200
 	owner.connect("setrange held 1000000 x", "setrange withheld 2000000 x")
 

@@ -1,4 +1,4 @@
-// Package peer starts the servers that Brink is compared with, on loopback.
+// Package peer starts servers on loopback for tests: nodes, and those that Brink is compared with.
 package peer
 
 import (
@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-const startTimeout = 10 * time.Second
+const startTimeout = 30 * time.Second
 
 // A Server is a running process that speaks RESP.
 type Server struct {
