@@ -128,6 +128,7 @@ func (n *Node) Leader() string {
 type proposal struct {
 	Change topology.Change
 	Hops   int
+	ID     string `json:",omitzero"`
 }
 
 // maxHops keeps two nodes that take each other for the leader from passing a proposal to and fro.
@@ -146,12 +147,12 @@ const commit mesh.Method[proposal, Outcome] = "commit"
 var errNoLeader = errors.New("no node leads Raft: a majority of them must be up, and reach each other")
 
 // Propose tries until a change is committed or refused, and the node's map is at least as of then. A refusal is
-// a mesh.Refusal. If ctx ends first, the change may still be made later. It may also be tried twice, so that a
-// refusal comes after a success: the map has the truth.
+// a mesh.Refusal. If ctx ends first, the change may still be made later. It may also be tried twice. A change
+// of the map then gets the first success, unless the leader has since lost track of that: the map has the truth.
 func (n *Node) Propose(ctx context.Context, change topology.Change) (Outcome, error) {
-	for {
+	for id := topology.NewID(); ; {
 		attempt, cancel := context.WithTimeout(ctx, attemptLimit)
-		outcome, err := n.serveCommit(attempt, proposal{Change: change})
+		outcome, err := n.serveCommit(attempt, proposal{Change: change, ID: id})
 		cancel()
 		if n.Adopt(outcome.Map); err == nil && outcome.Refusal != "" {
 			return outcome, mesh.Refusal(outcome.Refusal)
@@ -171,28 +172,28 @@ func (n *Node) serveCommit(ctx context.Context, p proposal) (Outcome, error) {
 	servers := n.raft.GetConfiguration().Configuration().Servers
 	switch {
 	case string(id) == n.config.Self.ID:
-		return n.apply(p.Change)
+		return n.apply(entry{p.Change, p.ID})
 	case id != "" && p.Hops < maxHops:
-		return commit.Call(ctx, n.config.Client, peerAt(leader), proposal{p.Change, p.Hops + 1})
+		return commit.Call(ctx, n.config.Client, peerAt(leader), proposal{p.Change, p.Hops + 1, p.ID})
 	case p.Hops > 0 || len(servers) == 0:
 		return Outcome{}, errNoLeader
 	}
 	// A leader that cannot reach this node, as after a change of its address, may still be reached from it.
 	ctx, cancel := context.WithTimeout(ctx, electionTimeout/2)
 	defer cancel()
-	outcome, err := commit.Call(ctx, n.config.Client, peerAt(servers[rand.N(len(servers))].Address), proposal{p.Change, 1})
+	outcome, err := commit.Call(ctx, n.config.Client, peerAt(servers[rand.N(len(servers))].Address), proposal{p.Change, 1, p.ID})
 	if err != nil {
 		err = errNoLeader
 	}
 	return outcome, err
 }
 
-func (n *Node) apply(change topology.Change) (Outcome, error) {
-	entry, err := json.Marshal(change)
+func (n *Node) apply(e entry) (Outcome, error) {
+	data, err := json.Marshal(e)
 	if err != nil {
 		return Outcome{}, err
 	}
-	applied := n.raft.Apply(entry, attemptLimit)
+	applied := n.raft.Apply(data, attemptLimit)
 	if err := n.await(applied); err != nil {
 		return Outcome{}, err
 	}

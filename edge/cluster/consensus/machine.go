@@ -3,6 +3,7 @@ package consensus
 import (
 	"encoding/json"
 	"io"
+	"slices"
 	"sync/atomic"
 
 	"github.com/hashicorp/raft"
@@ -15,6 +16,22 @@ type machine struct {
 	onChange func()
 	applied  atomic.Pointer[snapshot]
 	latest   atomic.Pointer[topology.Map] // at least as new as applied
+
+	// accepted has the latest proposals that changed the map, so that a second try, which is
+	// usually refused, is told what the first achieved. It is no part of the state.
+	accepted [32]acceptance
+	next     int
+}
+
+type acceptance struct {
+	proposal string
+	outcome  Outcome
+}
+
+// An entry is a change as it is in the log. ID is the same for each try of a proposal.
+type entry struct {
+	topology.Change
+	ID string `json:",omitzero"`
 }
 
 // A snapshot is the state as of an index of the log. Its JSON is the format of Raft's snapshots.
@@ -54,19 +71,25 @@ func (m *machine) set(s snapshot) {
 }
 
 // Apply implements raft.FSM, and returns an Outcome.
-func (m *machine) Apply(entry *raft.Log) any {
+func (m *machine) Apply(log *raft.Log) any {
 	state := m.current().State
-	var change topology.Change
-	next, err := state, json.Unmarshal(entry.Data, &change)
+	var e entry
+	next, err := state, json.Unmarshal(log.Data, &e)
 	if err == nil {
-		next, err = state.Apply(change, entry.Index)
+		next, err = state.Apply(e.Change, log.Index)
 	}
-	outcome := Outcome{Index: entry.Index}
 	if err != nil {
-		next, outcome.Refusal = state, err.Error()
+		m.set(snapshot{state, log.Index})
+		if i := slices.IndexFunc(m.accepted[:], func(a acceptance) bool { return a.proposal == e.ID }); i >= 0 && e.ID != "" {
+			return m.accepted[i].outcome
+		}
+		return Outcome{Index: log.Index, Map: state.Map, Refusal: err.Error()}
 	}
-	m.set(snapshot{next, entry.Index})
-	outcome.Map = next.Map
+	m.set(snapshot{next, log.Index})
+	outcome := Outcome{Index: log.Index, Map: next.Map}
+	if next.Map != state.Map {
+		m.accepted[m.next], m.next = acceptance{e.ID, outcome}, (m.next+1)%len(m.accepted)
+	}
 	return outcome
 }
 
