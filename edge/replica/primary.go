@@ -37,6 +37,7 @@ type primary struct {
 	recording   bool
 	base, shift uint64 // as history.record has returned them
 	usedAt      time.Time
+	tickedAt    time.Time
 	required    []topology.Member
 	replicas    map[string]*replica // the latest run of each node that has linked or is required
 	progress    wake.Signal         // of an acknowledgement, or a change of required
@@ -51,6 +52,8 @@ type replica struct {
 	lease        time.Time // when the last beat that it answered was sent
 	awaySince    time.Time // what owesSince was when it lost its socket; zero once it has answered on another
 	stuckAt      time.Time // since when it has acknowledged none of the batches that it lacks; zero if there are none
+	// silence is how much of the time since owesSince the primary was running, and so could have heard it.
+	silence time.Duration
 }
 
 // owesSince returns since when it has left a beat unanswered or had no socket, or the zero time.
@@ -226,7 +229,7 @@ func (n *Node) Replicas() (states []State) {
 	for id, r := range p.replicas {
 		state := r.State
 		state.Linked, state.Required = r.feed != nil, p.requires(id)
-		state.Failed = r.diverged || since(r.owesSince(), silenceLimit) || since(r.stuckAt, stallLimit)
+		state.Failed = r.diverged || r.silence > silenceLimit && since(r.owesSince(), silenceLimit) || since(r.stuckAt, stallLimit)
 		state.Ready = state.Linked && !state.Loading && !state.Failed && !since(r.stuckAt, silenceLimit) &&
 			(&lease{asked: r.lease}).valid(now.Add(silenceLimit)) && p.history.behind(&r.feed.place) < readyBytes
 		if state.Linked || state.Required {
@@ -244,7 +247,14 @@ func (p *primary) tick(now time.Time) {
 	l := p.fence.lease.Load()
 	p.gate.stall(!l.valid(now) && now.After(p.fence.hopelessAt(l)))
 	_, end := p.history.position()
+	alert := min(now.Sub(p.tickedAt), 2*BeatInterval)
+	p.tickedAt = now
 	for id, r := range p.replicas {
+		if owes := r.owesSince(); owes.IsZero() {
+			r.silence = 0
+		} else {
+			r.silence = min(r.silence+alert, now.Sub(owes))
+		}
 		switch {
 		case r.feed == nil && !p.requires(id):
 			delete(p.replicas, id)
