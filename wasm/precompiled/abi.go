@@ -153,7 +153,7 @@ func (in *instance) command([]uint64) {
 		in.args = append(in.args, word.Text)
 	}
 	in.inbox.Reset()
-	in.current = Value{}
+	in.current, in.inbox.limit = Value{}, in.limit // A few words can ask for a reply far larger than the data.
 	fuel, overhead := in.host.Command(in.args, &in.inbox)
 	in.words.Reset()
 	in.overhead = overhead

@@ -197,6 +197,28 @@ func TestBulkOperationsAreCharged(t *testing.T) {
 	}
 }
 
+// A flood answers a command with a gigabyte, and notes how much of that is kept.
+type flood struct {
+	recorder
+	kept int
+}
+
+func (f *flood) Command(_ [][]byte, reply *Values) (fuel, overhead int) {
+	text := make([]byte, 1<<20)
+	for ; f.kept <= 4*roomy.Memory && reply.size() < 1<<30; f.kept = reply.capacity() {
+		AddText(reply, String, text)
+	}
+	return 0, 0
+}
+
+func TestCommandsReplyIsNotKeptPastTheLimit(t *testing.T) {
+	var host flood
+	err := mustLoad(t, newTestRuntime(t), newSample(code(format.OpCall, callCommand))).Call(0, nil, nil, roomy, &host)
+	if !errors.Is(err, ErrMemory) || host.kept > 2*roomy.Memory {
+		t.Errorf("got %v, with %d bytes kept", err, host.kept)
+	}
+}
+
 func TestFaults(t *testing.T) {
 	r := newTestRuntime(t)
 	for _, c := range []struct {

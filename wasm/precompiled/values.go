@@ -30,6 +30,8 @@ type Values struct {
 
 	// How much of each has been taken.
 	cellsRead, textRead int
+	// Unless limit is zero, what would pass it is only counted.
+	limit, dropped int
 }
 
 type cell struct {
@@ -40,12 +42,25 @@ type cell struct {
 const cellBytes = 16
 
 // Add adds a value that has no text.
-func (v *Values) Add(kind Kind, number int64) { v.cells = append(v.cells, cell{kind, number}) }
+func (v *Values) Add(kind Kind, number int64) {
+	if v.admits(0) {
+		v.cells = append(v.cells, cell{kind, number})
+	}
+}
 
 // AddText adds a copy of a String, Status or Error.
 func AddText[T string | []byte](v *Values, kind Kind, text T) {
-	v.text = append(v.text, text...)
-	v.Add(kind, int64(len(text)))
+	if v.admits(len(text)) {
+		v.text, v.cells = append(v.text, text...), append(v.cells, cell{kind, int64(len(text))})
+	}
+}
+
+func (v *Values) admits(textBytes int) bool {
+	if v.limit == 0 || v.size()+cellBytes+textBytes <= v.limit {
+		return true
+	}
+	v.dropped += cellBytes + textBytes
+	return false
 }
 
 func (v *Values) addList(list [][]byte) {
@@ -73,6 +88,6 @@ func (v *Values) Next() (value Value, ok bool) {
 // Reset empties the queue.
 func (v *Values) Reset() { *v = Values{cells: v.cells[:0], text: v.text[:0]} }
 
-func (v *Values) size() int { return cellBytes*len(v.cells) + len(v.text) }
+func (v *Values) size() int { return cellBytes*len(v.cells) + len(v.text) + v.dropped }
 
 func (v *Values) capacity() int { return cellBytes*cap(v.cells) + cap(v.text) }
