@@ -19,7 +19,7 @@ import (
 )
 
 // patience is for a machine that is busy with other tests.
-const patience = 30 * time.Second
+const patience = time.Minute
 
 // A Tab is a page in a browser of its own. Its methods fail the test on any error.
 type Tab struct {
@@ -36,7 +36,7 @@ func Open(t testing.TB, url string) *Tab {
 	}
 	// chromedp turns the sandbox off only for root, for whom it cannot work.
 	options := slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
-		chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.WindowSize(1360, 900),
+		chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.WindowSize(1360, 900), chromedp.WSURLReadTimeout(patience),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 	})
 	allocator, quit := chromedp.NewExecAllocator(context.Background(), options...)

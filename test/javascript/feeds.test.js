@@ -71,9 +71,10 @@ test("a feed ends quietly on abort, and throws what will not pass", async (t) =>
   await assert.rejects(client.subscribe("news"), { code: "NOPERM" });
 });
 
-test("watch gives a slow reader the latest, and one error while it cannot vouch", async (t) => {
-  const owner = await start(t);
-  const client = await (await startEdge(t, owner)).connect();
+test("watch gives a slow reader the latest", async (t) => {
+  const patient = { "max-staleness": "1h" };
+  const owner = await start(t, patient);
+  const client = await (await startEdge(t, owner, patient)).connect();
   const results = client.watch(["GET", "n"]);
   assert.deepEqual(await next(results), { value: null });
   const fast = client.watch(["GET", "n"]);
@@ -83,7 +84,12 @@ test("watch gives a slow reader the latest, and one error while it cannot vouch"
   }
   await client.call("PING");
   assert.deepEqual(await next(results), { value: "20" });
+});
 
+test("watch gives one error while it cannot vouch", async (t) => {
+  const owner = await start(t);
+  const results = (await (await startEdge(t, owner)).connect()).watch(["GET", "n"]);
+  await until(async () => (await next(results)).value === null);
   await owner.blackHole();
   assert.equal((await next(results)).error.code, "STALE");
   const healed = next(results);

@@ -29,8 +29,8 @@ export async function start(t, settings = {}) {
 }
 
 /** Starts an edge that reaches its owner through the owner's link. */
-export async function startEdge(t, owner) {
-  const edge = await start(t, { upstream: owner.url });
+export async function startEdge(t, owner, settings = {}) {
+  const edge = await start(t, { upstream: owner.url, ...settings });
   await until(() => edge.admin.call("DBSIZE").then(() => true, () => false));
   return edge;
 }

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -52,6 +53,9 @@ type node struct {
 // start runs a node with the memory settings of a container as large as the cap.
 // When the test ends, the node must have kept within the cap, and still answer.
 func (p program) start(t *testing.T, flags ...string) *node {
+	if !slices.Contains(flags, "--script-timeout") { // On a busy machine, the default could come before another limit.
+		flags = append(flags, "--script-timeout", patience.String())
+	}
 	process := exec.Command(string(p), append([]string{
 		"serve", "--token", token, "--port", "0", "--http-port", "0",
 		"--maxmemory", "128mb", "--maxmemory-clients", "32mb", "--script-memory", "32mb",

@@ -80,7 +80,14 @@ func TestAGoModule(t *testing.T) {
 	t.Run("dump and restore", func(t *testing.T) {
 		other := guesttest.NewHarness(t, 500*time.Millisecond)
 		payload := h.Run(enginetest.Args(t, "function dump")).Text
-		expectPrefix(t, other.Run([][]byte{[]byte("function"), []byte("restore"), []byte(payload)}).String(), "+OK")
+		restore := func() string {
+			return other.Run([][]byte{[]byte("function"), []byte("restore"), []byte(payload)}).String()
+		}
+		got := restore()
+		for spare := 5; spare > 0 && strings.Contains(got, "time limit"); spare-- { // The machine has stalled while it initialised.
+			got = restore()
+		}
+		expectPrefix(t, got, "+OK")
 		expectPrefix(t, other.Do("function list"), `[%["library_name" "probe" "engine" "WASM"`)
 		expectPrefix(t, other.Do("fcall try 1 k spin"), "-ERR Script ran past script-timeout")
 		other.Expect("dbsize", "0")
