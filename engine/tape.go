@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+
+	"github.com/brinkcache/brink/engine/spare"
 )
 
 // A Tape is a Reply that keeps its values, to play them to another Reply later
@@ -75,6 +77,14 @@ func OneIf(condition bool) int64 {
 	return 0
 }
 
+// StatusOf returns a copy of a status. Nearly all are OK, which needs none.
+func StatusOf(text []byte) string {
+	if string(text) == "OK" {
+		return "OK"
+	}
+	return string(text)
+}
+
 // Size returns about how many bytes the values occupy.
 func (t *Tape) Size() int { return 16*len(t.cells) + len(t.text) }
 
@@ -85,6 +95,17 @@ func (t *Tape) Equal(other *Tape) bool {
 
 // Reset empties the tape.
 func (t *Tape) Reset() { t.cells, t.text = shrunk(t.cells, keptBytes/16), shrunk(t.text, keptBytes) }
+
+// Expect makes room for so many values, and so much text in all. It borrows that, until Release.
+func (t *Tape) Expect(values, textBytes int) {
+	t.cells, t.text = slices.Grow(t.cells, values), spare.Grow(t.text, textBytes)
+}
+
+// Release empties the tape, and gives up its memory.
+func (t *Tape) Release() {
+	spare.Give(t.text)
+	t.cells, t.text = nil, nil
+}
 
 // encode appends the values, each as its kind, its number as a varint, and any text.
 func (t *Tape) encode(encoded []byte) []byte {
@@ -148,7 +169,7 @@ func (t *Tape) Play(out Reply) {
 		case cellBigNumber:
 			out.BigNumber(text)
 		case cellStatus:
-			out.Status(string(text))
+			out.Status(StatusOf(text))
 		case cellError:
 			out.Error(string(text))
 		case cellBulk:

@@ -12,6 +12,7 @@ import (
 
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/number"
+	"github.com/brinkcache/brink/engine/spare"
 )
 
 // A Runner runs commands. It is safe for concurrent use.
@@ -30,11 +31,15 @@ const (
 type Words struct {
 	text  []byte
 	words [][]byte
+	large [][]byte // the words that have borrowed buffers of their own
 }
 
 // Reset ends the life of all commands that Add has returned.
 func (w *Words) Reset() {
-	if w.text, w.words = w.text[:0], w.words[:0]; cap(w.text) > keptBytes || cap(w.words) > keptWords {
+	for _, word := range w.large {
+		spare.Give(word)
+	}
+	if w.text, w.words = w.text[:0], w.words[:0]; w.large != nil || cap(w.text) > keptBytes || cap(w.words) > keptWords {
 		*w = Words{}
 	}
 }
@@ -49,9 +54,11 @@ func (w *Words) Add(args []any) ([][]byte, error) {
 		start := len(w.text)
 		switch arg := arg.(type) {
 		case string:
-			w.text = append(w.text, arg...)
+			addText(w, arg)
+			continue
 		case []byte:
-			w.text = append(w.text, arg...)
+			addText(w, arg)
+			continue
 		case int:
 			w.text = strconv.AppendInt(w.text, int64(arg), 10)
 		case int8, int16, int32, int64:
@@ -68,6 +75,17 @@ func (w *Words) Add(args []any) ([][]byte, error) {
 		w.words = append(w.words, w.text[start:len(w.text):len(w.text)])
 	}
 	return w.words[first:len(w.words):len(w.words)], nil
+}
+
+func addText[S string | []byte](w *Words, text S) {
+	if len(text) > keptBytes {
+		word := append(spare.Take(len(text)), text...)
+		w.words, w.large = append(w.words, word[:len(word):len(word)]), append(w.large, word)
+		return
+	}
+	start := len(w.text)
+	w.text = append(w.text, text...)
+	w.words = append(w.words, w.text[start:len(w.text):len(w.text)])
 }
 
 // CheckShareable refuses a command that would change its connection for the other callers who share it.

@@ -149,7 +149,7 @@ func decodePage(f *frame.Frame) *Page {
 		*id = readID(f)
 	}
 	for range f.Array() / 3 {
-		p.Entries = append(p.Entries, Entry{readID(f), f.Texts(nil)})
+		p.Entries = append(p.Entries, Entry{readID(f), engine.CloneArgs(f.Texts(nil))})
 	}
 	return p
 }

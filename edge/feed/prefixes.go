@@ -1,6 +1,8 @@
 package feed
 
 import (
+	"bytes"
+
 	"github.com/brinkcache/brink/edge/frame"
 	"github.com/brinkcache/brink/edge/link"
 	"github.com/brinkcache/brink/edge/outbox"
@@ -20,7 +22,7 @@ func (r Remote) Changes(prefix string, hear engine.Follower) (stop func()) {
 		answer: func(f *frame.Frame) {
 			commit := engine.Commit{Flushed: !f.More()}
 			for f.More() {
-				commit.Spaces, commit.Keys = append(commit.Spaces, int(f.Int())), append(commit.Keys, f.Text())
+				commit.Spaces, commit.Keys = append(commit.Spaces, int(f.Int())), append(commit.Keys, bytes.Clone(f.Text()))
 			}
 			hear(commit)
 		},

@@ -70,6 +70,7 @@ func (a *Answers) beginFrame() {
 		a.target = engine.Discard
 	default:
 		if e, isMsgpack := a.Frames.(*msgpackEncoder); isMsgpack {
+			e.grow(slackBytes)
 			e.data = append(e.data, okStart...)
 			e.Int(a.ids[a.next])
 		} else {

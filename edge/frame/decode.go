@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/vmihailenco/msgpack/v5"
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
-
-	"github.com/brinkcache/brink/engine"
 )
 
 const (
@@ -21,9 +21,11 @@ const (
 	// bytes to decode. It leaves room for a command with a million arguments.
 	MaxValues = 1<<20 + 16
 
-	// keptCells bounds what an idle decoder keeps of a large frame.
-	keptCells = 256
+	// keptCells bounds what an idle decoder keeps of a large frame. It leaves up to spareCells to other decoders.
+	keptCells, spareCells = 256, 1 << 16
 )
+
+var spareArrays sync.Pool // of *[]cell
 
 var (
 	errNotArray  = errors.New("a frame must be an array")
@@ -42,9 +44,9 @@ type Decoder struct {
 
 	frame   Frame
 	cells   []cell
-	used    bool  // cells may refer to the message
-	open    []int // for each unfinished aggregate: in msgpack the values it lacks, in JSON its cell
-	message []byte
+	used    int    // so many cells may refer to the message
+	open    []int  // for each unfinished aggregate: in msgpack the values that follow it, in JSON its cell
+	message []byte // what is left of it
 	source  bytes.Reader
 	values  msgpack.Decoder
 }
@@ -54,11 +56,12 @@ type Decoder struct {
 func (d *Decoder) Each(message []byte, visit func(*Frame) error) error {
 	defer d.letGo()
 	d.message = message
-	d.source.Reset(message)
-	d.values.Reset(&d.source)
 	for {
 		if d.Shortcut != nil {
-			_, _ = d.source.Seek(int64(d.Shortcut(message[len(message)-d.source.Len():])), io.SeekCurrent)
+			d.message = d.message[d.Shortcut(d.message):]
+		}
+		if len(d.message) == 0 {
+			return nil
 		}
 		d.cells, d.open = d.cells[:0], d.open[:0]
 		var err error
@@ -67,8 +70,8 @@ func (d *Decoder) Each(message []byte, visit func(*Frame) error) error {
 		} else {
 			err = d.msgpackFrame()
 		}
-		switch {
-		case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
+		switch d.used = max(d.used, len(d.cells)); {
+		case err != nil && (errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)):
 			return errCutShort
 		case err != nil || len(d.cells) == 0:
 			return err
@@ -83,19 +86,38 @@ func (d *Decoder) Each(message []byte, visit func(*Frame) error) error {
 }
 
 func (d *Decoder) letGo() {
-	if cap(d.cells) > keptCells {
+	if clear(d.cells[:d.used]); cap(d.cells) > keptCells {
+		if cap(d.cells) <= spareCells {
+			spareArrays.Put(new(d.cells[:0]))
+		}
 		d.cells = nil
 	}
-	if d.used {
-		clear(d.cells[:cap(d.cells)])
-	}
-	d.used = false
-	d.frame, d.message = Frame{}, nil
-	d.source.Reset(nil)
+	d.frame, d.message, d.used = Frame{}, nil, 0
 }
 
-func (d *Decoder) add(c cell) error {
-	d.cells, d.used = append(d.cells, c), true
+// push adds a cell for the caller to set.
+func (d *Decoder) push() *cell {
+	n := len(d.cells)
+	if n == cap(d.cells) {
+		d.grow()
+	}
+	d.cells = d.cells[:n+1]
+	return &d.cells[n]
+}
+
+func (d *Decoder) grow() {
+	n := len(d.cells)
+	if 2*n >= keptCells {
+		if lent, found := spareArrays.Get().(*[]cell); found && cap(*lent) > n {
+			d.cells = append(*lent, d.cells...)
+			return
+		}
+	}
+	d.cells = slices.Grow(d.cells, max(n, 1))
+}
+
+// check follows each push.
+func (d *Decoder) check() error {
 	switch {
 	case d.Format == Exact:
 	case len(d.cells) > MaxValues:
@@ -106,64 +128,49 @@ func (d *Decoder) add(c cell) error {
 	return nil
 }
 
-// msgpackFrame decodes the next frame, if there is one. It never recurses, and
+// msgpackFrame decodes the next frame. It never recurses, and
 // allocates nothing on the word of a declared length.
 func (d *Decoder) msgpackFrame() error {
-	if d.source.Len() == 0 {
-		return nil
-	}
-	for {
-		c, found := d.shortCell()
-		if !found {
+	for left := 1; ; { // The values that the innermost aggregate lacks. Those of the others are in open.
+		c := d.push()
+		size := c.setCommon(d.message)
+		if size == 0 {
 			var err error
-			if c, err = d.msgpackCell(); err != nil {
+			if size, err = d.setRare(c); err != nil {
 				return err
 			}
-		}
-		if c.kind == kindSet || c.kind == kindPush { // A tag: it says what its array is.
-			if len(d.cells) == 0 || d.cells[len(d.cells)-1].kind != kindArray || d.cells[len(d.cells)-1].number == 0 {
-				return errExtension
-			}
-			array := &d.cells[len(d.cells)-1]
-			array.kind, array.number = c.kind, array.number-1
-		} else if err := d.add(c); err != nil {
+		} else if err := d.check(); err != nil {
 			return err
 		}
-		if len(d.open) > 0 {
-			d.open[len(d.open)-1]--
+		d.message, left = d.message[size:], left-1
+		if c.kind >= kindArray && c.number > 0 {
+			d.open, left = append(d.open, left), int(c.number)
 		}
-		if c.children() > 0 {
-			d.open = append(d.open, c.children())
-		}
-		for len(d.open) > 0 && d.open[len(d.open)-1] == 0 {
-			d.open = d.open[:len(d.open)-1]
-		}
-		if len(d.open) == 0 {
-			return nil
+		for ; left == 0; left, d.open = d.open[len(d.open)-1], d.open[:len(d.open)-1] {
+			if len(d.open) == 0 {
+				return nil
+			}
 		}
 	}
 }
 
-// shortCell decodes the values of which most requests are made, at a third of the library's cost.
-func (d *Decoder) shortCell() (c cell, found bool) {
-	rest := d.message[len(d.message)-d.source.Len():]
-	if len(rest) == 0 {
-		return c, false
+// setRare has the library decode the last cell, and returns its size.
+func (d *Decoder) setRare(c *cell) (size int, err error) {
+	d.source.Reset(d.message)
+	defer d.source.Reset(nil)
+	d.values.Reset(&d.source)
+	if *c, err = d.msgpackCell(); err != nil {
+		return 0, err
 	}
-	size := 1
-	switch code := rest[0]; {
-	case code <= msgpcode.PosFixedNumHigh:
-		c = cell{kind: kindInt, number: int64(code)}
-	case msgpcode.IsFixedArray(code):
-		c = cell{kind: kindArray, number: int64(code & msgpcode.FixedArrayMask)}
-	case msgpcode.IsFixedString(code) && int(code&msgpcode.FixedStrMask) < len(rest):
-		size += int(code & msgpcode.FixedStrMask)
-		c = cell{kind: kindText, text: rest[1:size:size]}
-	default:
-		return c, false
+	if c.kind == kindSet || c.kind == kindPush { // A tag: it says what its array is.
+		last := len(d.cells) - 2
+		if last < 0 || d.cells[last].kind != kindArray || d.cells[last].number == 0 {
+			return 0, errExtension
+		}
+		d.cells[last].kind, d.cells[last].number = c.kind, d.cells[last].number-1
+		d.cells, c.text = d.cells[:last+1], nil
 	}
-	_, _ = d.source.Seek(int64(size), io.SeekCurrent)
-	return c, true
+	return len(d.message) - d.source.Len(), d.check()
 }
 
 func (d *Decoder) msgpackCell() (cell, error) {
@@ -171,9 +178,8 @@ func (d *Decoder) msgpackCell() (cell, error) {
 	switch {
 	case err != nil:
 		return cell{}, err
-	case msgpcode.IsString(code) || msgpcode.IsBin(code):
-		length, err := d.values.DecodeBytesLen()
-		return d.textCell(kindText, length, err)
+	case msgpcode.IsString(code) || msgpcode.IsBin(code): // A whole one is common.
+		return cell{}, errCutShort
 	case code == msgpcode.Uint64:
 		n, err := d.values.DecodeUint64()
 		if n > math.MaxInt64 {
@@ -183,17 +189,12 @@ func (d *Decoder) msgpackCell() (cell, error) {
 	case msgpcode.IsFixedNum(code) || code >= msgpcode.Uint8 && code <= msgpcode.Int64:
 		n, err := d.values.DecodeInt64()
 		return cell{kind: kindInt, number: n}, err
-	case msgpcode.IsFixedArray(code) || code == msgpcode.Array16 || code == msgpcode.Array32:
+	case code == msgpcode.Array16 || code == msgpcode.Array32:
 		length, err := d.values.DecodeArrayLen()
 		return d.headerCell(kindArray, length, err)
 	case msgpcode.IsFixedMap(code) || code == msgpcode.Map16 || code == msgpcode.Map32:
 		pairs, err := d.values.DecodeMapLen()
 		return d.headerCell(kindMap, 2*pairs, err)
-	case code == msgpcode.Nil:
-		return cell{kind: kindNull}, d.values.DecodeNil()
-	case code == msgpcode.True || code == msgpcode.False:
-		value, err := d.values.DecodeBool()
-		return cell{kind: kindBool, number: engine.OneIf(value)}, err
 	case code == msgpcode.Float || code == msgpcode.Double:
 		value, err := d.values.DecodeFloat64()
 		return doubleCell(value), err

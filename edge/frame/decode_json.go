@@ -61,7 +61,8 @@ func (d *Decoder) jsonToken(token json.Token) error {
 	if len(d.open) > 0 {
 		d.cells[d.open[len(d.open)-1]].number++
 	}
-	err := d.add(c)
+	*d.push() = c
+	err := d.check()
 	if c.kind == kindArray || c.kind == kindMap {
 		d.open = append(d.open, len(d.cells)-1)
 	}
@@ -88,6 +89,7 @@ func (d *Decoder) closeJSON() error {
 		return nil
 	}
 	text, err := base64.StdEncoding.AppendDecode([]byte{}, c[2].text)
+	clear(c)
 	d.cells = append(d.cells[:start], cell{kind: kindText, text: text})
 	return err
 }

@@ -2,24 +2,25 @@ package frame
 
 import (
 	"math"
-	"slices"
 	"unicode/utf8"
-	"unsafe"
 
 	"github.com/vmihailenco/msgpack/v5"
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
 
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/spare"
 )
 
 // An Encoder is an engine.Reply that appends frames to a buffer. Each value
 // that is not inside another is a frame.
 type Encoder interface {
 	engine.Reply
-	// Bytes returns the frames so far, as a view that lasts until Reset.
+	// Bytes returns the frames so far, as a view that lasts until the encoder is next used.
 	Bytes() []byte
-	// Reset empties the buffer, between frames. If it has not kept it, the last view lasts for ever.
-	Reset() (kept bool)
+	// Reset empties the buffer, between frames.
+	Reset()
+	// Take is Reset, but hands over the buffer, which can be given to package spare.
+	Take() []byte
 }
 
 // NewEncoder returns an encoder of the format.
@@ -56,19 +57,39 @@ func Refuse(out engine.Reply, id int64, message string) {
 	out.BulkString(message)
 }
 
-// keptBytes bounds what an idle encoder keeps of a large frame.
-const keptBytes = 64 << 10
+// keptBytes bounds what an idle encoder keeps.
+const keptBytes = 8 << 10
 
 // A buffer is where encoders append. Writing to it cannot fail.
-type buffer struct{ data []byte }
+type buffer struct {
+	data []byte
+	// expected is the length at which it was last given up. What outgrows keptBytes again is likely to be as long.
+	expected int
+}
 
 func (b *buffer) Bytes() []byte { return b.data }
 
-func (b *buffer) Reset() (kept bool) {
-	if b.data, kept = b.data[:0], cap(b.data) <= keptBytes; !kept {
-		b.data = nil
+func (b *buffer) Reset() {
+	if cap(b.data) > keptBytes {
+		spare.Give(b.Take())
 	}
-	return kept
+	b.data = b.data[:0]
+}
+
+func (b *buffer) Take() (data []byte) {
+	data, b.data, b.expected = b.data, nil, min(len(b.data), spare.MaxBytes)
+	return data
+}
+
+// grow makes room. append would move a long reply five times over.
+func (b *buffer) grow(room int) {
+	if cap(b.data)-len(b.data) >= room {
+		return
+	}
+	if len(b.data)+room > keptBytes/2 {
+		room = max(room, b.expected-len(b.data))
+	}
+	b.data = spare.Grow(b.data, room)
 }
 
 func (b *buffer) Write(p []byte) (int, error) {
@@ -81,19 +102,14 @@ func (b *buffer) WriteByte(c byte) error {
 	return nil
 }
 
-// maxHeaderBytes come before a msgpack string.
-const maxHeaderBytes = 5
-
-// withRoom doubles a buffer that is too small. append would move a long reply five times over.
-func withRoom(data []byte, room int) []byte {
-	if cap(data)-len(data) < room {
-		return slices.Grow(data, max(room, len(data)))
-	}
-	return data
-}
-
-// viewOf lends bytes, without a copy, to a function that takes a string and does not keep it.
-func viewOf(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }
+const (
+	// maxHeaderBytes come before a msgpack string.
+	maxHeaderBytes = 5
+	// slackBytes are left after one, so that the small values which follow seldom make append move it.
+	slackBytes = 32
+	// shortBytes is the longest string for copyShort.
+	shortBytes = 64
+)
 
 type msgpackEncoder struct {
 	buffer
@@ -104,7 +120,6 @@ type msgpackEncoder struct {
 func (e *msgpackEncoder) Null()                { _ = e.values.EncodeNil() }
 func (e *msgpackEncoder) Bool(value bool)      { _ = e.values.EncodeBool(value) }
 func (e *msgpackEncoder) Double(value float64) { _ = e.values.EncodeFloat64(value) }
-func (e *msgpackEncoder) Array(length int)     { _ = e.values.EncodeArrayLen(length) }
 func (e *msgpackEncoder) Map(pairs int)        { _ = e.values.EncodeMapLen(pairs) }
 func (e *msgpackEncoder) Bulk(value []byte)    { e.BulkString(viewOf(value)) }
 func (e *msgpackEncoder) Error(message string) { e.extension(kindError, message) }
@@ -115,16 +130,36 @@ func (e *msgpackEncoder) Push(length int)      { e.typedArray(kindPush, length) 
 func (e *msgpackEncoder) Protocol() int        { return 3 }
 
 func (e *msgpackEncoder) BulkString(value string) {
-	e.data = withRoom(e.data, maxHeaderBytes+len(value))
-	switch length := uint32(len(value)); {
-	case e.exact || !utf8.ValidString(value):
-		e.data = appendSized(e.data, msgpcode.Bin8, length)
-	case length > uint32(msgpcode.FixedStrMask):
-		e.data = appendSized(e.data, msgpcode.Str8, length)
-	default:
-		e.data = append(e.data, msgpcode.FixedStrLow|byte(length))
+	n, at := len(value), len(e.data)
+	if room := maxHeaderBytes + n + slackBytes; cap(e.data)-at < room {
+		e.grow(room)
 	}
-	e.data = append(e.data, value...)
+	if n <= shortBytes {
+		room, start := e.data[at:at+2+n], 2
+		switch room[0], room[1] = msgpcode.Str8, byte(n); {
+		case e.exact:
+			room[0] = msgpcode.Bin8
+		case n <= int(msgpcode.FixedStrMask):
+			room[0], start = msgpcode.FixedStrLow|byte(n), 1
+		}
+		if copyShort(room[start:], bytesOf(value)) || e.exact || utf8.ValidString(value) {
+			e.data = e.data[:at+start+n]
+			return
+		}
+	}
+	code := msgpcode.Str8
+	if e.exact || !utf8.ValidString(value) {
+		code = msgpcode.Bin8
+	}
+	e.data = append(appendSized(e.data, code, uint32(n)), value...)
+}
+
+func (e *msgpackEncoder) Array(length int) {
+	if length <= int(msgpcode.FixedArrayMask) {
+		e.data = append(e.data, msgpcode.FixedArrayLow|byte(length))
+	} else {
+		_ = e.values.EncodeArrayLen(length)
+	}
 }
 
 func (e *msgpackEncoder) Int(value int64) {

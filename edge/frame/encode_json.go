@@ -56,15 +56,18 @@ func (e *jsonEncoder) Double(value float64) {
 }
 
 func (e *jsonEncoder) BulkString(value string) {
-	if utf8.ValidString(value) {
-		e.done(AppendQuoted(e.data, value))
+	var valid bool
+	if e.data, valid = AppendQuoted(e.data, value); valid {
+		e.done(e.data)
 	} else {
-		e.tagged(tagBase64, base64.StdEncoding.EncodeToString([]byte(value)))
+		e.tagged(tagBase64, base64.StdEncoding.EncodeToString(bytesOf(value)))
 	}
 }
 
+// tagged takes valid UTF-8.
 func (e *jsonEncoder) tagged(tag, text string) {
-	e.done(append(AppendQuoted(append(AppendQuoted(append(e.data, '{'), tag), ':'), text), '}'))
+	data, _ := AppendQuoted(append(append(append(e.data, `{"`...), tag...), `":`...), text)
+	e.done(append(data, '}'))
 }
 
 func (e *jsonEncoder) aggregate(brackets string, values int) {
@@ -104,29 +107,4 @@ func escapeKey(data []byte, start int) []byte {
 		return append(append(append(data[:start], `"$`...), escaped...), '"')
 	}
 	return data
-}
-
-// AppendQuoted appends valid UTF-8 as a JSON string.
-func AppendQuoted(data []byte, text string) []byte {
-	const hex, blockBytes, longestEscape = "0123456789abcdef", 512, len(`\u0000`)
-	data = append(withRoom(data, len(text)+len(text)/4+2), '"')
-	for len(text) > 0 {
-		block := text[:min(len(text), blockBytes)]
-		data, text = withRoom(data, longestEscape*len(block)), text[len(block):]
-		room, n := data[len(data):cap(data)], 0
-		for i := range len(block) {
-			switch c := block[i]; {
-			case c == '"' || c == '\\':
-				room[n], room[n+1] = '\\', c
-				n += 2
-			case c >= ' ':
-				room[n] = c
-				n++
-			default:
-				n += copy(room[n:], []byte{'\\', 'u', '0', '0', hex[c>>4], hex[c&15]})
-			}
-		}
-		data = data[:len(data)+n]
-	}
-	return append(data, '"')
 }

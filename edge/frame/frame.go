@@ -5,7 +5,6 @@ package frame
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"strconv"
 
@@ -91,35 +90,43 @@ func (f *Frame) fail(err error) {
 	}
 }
 
-func (f *Frame) next() (c cell) {
+func (f *Frame) next() (c *cell) {
 	if !f.More() {
 		f.fail(errShort)
-		return c
+		return new(cell)
 	}
-	c, f.cells = f.cells[0], f.cells[1:]
+	c, f.cells = &f.cells[0], f.cells[1:]
 	return c
 }
 
-func (f *Frame) expect(want kind, name string) cell {
-	c := f.next()
-	if c.kind != want {
-		f.fail(fmt.Errorf("expected %s", name))
-		return cell{}
+// expect reads the number of a cell.
+func (f *Frame) expect(want kind, name string) int64 {
+	if c := f.next(); c.kind == want {
+		return c.number
 	}
-	return c
+	f.fail(errors.New("expected " + name))
+	return 0
+}
+
+// Size returns how many values are left to read, and how much text they have.
+func (f *Frame) Size() (values, textBytes int) {
+	for i := range f.cells {
+		textBytes += len(f.cells[i].text)
+	}
+	return len(f.cells), textBytes
 }
 
 // Int reads an integer.
-func (f *Frame) Int() int64 { return f.expect(kindInt, "an integer").number }
+func (f *Frame) Int() int64 { return f.expect(kindInt, "an integer") }
 
 // Bool reads true or false.
-func (f *Frame) Bool() bool { return f.expect(kindBool, "true or false").number != 0 }
+func (f *Frame) Bool() bool { return f.expect(kindBool, "true or false") != 0 }
 
 // Array reads the header of an array, and returns its length.
-func (f *Frame) Array() int { return int(f.expect(kindArray, "an array").number) }
+func (f *Frame) Array() int { return int(f.expect(kindArray, "an array")) }
 
 // Map reads the header of a map, and returns how many pairs it has.
-func (f *Frame) Map() int { return int(f.expect(kindMap, "a map").number / 2) }
+func (f *Frame) Map() int { return int(f.expect(kindMap, "a map") / 2) }
 
 // Text reads a string, or a number as its digits.
 func (f *Frame) Text() []byte {
@@ -166,7 +173,7 @@ func (c *cell) play(out engine.Reply) {
 	case kindError:
 		out.Error(string(c.text))
 	case kindStatus:
-		out.Status(string(c.text))
+		out.Status(engine.StatusOf(c.text))
 	case kindBigNumber:
 		out.BigNumber(c.text)
 	case kindVerbatim:

@@ -63,8 +63,6 @@ func NewClient(node *Node, line Line, o ClientOptions) (Guest, error) {
 
 func (c *client) Intercept([]byte, int64) bool { return false }
 
-func (c *client) Keeps() bool { return c.requests != nil }
-
 func (c *client) Hungry() bool {
 	return c.requests.len()+len(c.leasing.renewals) < maxQueued && (c.requests == nil || c.requests.bytes < maxQueuedBytes)
 }
@@ -77,7 +75,7 @@ func (c *client) Receive(message []byte) error {
 	}
 	q := c.requests
 	q.compact()
-	q.bytes += len(message)
+	q.messages, q.bytes = append(q.messages, message), q.bytes+len(message)
 	args := (*arena)(&q.words)
 	return c.decoder.Each(message, func(f *frame.Frame) error {
 		name, id := f.Text(), f.Int()

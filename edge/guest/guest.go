@@ -25,11 +25,9 @@ type Guest interface {
 	Intercept(message []byte, received int64) bool
 	// Hungry reports whether the guest wants more messages.
 	Hungry() bool
-	// Receive takes the requests of a message, which it keeps. After an error,
+	// Receive takes the requests of a message, which it owns from now on. After an error,
 	// give it no more: the requests before the fault still run.
 	Receive(message []byte) error
-	// Keeps reports whether it may still refer to a message.
-	Keeps() bool
 	// Advance does all that can be done without waiting. With last, no more
 	// requests will come. It reports whether the guest goes on.
 	Advance(last bool) (open bool)
@@ -68,7 +66,7 @@ type Node struct {
 	Clock func() time.Time
 	Log   *slog.Logger
 
-	spareRequests, spareTasks, spareFetches sync.Pool
+	spareRequests, spareParcels, spareTasks, spareFetches sync.Pool
 }
 
 // A Host is the node behind the door.
@@ -147,8 +145,6 @@ type visit struct {
 }
 
 func (v *visit) Outbox() *outbox.Outbox { return v.box }
-
-func (v *visit) Keeps() bool { return true }
 
 // crowded reports whether the guest must read before more is run for it. If so, a Wake will follow.
 func (v *visit) crowded() bool {

@@ -14,13 +14,8 @@ import (
 	"github.com/brinkcache/brink/engine/pubsub"
 )
 
-const (
-	// maxRenewalBytes is more than a message that holds only a renewal can have.
-	maxRenewalBytes = 32
-	// A message of writes has a word in about bytesPerWord, tickets included. One of large values has far fewer, so room is made for at most maxWords.
-	bytesPerWord = 30
-	maxWords     = 1 << 14
-)
+// maxRenewalBytes is more than a message that holds only a renewal can have.
+const maxRenewalBytes = 32
 
 type peer struct {
 	*visit
@@ -87,18 +82,19 @@ func (p *peer) renew(acknowledged, received int64) {
 func (p *peer) Hungry() bool { return !p.crowded() }
 
 func (p *peer) Receive(message []byte) error {
-	args := make(arena, 0, min(len(message)/bytesPerWord, maxWords))
-	return p.decoder.Each(message, func(f *frame.Frame) error { return errors.Join(p.handle(f, &args), f.Err()) })
+	from := p.node.wrap(message)
+	defer from.release()
+	return p.decoder.Each(message, func(f *frame.Frame) error { return errors.Join(p.handle(f, from), f.Err()) })
 }
 
-func (p *peer) handle(f *frame.Frame, args *arena) error {
+func (p *peer) handle(f *frame.Frame, from *parcel) error {
 	switch name := f.Text(); string(name) {
 	case "run", "multi":
-		return p.run(f, string(name) == "multi", args)
+		return p.run(f, string(name) == "multi", from)
 	case "unblock":
 		p.order(f.Int(), task{unblock: true})
 	case "unwatch":
-		p.order(f.Int(), task{Order: link.Order{ID: frame.Unheard}, args: [][]byte{name}})
+		p.order(f.Int(), task{Order: link.Order{ID: frame.Unheard}, args: [][]byte{[]byte("unwatch")}})
 	case "close":
 		p.closeLane(f.Int())
 	case "void":
@@ -188,7 +184,7 @@ func (p *peer) startFeed(kind string, id int64, f *frame.Frame) error {
 		return engine.ErrBadSpace
 	}
 	if kind == "watch" {
-		args := f.Command(nil)
+		args := engine.CloneArgs(f.Command(nil))
 		if f.Err() != nil {
 			return f.Err()
 		}

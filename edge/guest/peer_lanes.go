@@ -29,6 +29,7 @@ type task struct {
 	link.Order
 	args    [][]byte
 	unblock bool
+	from    *parcel // nil unless it is the last of an order
 }
 
 // Wake implements Door.
@@ -49,9 +50,9 @@ func (l *edgeLane) EndReply() {
 }
 
 // run queues the commands of a "run" or "multi" frame on their lane.
-func (p *peer) run(f *frame.Frame, multi bool, args *arena) error {
+func (p *peer) run(f *frame.Frame, multi bool, from *parcel) error {
 	commands := p.commands[:0]
-	o, err := p.orders.Read(f, multi, func() { commands = append(commands, args.command(f)) })
+	o, err := p.orders.Read(f, multi, func() { commands = append(commands, from.args.command(f)) })
 	switch p.commands = commands; {
 	case err != nil || o.ID <= p.voidID:
 		return err
@@ -64,15 +65,15 @@ func (p *peer) run(f *frame.Frame, multi bool, args *arena) error {
 		l = &edgeLane{lane: lane{visit: &visit{Line: p.Line, node: p.node, box: p.box}}, number: o.Lane}
 		l.peer, l.advance, l.jobs.spares, p.lanes[o.Lane] = p, l.work, &p.node.spareTasks, l
 	}
-	if !multi {
-		l.give(task{Order: o, args: commands[0]})
+	if from.holders.Add(1); !multi {
+		l.give(task{Order: o, args: commands[0], from: from})
 		return nil
 	}
 	step := link.Order{ID: frame.Unheard, Space: o.Space, Version: o.Version, Identity: o.Identity}
 	for _, command := range slices.Insert(commands, 0, [][]byte{[]byte("multi")}) {
 		l.give(task{Order: step, args: command})
 	}
-	l.give(task{Order: o, args: [][]byte{[]byte("exec")}})
+	l.give(task{Order: o, args: [][]byte{[]byte("exec")}, from: from})
 	return nil
 }
 
@@ -149,6 +150,8 @@ func (l *edgeLane) runSome() (more bool) {
 			return true
 		case !l.start(t):
 			return false
+		case t.from != nil:
+			t.from.release()
 		}
 	}
 	return false

@@ -2,6 +2,7 @@ package guest
 
 import (
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/spare"
 )
 
 // A request is a "call" or, with start, anything else that takes its turn.
@@ -12,12 +13,13 @@ type request struct {
 
 // requests are those of a client that have yet to start. A client borrows them from its node while it has any.
 type requests struct {
-	all   []request
-	calls []engine.Call // one for each request, in a row for Prefetch
-	words [][]byte      // of the calls
-	next  int
-	warm  int // the calls before this have been prefetched
-	bytes int // of the messages that they came in
+	all      []request
+	calls    []engine.Call // one for each request, in a row for Prefetch
+	words    [][]byte      // of the calls
+	messages [][]byte      // that those are views of
+	next     int
+	warm     int // the calls before this have been prefetched
+	bytes    int // of the messages that they came in
 }
 
 func (q *requests) len() int {
@@ -42,6 +44,10 @@ func (q *requests) reset() bool {
 	clear(q.all)
 	clear(q.calls)
 	clear(q.words)
-	*q = requests{all: q.all[:0], calls: q.calls[:0], words: q.words[:0]}
+	for i, message := range q.messages {
+		spare.Give(message)
+		q.messages[i] = nil
+	}
+	*q = requests{all: q.all[:0], calls: q.calls[:0], words: q.words[:0], messages: q.messages[:0]}
 	return cap(q.all) <= 4*maxQueued && cap(q.words) <= 16*maxQueued
 }

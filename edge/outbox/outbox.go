@@ -12,6 +12,7 @@ import (
 
 	"github.com/brinkcache/brink/edge/frame"
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/spare"
 )
 
 const (
@@ -19,6 +20,8 @@ const (
 	crowdedBytes = 256 << 10
 	// ampleBytes are worth a write of their own, which costs less than moving them to a larger buffer.
 	ampleBytes = 32 << 10
+	// copiedBytes cost less to copy than an encoder's new buffer does.
+	copiedBytes = 4 << 10
 	// MaxBacklogBytes is how far a peer may fall behind on pushes that cannot
 	// wait. It is Redis's limit for a subscriber.
 	MaxBacklogBytes = 32 << 20
@@ -33,6 +36,9 @@ type Message struct {
 
 // An Outbox is safe for concurrent use. No method waits.
 type Outbox struct {
+	// Sending must be held from a Take until its message is sent, if two sockets may take at once.
+	Sending sync.Mutex
+
 	format    frame.Format
 	keepBytes int
 
@@ -45,7 +51,7 @@ type Outbox struct {
 	kept   int   // bytes in the sent messages
 	unsent int   // bytes in all others
 	closed bool
-	spares spares
+	lent   []byte // a forgotten message that the sender may still be writing
 	// expected is about the last message's size. A busy link's next will be alike, though its first frame is small.
 	expected int
 
@@ -82,11 +88,14 @@ func (o *Outbox) Move(from frame.Encoder) {
 // move spares a large value its copy.
 func (o *Outbox) move(from frame.Encoder, needs engine.Position) {
 	frames := from.Bytes()
-	if kept := from.Reset(); kept || o.closed || len(o.tail.Frames) > 0 || len(frames) < cap(frames)/2 {
+	// A buffer that is mostly empty is not taken, because messages are counted by their length.
+	if held := len(o.tail.Frames); len(frames) <= copiedBytes || o.closed || len(frames) < cap(frames)/4 || held > 0 && held+len(frames) < ampleBytes {
 		o.put(frames, needs)
+		from.Reset()
 		return
 	}
-	o.tail, o.unsent = Message{frames, needs}, o.unsent+len(frames)
+	o.seal()
+	o.tail, o.unsent = Message{from.Take(), needs}, o.unsent+len(frames)
 	o.rouse()
 }
 
@@ -122,13 +131,9 @@ func (o *Outbox) put(frames []byte, needs engine.Position) {
 		o.seal()
 	}
 	if o.tail.Frames == nil {
-		room := max(len(frames), o.expected)
-		o.tail.Frames = slices.Grow(o.spares.take(room), room)
+		o.tail.Frames = spare.Take(max(len(frames), o.expected))
 	}
-	if cap(o.tail.Frames)-len(o.tail.Frames) < len(frames) { // append grows a long message by too little, and leaves five times its size in garbage.
-		o.tail.Frames = slices.Grow(o.tail.Frames, max(len(frames), min(len(o.tail.Frames), crowdedBytes)))
-	}
-	o.tail = Message{Frames: append(o.tail.Frames, frames...), Needs: max(o.tail.Needs, needs)}
+	o.tail = Message{Frames: append(spare.Grow(o.tail.Frames, len(frames)), frames...), Needs: max(o.tail.Needs, needs)}
 	o.unsent += len(frames)
 	o.rouse()
 }
@@ -170,8 +175,8 @@ func (o *Outbox) Hold() bool {
 // Its bytes last until the next Take.
 func (o *Outbox) Take() (message Message, found bool) {
 	o.mu.Lock()
-	o.spares.release()
-	if o.sent == len(o.sealed) {
+	spare.Give(o.lent)
+	if o.lent = nil; o.sent == len(o.sealed) {
 		o.seal()
 	}
 	if found = o.sent < len(o.sealed); found {
@@ -190,7 +195,11 @@ func (o *Outbox) Take() (message Message, found bool) {
 
 func (o *Outbox) forgetOldest() {
 	o.kept -= len(o.sealed[0].Frames)
-	o.spares.add(o.sealed[0].Frames, o.sent > 1)
+	if o.sent > 1 {
+		spare.Give(o.sealed[0].Frames)
+	} else {
+		o.lent = o.sealed[0].Frames
+	}
 	o.sealed[0] = Message{}
 	if len(o.sealed) == 1 {
 		o.sealed = o.sealed[:0] // Keeps the array.

@@ -19,6 +19,7 @@ import (
 	"github.com/brinkcache/brink/edge/outbox"
 	"github.com/brinkcache/brink/edge/socket"
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/spare"
 )
 
 const (
@@ -37,6 +38,7 @@ const (
 type End interface {
 	Hello() frame.Hello
 	Welcome(answer frame.Hello, now time.Time) (*outbox.Outbox, error)
+	// Receive must keep no view of the message.
 	Receive(message []byte, now time.Time) error
 	Heard(now time.Time)
 	Lost(cause error, now time.Time)
@@ -145,6 +147,7 @@ func (d *Dialer) converse(ctx context.Context, address string, linked func()) er
 		if err != nil {
 			return err
 		}
+		spare.Give(message)
 	}
 }
 

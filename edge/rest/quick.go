@@ -1,21 +1,31 @@
 package rest
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/brinkcache/brink/edge/frame"
+	"github.com/brinkcache/brink/engine/spare"
+)
 
 // A skimmer reads the JSON that clients send in one pass, where encoding/json
 // makes four. It gives up on any fault, which encoding/json then names.
 type skimmer struct {
 	rest   []byte
+	room   []byte // for the strings, and as long as rest or longer
+	words  [][]byte
 	failed bool
 }
 
 // skimCommands reads an array of commands, or unless nested just one. It does not check for UTF-8.
-func skimCommands(body []byte, nested bool) (commands [][][]byte, ok bool) {
-	s := skimmer{rest: body}
+func (q *request) skimCommands(nested bool) (commands [][][]byte, ok bool) {
+	body := q.body
+	q.texts = spare.Take(len(body))
+	s := skimmer{rest: body, room: q.texts[:len(body)], words: make([][]byte, 0, min(4+len(body)/16, 64))}
 	command := func() {
-		words := make([][]byte, 0, 4)
-		s.array(func() { words = append(words, s.word()) })
-		commands = append(commands, words)
+		first := len(s.words)
+		s.array(func() { s.words = append(s.words, s.word()) })
+		commands = append(commands, slices.Clip(s.words[first:]))
 	}
 	if nested {
 		s.array(command)
@@ -67,33 +77,9 @@ func isBare(c byte) bool {
 	return c >= '0' && c <= '9' || c >= 'a' && c <= 'z' || c == '-' || c == '+' || c == '.' || c == 'E'
 }
 
-// unescaped maps the letter after a backslash to the byte that they stand for.
-var unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
-
-// text reads the rest of a string. One with \u is left to encoding/json.
-func (s *skimmer) text() []byte {
-	rest, end := s.rest, 0
-	for end < len(rest) && rest[end] >= ' ' && rest[end] != '"' && rest[end] != '\\' {
-		end++
-	}
-	text := rest[:end:end]
-	for ; end < len(rest) && rest[end] >= ' '; end++ {
-		c := rest[end]
-		if c == '"' {
-			s.rest = rest[end+1:]
-			return text
-		}
-		if c == '\\' && end+1 < len(rest) {
-			end++
-			if c = unescaped[rest[end]]; c == 0 {
-				break
-			}
-		}
-		if len(text) == cap(text) {
-			text = append(make([]byte, 0, min(4*len(text)+64, len(rest))), text...)
-		}
-		text = append(text, c)
-	}
-	s.failed = true
-	return nil
+// text reads the rest of a string.
+func (s *skimmer) text() (text []byte) {
+	length, used := frame.Unquote(s.room, s.rest)
+	text, s.room, s.rest, s.failed = s.room[:length:length], s.room[length:], s.rest[used:], used == 0
+	return text
 }

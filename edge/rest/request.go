@@ -9,10 +9,12 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/spare"
 )
 
 const (
@@ -39,29 +41,34 @@ type request struct {
 	route        route
 	commands     [][][]byte
 	base64, resp bool
+	body, texts  []byte // borrowed, for the commands to be views of
+}
+
+func (q *request) release() {
+	spare.Give(q.body)
+	spare.Give(q.texts)
 }
 
 func readRequest(w http.ResponseWriter, r *http.Request) (q request, err error) {
-	body, err := readBody(w, r)
-	if err != nil {
+	if q.body, err = readBody(w, r); err != nil {
 		return q, err
 	}
 	var words [][]byte
 	switch path := r.URL.EscapedPath(); path {
 	case "/pipeline":
 		q.route = pipeline
-		q.commands, err = parseCommands(body)
+		q.commands, err = q.parseCommands()
 	case "/multi-exec":
 		q.route = transaction
-		q.commands, err = parseCommands(body)
+		q.commands, err = q.parseCommands()
 	case "/", "":
-		words, err = parseCommand(body)
+		words, err = q.parseCommand()
 	default:
 		if words, err = parsePath(path); err == nil && startsEvents(words[0]) {
 			q.route = eventStream // Its body is no argument.
 		} else if err == nil {
-			if len(body) > 0 {
-				words = append(words, body)
+			if len(q.body) > 0 {
+				words = append(words, slices.Clip(q.body))
 			}
 			words, err = appendQuery(words, r.URL.RawQuery)
 		}
@@ -119,7 +126,7 @@ func readAll(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	if r.ContentLength < 0 || r.ContentLength > trustedBytes {
 		return io.ReadAll(http.MaxBytesReader(w, r.Body, MaxBodyBytes))
 	}
-	body := make([]byte, r.ContentLength)
+	body := spare.Take(int(r.ContentLength))[:r.ContentLength]
 	_, err := io.ReadFull(r.Body, body)
 	return body, err
 }
@@ -160,23 +167,23 @@ func appendQuery(words [][]byte, query string) ([][]byte, error) {
 	return words, nil
 }
 
-func parseCommand(body []byte) ([][]byte, error) {
-	if commands, ok := skimCommands(body, false); ok && utf8.Valid(body) {
+func (q *request) parseCommand() ([][]byte, error) {
+	if commands, ok := q.skimCommands(false); ok && utf8.Valid(q.body) {
 		return commands[0], nil
 	}
 	var values []json.RawMessage
-	if err := parseJSON(body, &values, `an array such as ["GET", "key"]`); err != nil {
+	if err := parseJSON(q.body, &values, `an array such as ["GET", "key"]`); err != nil {
 		return nil, err
 	}
 	return wordsOf(values)
 }
 
-func parseCommands(body []byte) ([][][]byte, error) {
-	if commands, ok := skimCommands(body, true); ok && utf8.Valid(body) {
+func (q *request) parseCommands() ([][][]byte, error) {
+	if commands, ok := q.skimCommands(true); ok && utf8.Valid(q.body) {
 		return commands, nil
 	}
 	var all [][]json.RawMessage
-	err := parseJSON(body, &all, `an array of commands such as [["GET", "key"]]`)
+	err := parseJSON(q.body, &all, `an array of commands such as [["GET", "key"]]`)
 	if err == nil && len(all) == 0 {
 		err = errors.New("the request has no commands")
 	}

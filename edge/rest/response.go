@@ -7,6 +7,7 @@ import (
 
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/resp"
+	"github.com/brinkcache/brink/engine/spare"
 )
 
 const (
@@ -47,6 +48,9 @@ func (r *response) begin(q *request) {
 func (r *response) release() {
 	clear(r.calls)
 	if max(r.size(), cap(r.json.data)+cap(r.resp.Buffer)) > keptBytes || cap(r.calls) > keptCalls {
+		for _, piece := range append(r.json.earlier, r.json.data, r.resp.Buffer) {
+			spare.Give(piece)
+		}
 		*r = response{}
 	}
 }

@@ -159,6 +159,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	q, err := readRequest(w, r)
+	defer q.release()
 	q.identity = identity
 	switch {
 	case err != nil:

@@ -10,6 +10,7 @@ import (
 	"github.com/brinkcache/brink/edge/frame"
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/number"
+	"github.com/brinkcache/brink/engine/spare"
 )
 
 // results is an engine.Reply that writes each reply as {"result": value} or
@@ -31,10 +32,11 @@ type results struct {
 
 // appendText appends a JSON string, with U+FFFD for what is not UTF-8.
 func appendText(data []byte, text string) []byte {
-	if !utf8.ValidString(text) {
-		text = strings.ToValidUTF8(text, string(utf8.RuneError))
+	data, valid := frame.AppendQuoted(data, text)
+	if !valid {
+		data, _ = frame.AppendQuoted(data, strings.ToValidUTF8(text, string(utf8.RuneError)))
 	}
-	return frame.AppendQuoted(data, text)
+	return data
 }
 
 // viewOf lends bytes, without a copy, to a function that takes a string and does not keep it.
@@ -100,7 +102,8 @@ func (r *results) Double(value float64) {
 
 func (r *results) Bulk(value []byte) {
 	if r.base64 {
-		r.done(append(base64.StdEncoding.AppendEncode(append(r.start(), '"'), value), '"'))
+		data := spare.Grow(r.start(), base64.StdEncoding.EncodedLen(len(value))+len(`""}]`))
+		r.done(append(base64.StdEncoding.AppendEncode(append(data, '"'), value), '"'))
 	} else {
 		r.done(appendText(r.start(), viewOf(value)))
 	}

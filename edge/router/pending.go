@@ -9,6 +9,7 @@ import (
 	"github.com/brinkcache/brink/edge/link"
 	"github.com/brinkcache/brink/edge/quota"
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/spare"
 )
 
 // A Pending is a command, or a MULTI, whose reply has yet to come.
@@ -37,7 +38,7 @@ func (r *Router) newPending(calls []engine.Call, multi bool) *Pending {
 			p.argBytes += len(arg)
 		}
 	}
-	p.text = slices.Grow(p.text, p.argBytes+1) // So that no argument is nil.
+	p.text = spare.Grow(p.text, p.argBytes+1) // So that no argument is nil.
 	for _, call := range calls {
 		first := len(p.words)
 		p.words = slices.Grow(p.words, len(call.Args))
@@ -61,14 +62,19 @@ const spareBytes = 1 << 10
 // recycle keeps an answered Pending, if nothing else refers to it. Thousands are in
 // flight on a long link, and the collector would spend more on their garbage than the link does on them.
 func (p *Pending) recycle() {
-	if p.fetches || p.gather != nil || p.arrival != nil || p.argBytes+p.reply.Size()+len(p.words) > spareBytes {
+	if p.fetches || p.gather != nil || p.arrival != nil {
 		return
 	}
-	spare := &p.router.shared.spare
+	if p.argBytes+p.reply.Size()+len(p.words) > spareBytes {
+		spare.Give(p.text)
+		p.reply.Release()
+		p.text, p.words = nil, nil
+	}
+	pendings := &p.router.shared.spare
 	clear(p.words)
 	p.reply.Reset()
 	*p = Pending{request: request{reply: p.reply}, words: p.words[:0], text: p.text[:0]}
-	spare.Put(p)
+	pendings.Put(p)
 }
 
 func (p *Pending) fetched() {
@@ -203,6 +209,7 @@ func (q *answerer) Answer(f *frame.Frame) {
 		q.Fail(errUnreadReplies)
 		return
 	}
+	q.reply.Expect(f.Size())
 	f.Play(&q.reply)
 	q.router.replyBytes.Add(int64(q.reply.Size()))
 	if f.Err() != nil {

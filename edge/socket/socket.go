@@ -13,7 +13,6 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptrace"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,6 +22,7 @@ import (
 	"github.com/brinkcache/brink/edge/frame"
 	"github.com/brinkcache/brink/edge/outbox"
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/spare"
 )
 
 const (
@@ -47,14 +47,12 @@ type Socket struct {
 
 	ws       *websocket.Conn
 	conn     net.Conn
-	wire     *wire         // nil if it was dialled
-	library  *bufio.Reader // between that and ws
+	wire     *wire
+	library  *bufio.Reader // between that and ws, unless it was dialled
 	ctx      context.Context
 	cancel   context.CancelFunc
-	spare    []byte // for the next message
-	expected int    // about the last message's size, because a busy link's are alike
+	expected int // about the last message's size, because a busy link's are alike
 	senders  sync.WaitGroup
-	sending  sync.Mutex
 	// uploadUntil is when the message being sent has taken too long, in Unix nanoseconds.
 	uploadUntil atomic.Int64
 }
@@ -94,7 +92,7 @@ func DialWith(ctx context.Context, url string, secure *tls.Config, header http.H
 	var conn net.Conn
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) { conn = got.Conn }})
 	client := &http.Client{
-		Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: secure, DialContext: dialDirect},
+		Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: secure, DialContext: dialWire},
 		// A redirect would take the token to a host that nobody named.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
@@ -105,7 +103,9 @@ func DialWith(ctx context.Context, url string, secure *tls.Config, header http.H
 	} else if err != nil {
 		return nil, err
 	}
-	return newSocket(ws, conn), nil
+	s := newSocket(ws, conn)
+	s.wire = s.conn.(*wire)
+	return s, nil
 }
 
 // Addresses returns the two ends of the connection.
@@ -116,18 +116,21 @@ func (s *Socket) Addresses() (remote, local string) {
 // ErrTooLarge is what Read's error wraps when a message passes MaxMessageBytes.
 var ErrTooLarge = errors.New("the message is too large")
 
-// Read returns the next message, which the caller may keep.
+// Read returns the next message, which the caller may keep, or give to package spare.
 func (s *Socket) Read() ([]byte, error) {
 	s.expectBytes()
-	message := s.spare
-	s.spare = nil
+	var message []byte
+	step := chunkBytes
+	if s.SilenceLimit == 0 && s.OnBytes == nil {
+		step = joinBytes
+	}
 	_, reader, err := s.ws.Reader(context.Background())
 	for err == nil {
 		if len(message) == cap(message) {
-			message = slices.Grow(message, max(len(message), minReadBytes, s.expected))
+			message = spare.Grow(message, s.room(len(message)))
 		}
 		var n int
-		n, err = reader.Read(message[len(message):min(cap(message), len(message)+chunkBytes)])
+		n, err = reader.Read(message[len(message):min(cap(message), len(message)+step)])
 		message = message[:len(message)+n]
 		if err := s.checkSize(message); err != nil {
 			return nil, err
@@ -138,7 +141,7 @@ func (s *Socket) Read() ([]byte, error) {
 			s.OnBytes()
 		}
 		if whole {
-			s.expected = min(len(message)+len(message)/8, 2*chunkBytes)
+			s.expected = min(len(message)+1, spare.MaxBytes)
 			return message, nil
 		}
 		if len(message) >= chunkBytes {
@@ -148,6 +151,14 @@ func (s *Socket) Read() ([]byte, error) {
 	return nil, err
 }
 
+// room returns how much more to make room for, after so many bytes of a message. Only one that is already long gets much.
+func (s *Socket) room(arrived int) int {
+	if arrived == 0 {
+		return max(minReadBytes, min(s.expected, maxReadBytes))
+	}
+	return max(1, s.expected-arrived)
+}
+
 func (s *Socket) checkSize(message []byte) error {
 	if s.MaxMessageBytes > 0 && len(message) > s.MaxMessageBytes {
 		return fmt.Errorf("%w: the limit is %d bytes", ErrTooLarge, s.MaxMessageBytes)
@@ -155,16 +166,9 @@ func (s *Socket) checkSize(message []byte) error {
 	return nil
 }
 
-// Recycle takes back what Read has returned.
-func (s *Socket) Recycle(message []byte) {
-	if cap(message) <= maxReadBytes {
-		s.spare = message[:0]
-	}
-}
-
 // HasUnread reports whether bytes that follow the last message have been received.
 func (s *Socket) HasUnread() bool {
-	return s.wire != nil && (s.library.Buffered() > 0 || s.wire.hasUnread())
+	return s.library != nil && (s.library.Buffered() > 0 || s.wire.hasUnread())
 }
 
 func (s *Socket) expectBytes() {
@@ -212,11 +216,7 @@ func (s *Socket) Send(frames []byte) error {
 		s.uploadUntil.Store(time.Now().Add(time.Duration(len(frames)/chunkBytes) * chunkLimit).UnixNano())
 		defer s.uploadUntil.Store(0)
 	}
-	send := func() error { return s.ws.Write(context.Background(), kind, frames) }
-	if s.wire == nil || len(frames) > joinBytes {
-		return send()
-	}
-	return s.wire.join(send)
+	return s.wire.join(len(frames), func() error { return s.ws.Write(context.Background(), kind, frames) })
 }
 
 // SendFrom sends an outbox's messages, each once the log has released it, until
@@ -234,8 +234,8 @@ func (s *Socket) SendFrom(box *outbox.Outbox, log *engine.Log) (detach func()) {
 
 // Drain sends messages until the outbox has none.
 func (s *Socket) Drain(box *outbox.Outbox, log *engine.Log) {
-	s.sending.Lock()
-	defer s.sending.Unlock()
+	box.Sending.Lock()
+	defer box.Sending.Unlock()
 	for s.ctx.Err() == nil {
 		message, found := box.Take()
 		if !found {

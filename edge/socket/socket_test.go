@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"testing"
 
+	"github.com/brinkcache/brink/engine/spare"
 	"github.com/coder/websocket"
 )
 
@@ -21,7 +22,7 @@ func echo(w http.ResponseWriter, r *http.Request) {
 		if err != nil || s.Send(message) != nil {
 			return
 		}
-		s.Recycle(message)
+		spare.Give(message)
 	}
 }
 

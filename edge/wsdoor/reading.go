@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/brinkcache/brink/edge/socket"
+	"github.com/brinkcache/brink/engine/spare"
 )
 
 // distractionLimit is about how long a socket goes unread while its goroutine
@@ -46,6 +47,7 @@ func (r *reading) read() {
 		}
 		switch l.received++; {
 		case l.guest.Intercept(message, l.received):
+			spare.Give(message)
 		case !r.start():
 			l.queue(r.sock, message)
 		case !r.run(message, l.received):
@@ -98,7 +100,7 @@ func (r *reading) run(message []byte, number int64) bool {
 	l.mu.Unlock()
 
 	l.receive(message)
-	open, keeps := l.guest.Advance(false), l.guest.Keeps()
+	open := l.guest.Advance(false)
 
 	l.mu.Lock()
 	if !open {
@@ -119,9 +121,7 @@ func (r *reading) run(message []byte, number int64) bool {
 	if r.running != number {
 		return false
 	}
-	if r.running = 0; !keeps {
-		r.sock.Recycle(message)
-	}
+	r.running = 0
 	return true
 }
 
