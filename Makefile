@@ -63,7 +63,7 @@ bench-edges: build
 	go run ./test/bench/edges -brink bin/brink $(FLAGS)
 
 bench-doors: build
-	go run ./test/bench/doors -brink bin/brink
+	go run ./test/bench/doors -brink bin/brink $(FLAGS)
 
 bench-javascript: build node_modules
 	node test/bench/javascript/gets.js bin/brink

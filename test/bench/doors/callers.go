@@ -11,13 +11,16 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/brinkcache/brink/edge/command"
 	"github.com/brinkcache/brink/edge/frame"
 	"github.com/brinkcache/brink/edge/socket"
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/resp"
+	"github.com/brinkcache/brink/engine/spare"
 )
 
 const (
@@ -27,7 +30,7 @@ const (
 	ackBytes = 64 << 10
 )
 
-// A job is a command, and its reply: "OK", another string, or a list of them.
+// A job is a command, and its reply: "OK", another string, a list of them, or an integer.
 type job struct {
 	command []string
 	reply   any
@@ -41,13 +44,17 @@ func (j job) words() (words [][]byte) {
 }
 
 func (j job) writeReply(out engine.Reply) {
-	switch list, isList := j.reply.([]string); {
-	case isList:
-		frame.Texts(out, job{command: list}.words())
-	case j.reply == "OK":
-		out.Status("OK")
-	default:
-		out.BulkString(j.reply.(string))
+	switch reply := j.reply.(type) {
+	case []string:
+		frame.Texts(out, job{command: reply}.words())
+	case int:
+		out.Int(int64(reply))
+	case string:
+		if reply == "OK" {
+			out.Status(reply)
+		} else {
+			out.BulkString(reply)
+		}
 	}
 }
 
@@ -55,6 +62,7 @@ func (j job) writeReply(out engine.Reply) {
 type caller struct {
 	call  func() error
 	close func()
+	limit int // of calls, unless zero
 }
 
 type dialer func() (caller, error)
@@ -75,9 +83,19 @@ func dialTCP(address string) (net.Conn, error) {
 }
 
 func overRESP(address string, j job, batch int) dialer {
-	var requests, answers resp.Writer
-	for range batch {
-		requests.Command(j.words())
+	return inTurn(address, slices.Repeat([]job{j}, batch))
+}
+
+// inTurn sends one batch after another over RESP, round and round.
+func inTurn(address string, batches ...[]job) dialer {
+	requests := make([]resp.Writer, len(batches))
+	for i, batch := range batches {
+		for _, j := range batch {
+			requests[i].Command(j.words())
+		}
+	}
+	var answers resp.Writer
+	for _, j := range batches[0] {
 		j.writeReply(&answers)
 	}
 	replies := string(answers.Buffer)
@@ -86,7 +104,7 @@ func overRESP(address string, j job, batch int) dialer {
 		if err != nil {
 			return caller{}, err
 		}
-		buffer := make([]byte, len(replies))
+		buffer, calls := make([]byte, len(replies)+len("+OK\r\n")), 0
 		ask := func(request []byte, want string) error {
 			_, err := conn.Write(request)
 			if err == nil {
@@ -94,7 +112,10 @@ func overRESP(address string, j job, batch int) dialer {
 			}
 			return expect(buffer[:len(want)], want, err)
 		}
-		return caller{func() error { return ask(requests.Buffer, replies) }, func() { conn.Close() }}, ask([]byte("AUTH "+token+"\r\n"), "+OK\r\n")
+		return caller{close: func() { conn.Close() }, call: func() error {
+			calls++
+			return ask(requests[calls%len(requests)].Buffer, replies)
+		}}, ask([]byte("AUTH "+token+"\r\n"), "+OK\r\n")
 	}
 }
 
@@ -119,15 +140,15 @@ func overWebSocket(address string, j job, batch int) dialer {
 		if err == nil {
 			_, err = sock.Read()
 		}
-		var received, acknowledged int64
+		var received, unacknowledged int64 // messages, and bytes
 		leave := func() {
 			sock.Farewell(nil, nil, false)
 			sock.Close()
 		}
 		return caller{close: leave, call: func() error {
 			err := sock.Write(func(out engine.Reply) {
-				if (received-acknowledged)*int64(len(want)) >= ackBytes {
-					acknowledged = received
+				if unacknowledged >= ackBytes {
+					unacknowledged = 0
 					frame.Begin(out, "ack", received, 0)
 				}
 				for id := range int64(batch) {
@@ -135,13 +156,15 @@ func overWebSocket(address string, j job, batch int) dialer {
 					frame.Texts(out, words)
 				}
 			})
-			var got []byte
-			if err == nil {
+			for rest := want; rest != "" && err == nil; received++ {
+				var got []byte
 				got, err = sock.Read()
+				part := rest[:min(len(got), len(rest))]
+				rest, err = rest[len(part):], expect(got, part, err)
+				spare.Give(got)
 			}
-			received++
-			defer sock.Recycle(got)
-			return expect(got, want, err)
+			unacknowledged += int64(len(want))
+			return err
 		}}, err
 	}
 }
@@ -151,10 +174,13 @@ func restAnswer(j job) string {
 	return string(answer)
 }
 
-// overHTTP spells a command of two words as a path, and others as JSON.
-func overHTTP(address string, j job) dialer {
-	start, body := "GET /"+strings.Join(j.command, "/"), []byte(nil)
-	if len(j.command) > 2 {
+// overHTTP spells a lone command of two words as a path, and others as JSON.
+func overHTTP(address string, j job, batch int) dialer {
+	start, body, want := "GET /"+strings.Join(j.command, "/"), []byte(nil), restAnswer(j)
+	if batch > 1 {
+		start, want = "POST /pipeline", "["+strings.Repeat(want+",", batch-1)+want+"]"
+		body, _ = json.Marshal(slices.Repeat([][]string{j.command}, batch))
+	} else if len(j.command) > 2 {
 		start = "POST /"
 		body, _ = json.Marshal(j.command)
 	}
@@ -163,7 +189,6 @@ func overHTTP(address string, j job) dialer {
 		request = fmt.Appendf(request, "Content-Length: %d\r\n", len(body))
 	}
 	request = append(append(request, "\r\n"...), body...)
-	want := restAnswer(j)
 	return func() (caller, error) {
 		conn, err := dialTCP(address)
 		if err != nil {
@@ -181,4 +206,33 @@ func overHTTP(address string, j job) dialer {
 			return expect(body.Bytes(), want, err)
 		}}, nil
 	}
+}
+
+func inProcess(node command.Runner, j job, batch int) dialer {
+	var args []any
+	for _, word := range j.command {
+		args = append(args, word)
+	}
+	call := func() (err error) {
+		for i := 0; i < batch && err == nil; i++ {
+			if got := node.Do(context.Background(), args...); !j.isReply(got) {
+				err = fmt.Errorf("got %.200v", got)
+			}
+		}
+		return err
+	}
+	return func() (caller, error) { return caller{call: call, close: func() {}}, nil }
+}
+
+func (j job) isReply(got command.Value) bool {
+	if list, isList := j.reply.([]string); isList {
+		items, _ := got.List()
+		return slices.EqualFunc(items, list, isText)
+	}
+	return isText(got, j.reply.(string))
+}
+
+func isText(got command.Value, want string) bool {
+	text, _ := got.Text()
+	return text == want
 }

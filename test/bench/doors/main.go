@@ -1,7 +1,7 @@
 //go:build linux
 
 // Command doors measures what each way into a node costs it: WebSocket beside
-// RESP, REST beside a bare net/http handler, and a call in process.
+// RESP, REST beside a bare net/http handler, a call in process, and then a matrix of commands and doors.
 package main
 
 import (
@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,26 +26,28 @@ import (
 )
 
 const (
-	token = "bench"
-	key   = "key:000000000001"
-	value = "0123456789abcdef0123456789abcdef"
-	// connections carry the GETs, and fewConnections the large values.
-	connections, fewConnections = 50, 4
-	rounds                      = 5
-	round                       = 150 * time.Millisecond
+	token       = "bench"
+	key         = "key:000000000001"
+	value       = "0123456789abcdef0123456789abcdef"
+	connections = 50
 )
 
-var get = job{[]string{"get", key}, value}
+var (
+	get    = job{[]string{"get", key}, value}
+	rounds = flag.Int("rounds", 5, "how many rounds a median is of")
+	round  = flag.Duration("round", 100*time.Millisecond, "how long each takes")
+)
 
 func main() {
 	brink := flag.String("brink", "bin/brink", "the `binary` to measure")
+	only := flag.String("only", "", "measure the rows, and the cells as in 'matrix: GET of 8 B, REST', that match this `regexp`")
 	bind, port := flag.String("bind", "", "with -port, be the bare handler at this `address`"), flag.String("port", "", "see -bind")
 	flag.Parse()
 	var err error
 	if *port != "" {
 		err = serveBare(net.JoinHostPort(*bind, *port))
 	} else {
-		err = run(*brink)
+		err = run(*brink, *only)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "doors:", err)
@@ -60,49 +63,90 @@ func serveBare(address string) error {
 	}))
 }
 
-func run(brink string) error {
+// A rig is the servers, all on one core, and the choice of what to measure.
+type rig struct {
+	brink   string
+	only    *regexp.Regexp
+	owner   node
+	servers []*peer.Server
+}
+
+// A node is a server, and the address of its HTTP port.
+type node struct {
+	*peer.Server
+	web string
+}
+
+func (r *rig) start(command ...string) (*peer.Server, error) {
+	server, err := peer.Start(append([]string{"taskset", "-c", "0"}, command...)...)
+	if err == nil {
+		r.servers = append(r.servers, server)
+	}
+	return server, err
+}
+
+func (r *rig) startNode(flags ...string) (node, error) {
+	port, err := peer.FreePort()
+	if err != nil {
+		return node{}, err
+	}
+	server, err := r.start(append([]string{r.brink, "serve", "--token", token, "--http-port", strconv.Itoa(port)}, flags...)...)
+	return node{server, "127.0.0.1:" + strconv.Itoa(port)}, err
+}
+
+func run(brink, only string) (err error) {
+	r := &rig{brink: brink}
+	if r.only, err = regexp.Compile(only); err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "doors")
+	if err != nil {
+		return err
+	}
+	defer func() {
+		for _, server := range r.servers {
+			server.Stop()
+		}
+		_ = os.RemoveAll(dir)
+	}()
+	if r.owner, err = r.startNode(); err != nil {
+		return err
+	}
+	if err := r.targets(); err != nil {
+		return err
+	}
+	return r.matrix(dir)
+}
+
+func (r *rig) targets() error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	bare, err := peer.Start("taskset", "-c", "0", self)
+	bare, err := r.start(self)
 	if err != nil {
 		return err
 	}
-	defer bare.Stop()
-	port, err := peer.FreePort()
-	if err != nil {
-		return err
-	}
-	node, err := peer.Start("taskset", "-c", "0", brink, "serve", "--token", token, "--http-port", strconv.Itoa(port))
-	if err != nil {
-		return err
-	}
-	defer node.Stop()
-
-	web := "127.0.0.1:" + strconv.Itoa(port)
-	if err := store(node, job{[]string{"set", key, value}, "OK"}); err != nil {
+	if err := once(overRESP(r.owner.Address(), job{[]string{"set", key, value}, "OK"}, 1)); err != nil {
 		return err
 	}
 	fmt.Println("| Server CPU, µs a GET | Measured | Beside | Ratio | Target |\n|---|--:|--:|--:|--:|")
+	pids := []int{r.owner.PID()}
 	for _, batch := range []int{1, 16, 64} {
-		resp, socket := load{node, connections, batch, overRESP(node.Address(), get, batch)}, load{node, connections, batch, overWebSocket(web, get, batch)}
-		if err := compare(fmt.Sprintf("WebSocket beside RESP, batches of %d", batch), resp, socket); err != nil {
+		resp, socket := load{pids, connections, batch, overRESP(r.owner.Address(), get, batch)}, load{pids, connections, batch, overWebSocket(r.owner.web, get, batch)}
+		if err := r.compare(fmt.Sprintf("WebSocket beside RESP, batches of %d", batch), resp, socket); err != nil {
 			return err
 		}
 	}
-	plain, rest := load{bare, connections, 1, overHTTP(bare.Address(), get)}, load{node, connections, 1, overHTTP(web, get)}
-	if err := compare("REST beside a bare handler", plain, rest); err != nil {
+	plain, rest := load{[]int{bare.PID()}, connections, 1, overHTTP(bare.Address(), get, 1)}, load{pids, connections, 1, overHTTP(r.owner.web, get, 1)}
+	if err := r.compare("REST beside a bare handler", plain, rest); err != nil || !r.only.MatchString("Embedded") {
 		return err
 	}
-	if err := embedded(); err != nil {
-		return err
-	}
-	return large(node, web)
+	return embedded()
 }
 
-func store(node *peer.Server, j job) error {
-	c, err := overRESP(node.Address(), j, 1)()
+func once(dial dialer) error {
+	c, err := dial()
 	if err != nil {
 		return err
 	}
@@ -110,41 +154,17 @@ func store(node *peer.Server, j job) error {
 	return c.call()
 }
 
-// large measures a document of JSON, whose quotes REST must escape, and a long list.
-func large(node *peer.Server, web string) error {
-	document := strings.Repeat(`{"id":1234,"name":"some words"},`, 1<<20/32)
-	elements := slices.Repeat([]string{value}, 10_000)
-	fill := []string{"eval", "for i = 1, ARGV[1] do redis.call('rpush', 'list', ARGV[2]) end return redis.status_reply('OK')", "0", strconv.Itoa(len(elements)), value}
-	if err := store(node, job{fill, "OK"}); err != nil {
-		return err
-	}
-	fmt.Println("\n| Server CPU, µs a command | RESP | WebSocket | REST |\n|---|--:|--:|--:|")
-	for _, row := range []struct {
-		name string
-		job
-	}{
-		{"SET of 1 MiB", job{[]string{"set", "document", document}, "OK"}},
-		{"GET of 1 MiB", job{[]string{"get", "document"}, document}},
-		{"LRANGE of 10,000", job{[]string{"lrange", "list", "0", "-1"}, elements}},
-	} {
-		costs, err := medians(load{node, fewConnections, 1, overRESP(node.Address(), row.job, 1)},
-			load{node, fewConnections, 1, overWebSocket(web, row.job, 1)}, load{node, fewConnections, 1, overHTTP(web, row.job)})
-		if err != nil {
-			return fmt.Errorf("%s: %w", row.name, err)
-		}
-		fmt.Printf("| %s | %.0f | %.0f | %.0f |\n", row.name, costs[0], costs[1], costs[2])
-	}
-	return nil
-}
-
 // A load is batches of a command on each of some connections.
 type load struct {
-	server             *peer.Server
+	pids               []int // of the processes that serve it
 	connections, batch int
 	dial               dialer
 }
 
-func compare(name string, base, measured load) error {
+func (r *rig) compare(name string, base, measured load) error {
+	if !r.only.MatchString(name) {
+		return nil
+	}
 	costs, err := medians(base, measured)
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
@@ -156,17 +176,18 @@ func compare(name string, base, measured load) error {
 
 // medians returns the cost of each load, from rounds in which they take turns.
 func medians(loads ...load) (middle []float64, err error) {
-	costs := make([][rounds]float64, len(loads))
-	for round := range rounds {
+	costs := make([][]float64, len(loads))
+	for range *rounds {
 		for i, l := range loads {
-			if costs[i][round], err = l.cost(); err != nil {
+			cost, err := l.cost()
+			if costs[i] = append(costs[i], cost); err != nil {
 				return nil, err
 			}
 		}
 	}
 	for _, all := range costs {
-		slices.Sort(all[:])
-		middle = append(middle, all[rounds/2])
+		slices.Sort(all)
+		middle = append(middle, all[len(all)/2])
 	}
 	return middle, nil
 }
@@ -178,7 +199,17 @@ func verdict(met bool) string {
 	return ", missed"
 }
 
-// cost returns the server's CPU time for one command, in microseconds.
+func (l load) cpuTime() (total time.Duration, err error) {
+	for _, pid := range l.pids {
+		used, err := peer.CPUTime(pid)
+		if total += used; err != nil {
+			return 0, err
+		}
+	}
+	return total, nil
+}
+
+// cost returns the servers' CPU time for one command, in microseconds.
 func (l load) cost() (float64, error) {
 	var callers []caller
 	for range l.connections {
@@ -192,15 +223,16 @@ func (l load) cost() (float64, error) {
 		}
 		callers = append(callers, c)
 	}
-	before, err := peer.CPUTime(l.server.PID())
+	before, err := l.cpuTime()
 	if err != nil {
 		return 0, err
 	}
 	var group errgroup.Group
-	counts, end := make([]int, len(callers)), time.Now().Add(round)
+	counts, end := make([]int, len(callers)), time.Now().Add(*round)
 	for i, c := range callers {
 		group.Go(func() (err error) {
-			for ; err == nil && time.Now().Before(end); counts[i] += l.batch {
+			// The first call has been made.
+			for ; err == nil && counts[i]+1 != c.limit && time.Now().Before(end); counts[i]++ {
 				err = c.call()
 			}
 			return err
@@ -209,10 +241,10 @@ func (l load) cost() (float64, error) {
 	if err := group.Wait(); err != nil {
 		return 0, err
 	}
-	after, err := peer.CPUTime(l.server.PID())
+	after, err := l.cpuTime()
 	total := 0
 	for _, count := range counts {
-		total += count
+		total += count * l.batch
 	}
 	return (after - before).Seconds() * 1e6 / float64(total), err
 }
