@@ -113,22 +113,28 @@ const MaxFloatLength = 32
 // AppendFloat appends text that reads back as value, in the digits and the
 // notation that Redis picks for scores.
 func AppendFloat(dst []byte, value float64) []byte {
+	if n := int64(value); n > 0 && n <= 1<<62 && float64(n) == value {
+		return AppendUint(dst, uint64(n))
+	}
+	return appendOtherFloat(dst, value)
+}
+
+func appendOtherFloat(dst []byte, value float64) []byte {
 	if math.IsNaN(value) {
 		return append(dst, "nan"...)
 	}
-	if math.Signbit(value) {
-		dst, value = append(dst, '-'), -value
-	}
 	switch {
-	case value <= 1<<62 && float64(int64(value)) == value:
-		return strconv.AppendInt(dst, int64(value), 10)
+	case math.Signbit(value):
+		return AppendFloat(append(dst, '-'), -value)
+	case value == 0:
+		return append(dst, '0')
 	case math.IsInf(value, 1):
 		return append(dst, "inf"...)
 	}
 	const zeros = "0000000" // as many as plain notation pads with
 	start := len(dst)
 	digits, power := decimalOf(value)
-	dst = strconv.AppendUint(dst, digits, 10)
+	dst = AppendUint(dst, digits)
 	count := len(dst) - start
 	switch exponent := count + power - 1; {
 	case power >= 0 && power <= len(zeros):
@@ -140,7 +146,7 @@ func AppendFloat(dst []byte, value float64) []byte {
 		if dst = append(dst, 'e'); exponent >= 0 {
 			dst = append(dst, '+')
 		}
-		return strconv.AppendInt(dst, int64(exponent), 10)
+		return AppendInt(dst, int64(exponent))
 	case exponent >= 0:
 		return insert(dst, start+exponent+1, ".")
 	default:

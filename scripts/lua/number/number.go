@@ -26,7 +26,7 @@ const (
 func Append(dst []byte, f float64) []byte {
 	switch {
 	case f == math.Trunc(f) && math.Abs(f) < PlainBelow && f != 0:
-		return strconv.AppendInt(dst, int64(f), 10)
+		return number.AppendInt(dst, int64(f))
 	case math.IsNaN(f) || math.IsInf(f, 0):
 		if math.Signbit(f) {
 			dst = append(dst, '-')
