@@ -78,7 +78,7 @@ func (n *Node) found(ctx context.Context, first *topology.Map) (*topology.Map, e
 	}
 	heard := n.survey(ctx, raft.Map())
 	for { // As others get their votes, one of them may come to lead, and do the rest.
-		err := n.reconcile(raft.Map(), heard)
+		err := n.reconcile(ctx, raft.Map(), heard)
 		if err == nil || ctx.Err() != nil {
 			return n.Map(), err
 		}

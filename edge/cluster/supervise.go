@@ -37,7 +37,7 @@ func (n *Node) supervise() {
 		for _, change := range repairs(m, heard, heardAt, time.Now()) {
 			n.repair(change)
 		}
-		_ = n.reconcile(raft.Map(), heard)
+		_ = n.reconcile(n.ctx, raft.Map(), heard)
 	}
 }
 
@@ -123,9 +123,9 @@ func (n *Node) repair(change topology.Change) {
 }
 
 // reconcile makes Raft's servers the nodes of the map.
-func (n *Node) reconcile(m *topology.Map, heard map[string]topology.Status) error {
+func (n *Node) reconcile(ctx context.Context, m *topology.Map, heard map[string]topology.Status) error {
 	for {
-		more, err := n.raft.Load().Reconcile(m, func(id string) bool { return heard[id].ID == id })
+		more, err := n.raft.Load().Reconcile(ctx, m, func(id string) bool { return heard[id].ID == id })
 		if !more || err != nil {
 			return err
 		}

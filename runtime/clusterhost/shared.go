@@ -12,18 +12,11 @@ import (
 	"github.com/brinkcache/brink/engine"
 )
 
-// Raft's shared state has each user and library under its keyOf, and these:
-const (
-	// versionKey has a name that is new with each change.
-	versionKey = "version"
-	// authorPrefix and a node's ID have the version that the node has last made.
-	authorPrefix = "author/"
-)
+// versionKey, in Raft's shared state, has a name that is new with each change. Each user and library is there under its keyOf.
+const versionKey = "version"
 
-const (
-	// arrivalLimit is how long a node that has just started keeps its slots waiting for its users and functions.
-	arrivalLimit = 500 * time.Millisecond
-)
+// arrivalLimit is how long a node that has just started keeps its slots waiting for its users and functions.
+const arrivalLimit = 500 * time.Millisecond
 
 // catchUp returns once a node has the users and functions of an index of Raft's log.
 const catchUp mesh.Method[uint64, struct{}] = "catch-up"

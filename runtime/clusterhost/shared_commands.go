@@ -69,11 +69,11 @@ func (s *sharer) commit(ctx context.Context, call sharedCall, reply *engine.Tape
 	case <-ctx.Done():
 		return 0, engine.Error("TRYAGAIN nothing was changed, because earlier changes are still waiting for the cluster")
 	}
-	at, err := s.propose(ctx, topology.Change{})
+	at, _, err := s.propose(ctx, topology.Change{})
 	if err != nil {
 		return 0, engine.Errorf("CLUSTERDOWN nothing was changed: %v", err)
 	}
-	for author := authorPrefix + s.cluster.ID(); ; {
+	for {
 		draft, err := s.draft(call, reply)
 		if now := s.standing(); string(now.shared[versionKey]) != string(at.shared[versionKey]) {
 			at = now
@@ -81,26 +81,27 @@ func (s *sharer) commit(ctx context.Context, call sharedCall, reply *engine.Tape
 		} else if err != nil || len(draft) == 0 {
 			return at.index, err
 		}
-		version := []byte(topology.NewID())
-		change := topology.Change{Share: map[string][]byte{versionKey: version, author: version}, Expect: map[string][]byte{versionKey: at.shared[versionKey]}}
+		change := topology.Change{Share: map[string][]byte{versionKey: []byte(topology.NewID())}, Expect: map[string][]byte{versionKey: at.shared[versionKey]}}
 		for entry, text := range draft {
 			change.Share[keyOf(entry)] = []byte(text)
 		}
-		if at, err = s.propose(ctx, change); err != nil {
+		var made bool
+		if at, made, err = s.propose(ctx, change); err != nil {
 			return 0, engine.Errorf("UNKNOWN the change may or may not have been made: %v", err)
-		} else if string(at.shared[author]) == string(version) { // Even if a second try was refused.
+		} else if made {
 			return at.index, nil
 		}
 	}
 }
 
 // propose returns the node's standing once that is past the change, whether Raft has taken it or refused it.
-func (s *sharer) propose(ctx context.Context, change topology.Change) (*standing, error) {
+func (s *sharer) propose(ctx context.Context, change topology.Change) (at *standing, made bool, err error) {
 	outcome, err := s.cluster.Propose(ctx, change)
 	if err != nil && (outcome.Map == nil || !errors.As(err, new(mesh.Refusal))) {
-		return nil, err
+		return nil, false, err
 	}
-	return s.reach(ctx, outcome.Index)
+	at, err = s.reach(ctx, outcome.Index)
+	return at, outcome.Refusal == "", err
 }
 
 // draft returns what a command would change. Cluster clients send FUNCTION LOAD to every primary, so code that is loaded already is no error.

@@ -56,7 +56,12 @@ type Node struct {
 }
 
 // Open starts Raft. A new node then waits to be added by a leader, or for Bootstrap.
-func Open(config Config) (_ *Node, err error) {
+func Open(config Config) (*Node, error) {
+	return open(config, func(store raft.LogStore) raft.LogStore { return store })
+}
+
+// open lets a test come between Raft and the store of its log.
+func open(config Config, through func(raft.LogStore) raft.LogStore) (_ *Node, err error) {
 	n := &Node{config: config, machine: &machine{onChange: config.OnChange}, closed: make(chan struct{})}
 	logger := newLogger(config.Log)
 	snapshots, err := raft.NewFileSnapshotStoreWithLogger(config.Dir, keptSnapshots, logger)
@@ -68,12 +73,14 @@ func Open(config Config) (_ *Node, err error) {
 	}
 	n.transport = raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream: newStreams(config), Logger: logger, MaxPool: 2, Timeout: 2 * attemptLimit, MsgpackUseNewTimeFormat: true,
+		MaxRPCsInFlight: 1, // A pipeline would get past mutedTransport.
 	})
 	c := raft.DefaultConfig()
 	c.LocalID, c.Logger = raft.ServerID(config.Self.ID), logger
 	c.HeartbeatTimeout, c.ElectionTimeout, c.LeaderLeaseTimeout = electionTimeout, electionTimeout, electionTimeout
 	c.SnapshotThreshold, c.TrailingLogs, c.ShutdownOnRemove = snapshotAfter, snapshotAfter, false
-	if n.raft, err = raft.NewRaft(c, n.machine, n.store, n.store, snapshots, n.transport); err != nil {
+	log := &watchedLog{LogStore: through(n.store)}
+	if n.raft, err = raft.NewRaft(c, n.machine, log, n.store, snapshots, mutedTransport{n.transport, log}); err != nil {
 		return nil, errors.Join(err, n.transport.Close(), n.store.Close())
 	}
 	commit.Serve(config.Server, n.serveCommit)
@@ -89,12 +96,14 @@ func (n *Node) Close() {
 }
 
 // await returns a future's error. Raft never answers one that its shutdown finds on the way to the state machine.
-func (n *Node) await(future raft.Future) error {
+func (n *Node) await(ctx context.Context, future raft.Future) error {
 	answer := make(chan error, 1)
 	go func() { answer <- future.Error() }()
 	select {
 	case err := <-answer:
 		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	case <-n.closed:
 		return raft.ErrRaftShutdown
 	}
@@ -124,11 +133,23 @@ func (n *Node) Leader() string {
 	return string(id)
 }
 
+// Voters returns the IDs of those who vote, as far as the node knows. There are none until it is part of a Raft.
+func (n *Node) Voters() (ids []string) {
+	for _, server := range n.servers() {
+		if server.Suffrage == raft.Voter {
+			ids = append(ids, string(server.ID))
+		}
+	}
+	return ids
+}
+
+func (n *Node) servers() []raft.Server { return n.raft.GetConfiguration().Configuration().Servers }
+
 // A proposal is passed on if it reaches a node that is not the leader.
 type proposal struct {
+	ID     string
 	Change topology.Change
 	Hops   int
-	ID     string `json:",omitzero"`
 }
 
 // maxHops keeps two nodes that take each other for the leader from passing a proposal to and fro.
@@ -136,7 +157,7 @@ const maxHops = 2
 
 // An Outcome is what became of a change.
 type Outcome struct {
-	// Index is the change's place in the log, and Map the one as of then.
+	// Index is the change's place in the log, and Map at least as of then.
 	Index   uint64
 	Map     *topology.Map
 	Refusal string `json:",omitzero"`
@@ -147,12 +168,11 @@ const commit mesh.Method[proposal, Outcome] = "commit"
 var errNoLeader = errors.New("no node leads Raft: a majority of them must be up, and reach each other")
 
 // Propose tries until a change is committed or refused, and the node's map is at least as of then. A refusal is
-// a mesh.Refusal. If ctx ends first, the change may still be made later. It may also be tried twice. A change
-// of the map then gets the first success, unless the leader has since lost track of that: the map has the truth.
+// a mesh.Refusal. However many tries that takes, the change is made once. If ctx ends first, it may still be made later.
 func (n *Node) Propose(ctx context.Context, change topology.Change) (Outcome, error) {
-	for id := topology.NewID(); ; {
+	for p := (proposal{ID: topology.NewID(), Change: change}); ; {
 		attempt, cancel := context.WithTimeout(ctx, attemptLimit)
-		outcome, err := n.serveCommit(attempt, proposal{Change: change, ID: id})
+		outcome, err := n.serveCommit(attempt, p)
 		cancel()
 		if n.Adopt(outcome.Map); err == nil && outcome.Refusal != "" {
 			return outcome, mesh.Refusal(outcome.Refusal)
@@ -168,33 +188,36 @@ func (n *Node) Propose(ctx context.Context, change topology.Change) (Outcome, er
 }
 
 func (n *Node) serveCommit(ctx context.Context, p proposal) (Outcome, error) {
+	if outcome, known := n.machine.current().outcomeOf(p.ID); known {
+		return outcome, nil
+	}
 	leader, id := n.raft.LeaderWithID()
-	servers := n.raft.GetConfiguration().Configuration().Servers
+	servers := n.servers()
 	switch {
 	case string(id) == n.config.Self.ID:
-		return n.apply(entry{p.Change, p.ID})
+		return n.apply(ctx, entry{p.Change, p.ID})
 	case id != "" && p.Hops < maxHops:
-		return commit.Call(ctx, n.config.Client, peerAt(leader), proposal{p.Change, p.Hops + 1, p.ID})
+		return commit.Call(ctx, n.config.Client, peerAt(leader), proposal{p.ID, p.Change, p.Hops + 1})
 	case p.Hops > 0 || len(servers) == 0:
 		return Outcome{}, errNoLeader
 	}
 	// A leader that cannot reach this node, as after a change of its address, may still be reached from it.
 	ctx, cancel := context.WithTimeout(ctx, electionTimeout/2)
 	defer cancel()
-	outcome, err := commit.Call(ctx, n.config.Client, peerAt(servers[rand.N(len(servers))].Address), proposal{p.Change, 1, p.ID})
+	outcome, err := commit.Call(ctx, n.config.Client, peerAt(servers[rand.N(len(servers))].Address), proposal{p.ID, p.Change, 1})
 	if err != nil {
 		err = errNoLeader
 	}
 	return outcome, err
 }
 
-func (n *Node) apply(e entry) (Outcome, error) {
+func (n *Node) apply(ctx context.Context, e entry) (Outcome, error) {
 	data, err := json.Marshal(e)
 	if err != nil {
 		return Outcome{}, err
 	}
 	applied := n.raft.Apply(data, attemptLimit)
-	if err := n.await(applied); err != nil {
+	if err := n.await(ctx, applied); err != nil {
 		return Outcome{}, err
 	}
 	return applied.Response().(Outcome), nil
@@ -202,23 +225,20 @@ func (n *Node) apply(e entry) (Outcome, error) {
 
 // Reconcile has the leader take one step to make Raft's servers the nodes of
 // the map, and reports whether more are needed. A node that is down gets no vote that it lacks.
-func (n *Node) Reconcile(m *topology.Map, up func(id string) bool) (more bool, err error) {
-	servers := n.raft.GetConfiguration().Configuration().Servers
-	voters := 0
+func (n *Node) Reconcile(ctx context.Context, m *topology.Map, up func(id string) bool) (more bool, err error) {
+	servers, voters := n.servers(), n.Voters()
 	for _, server := range servers {
-		if m.Node(string(server.ID)) == nil {
-			return true, n.await(n.raft.RemoveServer(server.ID, 0, attemptLimit))
-		} else if server.Suffrage == raft.Voter {
-			voters++
+		if id := string(server.ID); m.Node(id) == nil && !slices.Equal(voters, []string{id}) { // The last voter stays until there is another.
+			return true, n.await(ctx, n.raft.RemoveServer(server.ID, 0, attemptLimit))
 		}
 	}
 	for _, node := range m.Nodes {
 		id, address := raft.ServerID(node.ID), addressOf(mesh.Peer{ID: node.ID, URL: node.URL})
 		switch i := slices.IndexFunc(servers, func(s raft.Server) bool { return s.ID == id }); {
 		case i < 0 || servers[i].Address != address: // A voter stays one.
-			return true, n.await(n.raft.AddNonvoter(id, address, 0, attemptLimit))
-		case servers[i].Suffrage != raft.Voter && voters < maxVoters && up(node.ID):
-			return true, n.await(n.raft.AddVoter(id, address, 0, attemptLimit))
+			return true, n.await(ctx, n.raft.AddNonvoter(id, address, 0, attemptLimit))
+		case servers[i].Suffrage != raft.Voter && len(voters) < maxVoters && up(node.ID):
+			return true, n.await(ctx, n.raft.AddVoter(id, address, 0, attemptLimit))
 		}
 	}
 	return false, nil

@@ -16,28 +16,61 @@ type machine struct {
 	onChange func()
 	applied  atomic.Pointer[snapshot]
 	latest   atomic.Pointer[topology.Map] // at least as new as applied
-
-	// accepted has the latest proposals that changed the map, so that a second try, which is
-	// usually refused, is told what the first achieved. It is no part of the state.
-	accepted [32]acceptance
-	next     int
-}
-
-type acceptance struct {
-	proposal string
-	outcome  Outcome
-}
-
-// An entry is a change as it is in the log. ID is the same for each try of a proposal.
-type entry struct {
-	topology.Change
-	ID string `json:",omitzero"`
 }
 
 // A snapshot is the state as of an index of the log. Its JSON is the format of Raft's snapshots.
 type snapshot struct {
 	topology.State
 	Index uint64
+	// Receipts are those of the latest proposals, oldest first.
+	Receipts []receipt `json:",omitzero"`
+}
+
+// An entry is a change as Raft's log has it.
+type entry struct {
+	topology.Change
+	// Proposal is the same for all tries at one change.
+	Proposal string `json:",omitzero"`
+}
+
+// A receipt is what became of a proposal's first entry. Later ones change nothing.
+type receipt struct {
+	Proposal string
+	Index    uint64
+	Refusal  string `json:",omitzero"`
+}
+
+// keptReceipts outlast a proposal's tries even while hundreds of nodes start. All nodes must keep as many.
+const keptReceipts = 1024
+
+func (s snapshot) outcomeOf(proposal string) (outcome Outcome, known bool) {
+	i := slices.IndexFunc(s.Receipts, func(r receipt) bool { return r.Proposal == proposal })
+	if i < 0 {
+		return outcome, false
+	}
+	return Outcome{Index: s.Receipts[i].Index, Map: s.Map, Refusal: s.Receipts[i].Refusal}, true
+}
+
+// apply moves the snapshot on to an entry.
+func (s *snapshot) apply(data []byte, index uint64) Outcome {
+	s.Index = index
+	var e entry
+	next, err := s.State, json.Unmarshal(data, &e)
+	if first, known := s.outcomeOf(e.Proposal); known {
+		return first
+	} else if err == nil {
+		next, err = s.Apply(e.Change, index)
+	}
+	r := receipt{Proposal: e.Proposal, Index: index}
+	if err != nil {
+		r.Refusal = err.Error()
+	} else {
+		s.State = next
+	}
+	if e.Proposal != "" {
+		s.Receipts = append(s.Receipts[max(0, len(s.Receipts)+1-keptReceipts):], r)
+	}
+	return Outcome{Index: index, Map: s.Map, Refusal: r.Refusal}
 }
 
 func (m *machine) current() snapshot {
@@ -72,24 +105,9 @@ func (m *machine) set(s snapshot) {
 
 // Apply implements raft.FSM, and returns an Outcome.
 func (m *machine) Apply(log *raft.Log) any {
-	state := m.current().State
-	var e entry
-	next, err := state, json.Unmarshal(log.Data, &e)
-	if err == nil {
-		next, err = state.Apply(e.Change, log.Index)
-	}
-	if err != nil {
-		m.set(snapshot{state, log.Index})
-		if i := slices.IndexFunc(m.accepted[:], func(a acceptance) bool { return a.proposal == e.ID }); i >= 0 && e.ID != "" {
-			return m.accepted[i].outcome
-		}
-		return Outcome{Index: log.Index, Map: state.Map, Refusal: err.Error()}
-	}
-	m.set(snapshot{next, log.Index})
-	outcome := Outcome{Index: log.Index, Map: next.Map}
-	if next.Map != state.Map {
-		m.accepted[m.next], m.next = acceptance{e.ID, outcome}, (m.next+1)%len(m.accepted)
-	}
+	s := m.current()
+	outcome := s.apply(log.Data, log.Index)
+	m.set(s)
 	return outcome
 }
 

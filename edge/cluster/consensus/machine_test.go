@@ -1,7 +1,9 @@
 package consensus
 
 import (
+	"bytes"
 	"encoding/json"
+	"io"
 	"testing"
 
 	"github.com/hashicorp/raft"
@@ -22,17 +24,27 @@ func TestSecondTryOfAProposalGetsTheFirstOutcome(t *testing.T) {
 		Groups: []topology.Group{{ID: "g", InSync: []topology.Member{{ID: "a"}}}, {ID: "h", InSync: []topology.Member{{ID: "b"}}}},
 		Ranges: []topology.Range{{Slots: topology.Slots{End: engine.Slots}, Group: "g"}},
 	}})
-	begin := topology.Change{Begin: &topology.Move{Slots: topology.Slots{End: 1}, From: "g", To: "h"}}
-	first := apply("mine", begin)
-	for range 100 {
+	for range keptReceipts {
 		apply(topology.NewID(), topology.Change{})
 	}
-	if again := apply("mine", begin); again != first || first.Refusal != "" {
-		t.Errorf("got %+v, and then %+v", first, again)
+	begin := topology.Change{Begin: &topology.Move{Slots: topology.Slots{End: 1}, From: "g", To: "h"}}
+	firsts := map[string]Outcome{"made": apply("made", begin), "refused": apply("refused", begin)}
+	if firsts["made"].Refusal != "" || firsts["refused"].Refusal == "" || apply("", begin).Refusal == "" {
+		t.Fatalf("of three proposals for one move, the first two got %+v", firsts)
 	}
-	for _, id := range []string{"another's", ""} {
-		if apply(id, begin).Refusal == "" {
-			t.Errorf("the proposal %q was not refused", id)
+	apply("", topology.Change{Cancel: firsts["made"].Index})
+
+	saved, _ := json.Marshal(m.current())
+	m = &machine{onChange: func() {}}
+	if err := m.Restore(io.NopCloser(bytes.NewReader(saved))); err != nil {
+		t.Fatal(err)
+	}
+	for id, first := range firsts {
+		if again := apply(id, begin); again.Index != first.Index || again.Refusal != first.Refusal || len(again.Map.Moves) > 0 {
+			t.Errorf("%s: got %+v, and then %+v with the moves %v", id, first, again, again.Map.Moves)
 		}
+	}
+	if kept := len(m.current().Receipts); kept != keptReceipts {
+		t.Errorf("%d receipts are kept", kept)
 	}
 }
