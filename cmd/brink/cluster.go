@@ -86,6 +86,9 @@ func createCluster(ctx context.Context, cmd *cli.Command, o *operate.Operator) e
 
 func addNode(ctx context.Context, cmd *cli.Command, o *operate.Operator) error {
 	url, sibling := cmd.Args().First(), cmd.String("replica-of")
+	if sibling == "" && cmd.IsSet("replica-of") {
+		return errors.New("--replica-of needs a NODE")
+	}
 	if err := o.Add(ctx, url, sibling); err != nil {
 		return err
 	}

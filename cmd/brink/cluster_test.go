@@ -119,6 +119,7 @@ func TestAClusterGrowsAndShrinks(t *testing.T) {
 	client, check := fillCluster(t, c.Nodes[0].Addr())
 	third, fourth := c.NewNode(), c.NewNode()
 	brink("cluster add "+third.URL, "is a primary")
+	operator(t, "--url", c.Nodes[0].URL, "--replica-of", "")("cluster add "+fourth.URL, "failed: --replica-of needs a NODE")
 	brink("cluster add "+third.URL, "in the cluster already.*is a primary")
 	brink("cluster add "+fourth.URL+" --replica-of "+third.Cluster().ID()[:8], "is a replica, and in sync")
 	brink("cluster add "+fourth.URL, "failed: .*in another role")

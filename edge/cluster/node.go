@@ -49,7 +49,7 @@ type Config struct {
 	Synchronous bool
 	// Refusal returns why a primary with so many in-sync replicas refuses writes, if it does.
 	Refusal func(inSync int) engine.Error
-	// Fault returns why the node's disk can no longer be trusted, if so.
+	// Fault returns why the node's disk cannot be trusted now, if so.
 	Fault func() error
 	// OnTakeOver is called before a new primary serves, while its slots are Paused.
 	// With lossy, clients may have seen writes to any space that it lacks.
@@ -85,6 +85,7 @@ type Node struct {
 	changed wake.Signal // of Raft's state
 
 	enlisting sync.Mutex
+	handing   sync.Mutex // held for each handover; taken before mu
 	writing   sync.Mutex // see write; taken after mu
 
 	placing  sync.Mutex // taken after mu
@@ -96,6 +97,8 @@ type Node struct {
 	term    *term    // while it is a primary
 	standby *standby // while it is a replica
 	placed  placement
+	// briefing says that a handover has begun, whose heir may not know of it. That would send clients back here.
+	briefing bool
 }
 
 // New returns a node that serves no slot. Add its listeners, and Start it.
@@ -204,7 +207,7 @@ func (n *Node) Status() topology.Status {
 	status.Cluster, status.MoveFailure, status.Spaces = *n.cluster.Load(), *n.failure.Load(), e.Spaces()
 	status.Whole, status.Serving = n.config.Replicas.Whole(), v.serving && n.Vouch()
 	_, status.Offset = n.config.Replicas.Position()
-	status.Faulty = n.config.Fault() != nil
+	status.Faulty, status.Asynchronous = n.config.Fault() != nil, !n.config.Synchronous
 	for _, space := range e.AllSpaces() {
 		status.Keys += e.Space(space).Usage().Keys
 	}
@@ -212,7 +215,7 @@ func (n *Node) Status() topology.Status {
 		status.Version = v.m.Version
 	}
 	if raft := n.raft.Load(); raft != nil {
-		status.Leader = raft.Leader()
+		status.Leader, status.Voters = raft.Leader(), raft.Voters()
 	}
 	return status
 }
@@ -256,8 +259,7 @@ func (n *Node) stepLocked() {
 	m, now := raft.Map(), time.Now()
 	g := m.GroupOf(n.ID())
 	n.config.Replicas.Tick(now)
-	// One whose disk has failed makes way, if anyone can follow it.
-	leads := n.current && g != nil && g.Primary() == n.config.Self.Member && (n.config.Fault() == nil || len(g.InSync) == 1)
+	leads := n.current && g != nil && g.Primary() == n.config.Self.Member
 	follows := n.current && g != nil && g.Primary().ID != n.ID()
 	if n.term != nil && (!leads || g.Term != n.term.number) {
 		n.standDown(m, now)

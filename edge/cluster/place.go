@@ -84,8 +84,8 @@ func runs(match func(engine.Slot) bool) (all []topology.Slots) {
 
 // A view is what commands need of the node's state. It is never changed in place.
 type view struct {
-	m       *topology.Map
-	serving bool
+	m                 *topology.Map
+	serving, briefing bool
 	// excuse is why commands wait since waitingSince, if they do. Once impatient, they get it as their answer.
 	excuse       engine.Error
 	waitingSince time.Time
@@ -110,13 +110,13 @@ func (n *Node) place(m *topology.Map, now time.Time) {
 		n.replace(next)
 	}
 
-	old, v := n.view.Load(), view{m: m, serving: next.leased, waitingSince: now}
+	old, v := n.view.Load(), view{m: m, serving: next.leased, briefing: n.briefing, waitingSince: now}
 	switch {
 	case next.fence == nil && g != nil && g.Primary().ID == n.ID():
 		v.excuse = errNoReturn
 	case next.fence != nil && !next.leased:
 		v.excuse = errNoLease
-	case next.yielding || next.leaving.Len()+next.landing.Len() > 0:
+	case n.briefing || next.leaving.Len()+next.landing.Len() > 0:
 		v.excuse = errPaused
 	default:
 		v.waitingSince = time.Time{}
@@ -159,12 +159,13 @@ func (n *Node) Direct(slot engine.Slot) error {
 	if v.m == nil {
 		return errNoMap
 	}
+	waits := mode == engine.Paused || v.briefing && v.m.Owner(slot) == v.m.GroupOf(n.ID())
 	switch owner := v.m.Node(v.m.Owner(slot).Primary().ID); {
 	case mode == engine.Served:
 		return nil
-	case mode != engine.Paused && owner.ID != n.ID() && owner.Down:
+	case !waits && owner.ID != n.ID() && owner.Down:
 		return errNoOwner
-	case mode != engine.Paused && owner.ID != n.ID():
+	case !waits && owner.ID != n.ID():
 		return engine.Errorf("MOVED %d %s", slot, RedisAddress(owner.Addr))
 	case v.impatient:
 		return v.excuse

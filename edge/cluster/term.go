@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -104,6 +103,9 @@ func (n *Node) tendSet(m *topology.Map, g *topology.Group) {
 	if t.proposing || !failed && (t.joiner.ID == "" || pending) {
 		return
 	}
+	if n.config.Fault() != nil && len(g.InSync) > 1 { // It has hung up on its replicas itself, so that one of them takes over.
+		return
+	}
 	kept := slices.DeleteFunc(required, func(member topology.Member) bool { return state(member).Failed || pending && member == t.joiner })
 	t.proposing = true
 	n.running.Go(func() {
@@ -114,83 +116,6 @@ func (n *Node) tendSet(m *topology.Map, g *topology.Group) {
 		}
 		n.change(func() { t.proposing = false })
 	})
-}
-
-var errNotPrimary = errors.New("that node is not a primary")
-
-// HandOver makes an in-sync replica the primary in this one's place, or with an empty ID any. Commands wait meanwhile.
-func (n *Node) HandOver(ctx context.Context, id string) (*topology.Map, error) {
-	var (
-		t    *term
-		heir topology.Member
-		err  error
-	)
-	n.config.Engine.Settle(0, engine.Slots) // A long script is waited for while the other slots are still served.
-	n.change(func() {
-		t = n.term
-		if heir, err = n.chooseHeir(id); err == nil {
-			t.heir = heir.ID
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
-	n.config.Engine.Settle(0, engine.Slots)
-	catchingUp, cancel := context.WithTimeout(t.ctx, catchUpLimit)
-	defer cancel()
-	if err = n.config.Replicas.Secure(catchingUp); err != nil {
-		n.change(func() { t.heir = "" })
-		return nil, errors.Join(errors.New("the replicas did not catch up in time"), err)
-	}
-	// The pause lasts until the outcome is known, even if the caller has gone.
-	done := make(chan error, 1)
-	n.running.Go(func() {
-		done <- n.abdicate(t, heir)
-		n.change(func() { t.heir = "" })
-	})
-	select {
-	case err = <-done:
-		n.step()
-		return n.Map(), err
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
-}
-
-func (n *Node) chooseHeir(id string) (heir topology.Member, err error) {
-	if n.term == nil {
-		return heir, errNotPrimary
-	}
-	switch g := n.placed.m.GroupOf(n.ID()); {
-	case n.term.heir != "":
-		return heir, errors.New("a handover is under way")
-	case n.raft.Load().Leader() == "":
-		return heir, errors.New("no node leads Raft: a majority of them must be up")
-	case id == "" && len(g.InSync) > 1:
-		return g.InSync[1], nil
-	case id != n.ID() && g.Member(id) != nil:
-		return *g.Member(id), nil
-	}
-	return heir, errors.New("only a replica that is in sync can take over without a loss")
-}
-
-// abdicate returns once it is certain whether the heir has taken over.
-func (n *Node) abdicate(t *term, heir topology.Member) error {
-	for t.ctx.Err() == nil {
-		g := n.raft.Load().Map().GroupOf(n.ID())
-		if g == nil || g.Term != t.number || !slices.Contains(g.InSync, heir) {
-			break
-		}
-		if _, err := n.Propose(t.ctx, g.Succeed(heir, topology.Handed, g.InSync...)); !errors.As(err, new(mesh.Refusal)) {
-			break
-		}
-	}
-	m := n.raft.Load().Map()
-	if g := m.GroupOf(heir.ID); g == nil || g.Primary() != heir {
-		return errors.New("the group changed during the handover")
-	}
-	n.tell(m, heir.ID)
-	return nil
 }
 
 // tell hurries a map to a node whose commands wait for it.

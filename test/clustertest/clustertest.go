@@ -60,13 +60,20 @@ type Node struct {
 // Start returns a cluster whose slots are all served and whose replicas are in sync.
 func Start(t testing.TB, options Options) *Cluster {
 	t.Helper()
+	c := New(t, options)
+	_, err := c.Create(c.Context(), options.Replicas)
+	c.check(err)
+	return c
+}
+
+// New starts the nodes of a cluster that is yet to be created.
+func New(t testing.TB, options Options) *Cluster {
+	t.Helper()
 	c := &Cluster{Operator: &operate.Operator{Client: mesh.NewClient("", func() string { return Token }, nil)}, t: t, options: options}
 	t.Cleanup(c.Client.Close)
 	for range options.Groups * (1 + options.Replicas) {
 		c.URLs = append(c.URLs, c.NewNode().URL)
 	}
-	_, err := c.Create(c.Context(), options.Replicas)
-	c.check(err)
 	return c
 }
 

@@ -3,6 +3,7 @@ package operate
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -60,7 +61,7 @@ func (o *Operator) checkReach(ctx context.Context, from mesh.Peer, others ...top
 }
 
 func (o *Operator) enlist(ctx context.Context, r recruit, clusterID string) error {
-	if _, err := cluster.Enlist.Call(ctx, o.Client, r.at, clusterID); err != nil {
+	if _, err := call(ctx, o, r.at, cluster.Enlist, clusterID); err != nil {
 		return fmt.Errorf("%s: %w", r.at.URL, err)
 	}
 	return nil
@@ -78,12 +79,20 @@ func (o *Operator) Create(ctx context.Context, replicas int) (*topology.Map, err
 	if err != nil {
 		return nil, err
 	}
-	clusterID := topology.NewID()
+	clusterID, founder := topology.NewID(), recruits[0]
 	for _, r := range recruits {
-		if r.Version > 0 {
-			return o.resumeCreate(ctx, r, recruits, groups)
-		}
 		clusterID = cmp.Or(r.Cluster, clusterID) // An earlier try has enlisted it.
+		if r.Version == 0 && len(r.Voters) == 0 {
+			continue
+		}
+		// It is part of a Raft, even if it has no map since its start. To found another would mix their logs.
+		switch m, err := call(ctx, o, r.at, cluster.Propose, topology.Change{}); {
+		case err == nil:
+			return o.resumeCreate(ctx, m, r, recruits, groups)
+		case !errors.Is(err, mesh.Refusal(topology.ErrNotCreated.Error())):
+			return nil, fmt.Errorf("%s is in a cluster already, but %w", r.at.URL, err)
+		}
+		founder = r
 	}
 	first := layOut(clusterID, recruits, groups)
 	failures := make([]error, len(recruits))
@@ -104,8 +113,8 @@ func (o *Operator) Create(ctx context.Context, replicas int) (*topology.Map, err
 		}
 	}
 	o.report("giving the slots to %d primaries", groups)
-	if _, err := cluster.Found.Call(ctx, o.Client, recruits[0].at, first); err != nil {
-		return nil, fmt.Errorf("%s: %w", recruits[0].at.URL, err)
+	if _, err := call(ctx, o, founder.at, cluster.Found, first); err != nil {
+		return nil, fmt.Errorf("%s: %w", founder.at.URL, err)
 	}
 	return o.AwaitHealth(ctx)
 }
@@ -125,11 +134,7 @@ func (o *Operator) recruitAll(ctx context.Context) (recruits []recruit, err erro
 }
 
 // resumeCreate waits for the cluster that a member is in, if that is the one asked for.
-func (o *Operator) resumeCreate(ctx context.Context, member recruit, recruits []recruit, groups int) (*topology.Map, error) {
-	m, err := o.mapAt(ctx, member.at)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", member.at.URL, err)
-	}
+func (o *Operator) resumeCreate(ctx context.Context, m *topology.Map, member recruit, recruits []recruit, groups int) (*topology.Map, error) {
 	if slices.ContainsFunc(recruits, func(r recruit) bool { return m.Node(r.ID) == nil }) || len(m.Nodes) != len(recruits) || len(m.Groups) != groups {
 		return nil, fmt.Errorf("%s is in a cluster already: grow that with `brink cluster add`, or stop the node and empty its dir and cluster-dir", member.at.URL)
 	}

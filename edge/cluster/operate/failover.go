@@ -23,27 +23,20 @@ func (o *Operator) FailOver(ctx context.Context, name string) error {
 		return fmt.Errorf("the primary, %s, %s. A replica that is in sync takes over unasked; for any other, --force accepts the loss", primary.URL, s.Problem(primary))
 	case primary.ID == n.ID:
 		o.report("%s is a primary already", n.URL)
-		return nil
+		return o.awaitNode(ctx, n.ID)
 	case !s.InSync(n):
 		return fmt.Errorf("%s cannot take over, because it %s", n.URL, s.Problem(n))
 	}
-	return o.handOver(ctx, s.Map, n)
+	return o.handOver(ctx, s, n)
 }
 
-func (o *Operator) handOver(ctx context.Context, m *topology.Map, heir topology.Node) error {
-	via, err := o.entry(ctx)
-	if err != nil {
-		return err
-	}
-	primary := primaryOf(m, heir.Group)
+func (o *Operator) handOver(ctx context.Context, s *Survey, heir topology.Node) error {
+	primary := primaryOf(s.Map, heir.Group)
 	o.report("handing over from %s to %s", primary.URL, heir.URL)
-	asking, cancel := context.WithTimeout(ctx, workLimit)
-	defer cancel()
-	if _, err := ask(asking, o, via, peerOf(primary), cluster.HandOver, heir.ID); err != nil {
+	if _, err := ask(ctx, o, s.via, peerOf(primary), cluster.HandOver, heir.ID); err != nil {
 		return fmt.Errorf("%s: %w", primary.URL, err)
 	}
-	_, err = o.awaitNodes(ctx, func(n topology.Node) bool { return n.ID == heir.ID })
-	return err
+	return o.awaitNode(ctx, heir.ID)
 }
 
 // Salvage gives the group of a named node a primary again, after all its in-sync copies are gone. That is
@@ -54,7 +47,14 @@ func (o *Operator) Salvage(ctx context.Context, name string) error {
 		return err
 	}
 	g := s.Map.Group(n.Group)
+	if primary := primaryOf(s.Map, g.ID); g.Succession == topology.Salvaged && s.InSync(primary) {
+		o.report("%s has been made the primary already", primary.URL)
+		return o.awaitNode(ctx, primary.ID)
+	}
 	for _, member := range g.InSync {
+		if status, answers := s.Heard[member.ID]; answers && status.Boot != member.Boot && !g.AllOnDisk(status) {
+			continue // It may lack writes too, so it waits for just this.
+		}
 		if holder := *s.Map.Node(member.ID); o.anyoneReaches(ctx, s, holder, member) {
 			return fmt.Errorf("%s still answers, and has all of the group's data: leave out --force, or stop that node first", holder.URL)
 		}
@@ -67,8 +67,7 @@ func (o *Operator) Salvage(ctx context.Context, name string) error {
 	if _, err := o.Propose(ctx, g.Succeed(fullest.Member, topology.Salvaged)); err != nil {
 		return err
 	}
-	_, err = o.awaitNodes(ctx, func(n topology.Node) bool { return n.ID == fullest.ID })
-	return err
+	return o.awaitNode(ctx, fullest.ID)
 }
 
 // anyoneReaches reports whether this machine, or any node, gets an answer from a member that still has its data.
@@ -76,7 +75,6 @@ func (o *Operator) anyoneReaches(ctx context.Context, s *Survey, holder topology
 	intact := func(status topology.Status, err error) bool {
 		return err == nil && status.ID == member.ID && (status.Boot == member.Boot || status.Store && status.Origin == member.Origin)
 	}
-	via, _ := o.entry(ctx)
 	answers := make([]bool, len(s.Map.Nodes)+1)
 	var asking sync.WaitGroup
 	asking.Go(func() { answers[len(s.Map.Nodes)] = intact(o.statusAt(ctx, holder.URL)) })
@@ -85,7 +83,7 @@ func (o *Operator) anyoneReaches(ctx context.Context, s *Survey, holder topology
 			ctx, cancel := context.WithTimeout(ctx, askLimit)
 			defer cancel()
 			var status topology.Status
-			said, err := ask(ctx, o, via, peerOf(witness), relay, relayed{peerOf(holder), string(cluster.AskStatus), []byte("{}")})
+			said, err := ask(ctx, o, s.via, peerOf(witness), relay, relayed{peerOf(holder), string(cluster.AskStatus), []byte("{}")})
 			answers[i] = err == nil && json.Unmarshal(said.Answer, &status) == nil && intact(status, nil)
 		})
 	}

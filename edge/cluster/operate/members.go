@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brinkcache/brink/edge/cluster"
 	"github.com/brinkcache/brink/edge/cluster/topology"
-	"github.com/brinkcache/brink/engine"
 )
 
 // ShortID is how many digits of its ID name a node.
@@ -30,20 +30,20 @@ func (o *Operator) find(ctx context.Context, m *topology.Map, name string) (topo
 	return topology.Node{}, fmt.Errorf("%s is not in the cluster: `brink cluster status` lists the URLs and IDs of those who are", name)
 }
 
-// present surveys the latest map, and finds a node in it.
+// present surveys the latest map, and finds a node in it. If there is none of that name, it still returns the survey.
 func (o *Operator) present(ctx context.Context, name string) (s *Survey, n topology.Node, err error) {
-	m, err := o.latest(ctx)
+	via, err := o.entry(ctx)
 	if err != nil {
 		return nil, n, err
 	}
-	via, err := o.entry(ctx)
-	if err == nil && name != "" {
+	m, err := call(ctx, o, via, cluster.Propose, topology.Change{})
+	if err != nil {
+		return nil, n, err
+	}
+	if name != "" {
 		n, err = o.find(ctx, m, name)
 	}
-	if err != nil {
-		return nil, n, err
-	}
-	return o.survey(ctx, via, m, m.Nodes), n, nil
+	return o.survey(ctx, via, m, m.Nodes), n, err
 }
 
 // Add brings in the empty node at a URL: as a replica in the group of a named node or, with no name, as a primary without slots. It returns once that is in sync.
@@ -64,17 +64,13 @@ func (o *Operator) Add(ctx context.Context, url, replicaOf string) error {
 	default:
 		err = fmt.Errorf("%s is in the cluster already, in another role: remove it first", url)
 	}
-	if err == nil {
-		_, err = o.awaitNodes(ctx, func(n topology.Node) bool { return n.ID == r.ID })
-	}
-	return err
-}
-
-func (o *Operator) admit(ctx context.Context, s *Survey, r recruit, as topology.Node) error {
-	via, err := o.entry(ctx)
 	if err != nil {
 		return err
 	}
+	return o.awaitNode(ctx, r.ID)
+}
+
+func (o *Operator) admit(ctx context.Context, s *Survey, r recruit, as topology.Node) error {
 	if slices.ContainsFunc(s.Map.Nodes, func(n topology.Node) bool { return n.URL == r.URL }) {
 		return fmt.Errorf("a node of the cluster advertises %s too. An empty node that starts at the address of a lost one takes its place unasked", r.URL)
 	}
@@ -82,57 +78,13 @@ func (o *Operator) admit(ctx context.Context, s *Survey, r recruit, as topology.
 	if len(answering) == 0 {
 		return errors.New("no node of the cluster answers at the address that it advertises")
 	}
-	if err := cmp.Or(r.check(s.Map.Cluster, s.Heard[answering[0].ID]), o.checkReach(ctx, via, as), o.checkReach(ctx, r.at, answering...)); err != nil {
+	if err := cmp.Or(r.check(s.Map.Cluster, s.Heard[answering[0].ID]), o.checkReach(ctx, s.via, as), o.checkReach(ctx, r.at, answering...)); err != nil {
 		return err
 	}
 	o.report("adding %s", r.URL)
 	if err := o.enlist(ctx, r, s.Map.Cluster); err != nil {
 		return err
 	}
-	_, err = o.Propose(ctx, topology.Change{Add: &topology.Addition{Node: as, Member: r.Member}})
+	_, err := o.Propose(ctx, topology.Change{Add: &topology.Addition{Node: as, Member: r.Member}})
 	return err
-}
-
-// Remove takes out a named node. A primary first hands over to a replica or, if it has none, gives its slots to the other groups.
-func (o *Operator) Remove(ctx context.Context, name string) error {
-	s, n, err := o.present(ctx, name)
-	if err != nil {
-		return err
-	}
-	left, answering := len(s.Map.Nodes)-1, len(s.Heard)-int(engine.OneIf(s.Silent[n.ID] == nil))
-	switch g := s.Map.Group(n.Group); {
-	case left == 0:
-		err = errors.New("that is the cluster's only node")
-	case answering <= left/2:
-		err = fmt.Errorf("without %s, no majority of the nodes would answer: first start or remove those that are down", n.URL)
-	case g.Primary().ID != n.ID:
-	case s.Silent[n.ID] != nil && (len(s.Map.SlotsOf(g.ID)) > 0 || len(s.Map.NodesOf(g)) > 1):
-		err = fmt.Errorf("%s is a primary that does not answer, and no replica has taken over: start it again, or see `brink cluster failover --force`", n.URL)
-	case len(s.Map.NodesOf(g)) == 1:
-		err = o.drain(ctx, s.Map, g.ID)
-	case len(g.InSync) == 1:
-		err = fmt.Errorf("no replica of %s is in sync to take over: wait for one, or remove them first", n.URL)
-	default:
-		err = o.handOver(ctx, s.Map, *s.Map.Node(g.InSync[1].ID))
-	}
-	if err != nil {
-		return err
-	}
-	o.report("removing %s", n.URL)
-	m, err := o.Propose(ctx, topology.Change{Remove: n.ID})
-	if err == nil {
-		o.warn(m)
-	}
-	return err
-}
-
-func (o *Operator) drain(ctx context.Context, m *topology.Map, group string) error {
-	if len(m.SlotsOf(group)) == 0 && m.MoveOf(group) == nil {
-		return nil
-	}
-	m, w, err := o.weigh(ctx)
-	if err != nil {
-		return err
-	}
-	return o.Take(ctx, stepsOf(m, w, plan{weights: w.by(BySlots), leaving: group}.moves(m, w.Keys)))
 }

@@ -11,13 +11,12 @@ import (
 
 // Move gives a run of one group's slots to another, and returns the map once that has them.
 func (o *Operator) Move(ctx context.Context, move topology.Move) (*topology.Map, error) {
-	m, err := o.Propose(ctx, topology.Change{Begin: &move})
-	if err != nil {
+	if _, err := o.Propose(ctx, topology.Change{Begin: &move}); err != nil {
 		return nil, err
 	}
-	id, via := m.Version, mesh.Peer{}
-	m, err = o.poll(ctx, func(entry mesh.Peer, m *topology.Map) error {
-		if via = entry; m.MoveOf(move.From) != nil && m.MoveOf(move.From).ID == id {
+	var via mesh.Peer
+	m, err := o.poll(ctx, func(entry mesh.Peer, m *topology.Map) error {
+		if via = entry; m.MoveOf(move.From) != nil && m.MoveOf(move.From).Slots == move.Slots {
 			return errors.New("the move is under way")
 		}
 		return nil

@@ -89,7 +89,14 @@ func (o *Operator) Propose(ctx context.Context, change topology.Change) (*topolo
 	if err != nil {
 		return nil, err
 	}
-	return cluster.Propose.Call(ctx, o.Client, via, change)
+	return call(ctx, o, via, cluster.Propose, change)
+}
+
+// call gives up on a node that has stood still since it last answered.
+func call[Question, Answer any](ctx context.Context, o *Operator, to mesh.Peer, method mesh.Method[Question, Answer], question Question) (Answer, error) {
+	ctx, cancel := context.WithTimeout(ctx, workLimit)
+	defer cancel()
+	return method.Call(ctx, o.Client, to, question)
 }
 
 // latest returns the present map, which takes a majority.
@@ -100,6 +107,11 @@ func (o *Operator) latest(ctx context.Context) (*topology.Map, error) {
 // AwaitHealth returns the map once every node has it and is in sync, and every primary serves.
 func (o *Operator) AwaitHealth(ctx context.Context) (*topology.Map, error) {
 	return o.awaitNodes(ctx, func(topology.Node) bool { return true })
+}
+
+func (o *Operator) awaitNode(ctx context.Context, id string) error {
+	_, err := o.awaitNodes(ctx, func(n topology.Node) bool { return n.ID == id })
+	return err
 }
 
 // awaitNodes is AwaitHealth for the nodes that matter.
@@ -126,8 +138,8 @@ func (o *Operator) poll(ctx context.Context, lack func(via mesh.Peer, m *topolog
 		if err != nil {
 			return err
 		}
-		if m == nil { // Only the first look is written to Raft's log.
-			if m, err = cluster.Propose.Call(ctx, o.Client, via, topology.Change{}); err != nil {
+		if m == nil { // Only such a look is written to Raft's log.
+			if m, err = call(ctx, o, via, cluster.Propose, topology.Change{}); err != nil {
 				return err
 			}
 		} else if known, err := o.mapAt(ctx, via); err != nil {
@@ -143,7 +155,7 @@ func (o *Operator) poll(ctx context.Context, lack func(via mesh.Peer, m *topolog
 			return m, nil
 		} else if time.Since(reported) > reportInterval {
 			o.report("waiting: %v", err)
-			reported = time.Now()
+			reported, m = time.Now(), nil // The entry may no longer hear of changes, as when it has been removed.
 		}
 		select {
 		case <-time.After(min(max(time.Since(began)/10, minPoll), maxPoll)):

@@ -44,7 +44,7 @@ func ask[Question, Answer any](
 	if err != nil {
 		return answer, err
 	}
-	result, err := relay.Call(ctx, o.Client, via, relayed{to, string(method), text})
+	result, err := call(ctx, o, via, relay, relayed{to, string(method), text})
 	if err != nil {
 		return answer, err
 	} else if result.Error != "" {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/brinkcache/brink/edge/cluster"
 	"github.com/brinkcache/brink/edge/cluster/topology"
 	"github.com/brinkcache/brink/edge/mesh"
 )
@@ -16,6 +17,8 @@ type Survey struct {
 	// Each node is in Heard or in Silent, by its ID.
 	Heard  map[string]topology.Status
 	Silent map[string]error
+
+	via mesh.Peer // passed on the questions
 }
 
 // Survey asks every node how it is. It needs no majority.
@@ -30,14 +33,20 @@ func (o *Operator) Survey(ctx context.Context) (*Survey, error) {
 	} else if m == nil {
 		return nil, fmt.Errorf("%s has not heard from a majority of its cluster since it started: start more of the nodes, or ask another", via.URL)
 	}
-	return o.survey(ctx, via, m, m.Nodes), nil
+	s := o.survey(ctx, via, m, m.Nodes)
+	if leader := s.Heard[s.Leader()]; leader.Version > m.Version { // The entry is cut off from Raft, or has been removed.
+		if newer, _ := ask(ctx, o, via, peerOf(*m.Node(leader.ID)), cluster.AskMap, struct{}{}); newer != nil {
+			s = o.survey(ctx, via, newer, newer.Nodes)
+		}
+	}
+	return s, nil
 }
 
 func (o *Operator) survey(ctx context.Context, via mesh.Peer, m *topology.Map, nodes []topology.Node) *Survey {
 	var (
 		mu     sync.Mutex
 		asking sync.WaitGroup
-		s      = &Survey{Map: m, Heard: map[string]topology.Status{}, Silent: map[string]error{}}
+		s      = &Survey{Map: m, Heard: map[string]topology.Status{}, Silent: map[string]error{}, via: via}
 	)
 	for _, n := range nodes {
 		asking.Go(func() {
@@ -64,6 +73,9 @@ func (s *Survey) Leader() string {
 	}
 	return ""
 }
+
+// voters returns the IDs of those who vote in Raft, by its leader's word.
+func (s *Survey) voters() []string { return s.Heard[s.Leader()].Voters }
 
 // InSync reports whether a node answers, and is in its group's in-sync set.
 func (s *Survey) InSync(n topology.Node) bool {
@@ -93,7 +105,7 @@ func (s *Survey) Problems() (problems []string) {
 	}
 	for _, n := range s.Map.Nodes {
 		if s.Heard[n.ID].Faulty {
-			problems = append(problems, n.URL+" takes no writes, because its disk is full or has failed: fix that, and restart it")
+			problems = append(problems, n.URL+" takes no writes, because its disk is full, hangs or has failed: fix that, and restart it")
 		} else if problem := s.Problem(n); problem != "" {
 			problems = append(problems, n.URL+" "+problem)
 		}

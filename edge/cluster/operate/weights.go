@@ -2,6 +2,7 @@ package operate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -62,9 +63,11 @@ func (o *Operator) weigh(ctx context.Context) (*topology.Map, Weights, error) {
 	}
 	for _, g := range m.Groups {
 		primary := primaryOf(m, g.ID)
-		asking, cancel := context.WithTimeout(ctx, workLimit)
-		w, err := ask(asking, o, via, peerOf(primary), askWeights, struct{}{})
-		if cancel(); err != nil || len(w.Keys) != engine.Slots || len(w.Load) != engine.Slots {
+		w, err := ask(ctx, o, via, peerOf(primary), askWeights, struct{}{})
+		if err == nil && (len(w.Keys) != engine.Slots || len(w.Load) != engine.Slots) {
+			err = errors.New("its weights are malformed")
+		}
+		if err != nil {
 			return nil, all, fmt.Errorf("slots move only while all primaries answer, and %s does not: %w", primary.URL, err)
 		}
 		for _, slots := range m.SlotsOf(g.ID) {

@@ -46,6 +46,9 @@ type Addition struct {
 // ErrOutdated refuses a change that was made for an earlier map.
 var ErrOutdated = errors.New("the cluster has changed meanwhile")
 
+// ErrNotCreated refuses any change before the first map.
+var ErrNotCreated = errors.New("the cluster has not been created")
+
 // Apply returns the state after the change with this index in Raft's log, or why it is refused.
 func (s State) Apply(c Change, index uint64) (State, error) {
 	switch {
@@ -55,7 +58,7 @@ func (s State) Apply(c Change, index uint64) (State, error) {
 		s.Map = c.Create.clone(index)
 		return s, s.Map.validate()
 	case s.Map == nil:
-		return s, errors.New("the cluster has not been created")
+		return s, ErrNotCreated
 	case c.Share != nil:
 		for name, value := range c.Expect {
 			if string(s.Shared[name]) != string(value) {

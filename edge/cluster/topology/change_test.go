@@ -145,6 +145,10 @@ func TestRevive(t *testing.T) {
 		s.Faulty = true
 		return s
 	}
+	async := func(s topology.Status) topology.Status {
+		s.Asynchronous = true
+		return s
+	}
 	for name, c := range map[string]struct {
 		heard []topology.Status
 		want  string
@@ -156,6 +160,10 @@ func TestRevive(t *testing.T) {
 		"only the replica is back":               {[]topology.Status{restarted("a2", store, "disk")}, "a2 restarted"},
 		"its disk may lack the last writes":      {[]topology.Status{lax}, ""},
 		"and no other has more":                  {[]topology.Status{restarted("a1", store, "new"), lax}, "a2 restarted"},
+		"no write waited for the replica":        {[]topology.Status{async(restarted("a2", store, "disk"))}, ""},
+		"so even a full primary has more":        {[]topology.Status{async(full(running("a1", store, 1))), async(restarted("a2", store, "disk"))}, "a1 restarted"},
+		"and that needs no replica":              {[]topology.Status{async(restarted("a1", store, "disk"))}, "a1 restarted"},
+		"unless it has lost its disk":            {[]topology.Status{async(restarted("a1", store, "new")), async(restarted("a2", store, "disk"))}, "a2 restarted"},
 		"a replica's disk is not full":           {[]topology.Status{full(running("a1", store, 1)), running("a2", store, 1)}, ""},
 		"nor may one's that is out of reach be":  {[]topology.Status{full(restarted("a1", store, "disk"))}, ""},
 		"every disk is full, but can be read":    {[]topology.Status{full(running("a1", store, 1)), full(running("a2", store, 1))}, "a1 restarted"},
@@ -183,5 +191,16 @@ func TestRevive(t *testing.T) {
 		if got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
+	}
+}
+
+func TestFullestIsAMembersDiskBeforeAStaleCopy(t *testing.T) {
+	m := twoGroups(t).Map
+	heard := map[string]topology.Status{
+		"a2": {Member: topology.Member{ID: "a2", Boot: "again", Origin: "disk"}, Store: true},
+		"a3": {Member: member("a3"), Store: true, Whole: true, Offset: 9},
+	}
+	if got := m.Fullest(m.Group("a"), heard).ID; got != "a2" {
+		t.Errorf("got %s, want a2", got)
 	}
 }

@@ -21,7 +21,9 @@ type Status struct {
 	URL, Addr string
 	// Store says that the node keeps its data on disk, and Durable that a power cut costs it no acknowledged write.
 	Store, Durable bool
-	// Faulty says that its disk has failed or is full, so that it takes no writes until it is restarted.
+	// Asynchronous says that its group's writes do not wait for replicas.
+	Asynchronous bool `json:",omitzero"`
+	// Faulty says that its disk hangs, has failed or is full, so that it takes no writes.
 	Faulty bool `json:",omitzero"`
 	// Spaces is its databases setting.
 	Spaces int
@@ -34,6 +36,8 @@ type Status struct {
 	// Version is that of its map, and Leader the ID of Raft's, if it knows one.
 	Version uint64
 	Leader  string
+	// Voters are the IDs of those who vote in Raft. It knows none until it is part of that.
+	Voters []string `json:",omitzero"`
 	// MoveFailure says why the latest move that this node took part in was cancelled, if it was.
 	MoveFailure string `json:",omitzero"`
 }
@@ -44,24 +48,36 @@ func (g *Group) Succeed(primary Member, how Succession, replicas ...Member) Chan
 	return Change{Regroup: &Group{ID: g.ID, Epoch: g.Epoch, Succession: how, InSync: append([]Member{primary}, replicas...)}}
 }
 
+// onDisk reports whether a node has the disk with which it was in the in-sync set.
+func (g *Group) onDisk(s Status) bool {
+	member := g.Member(s.ID)
+	return member != nil && s.Store && s.Origin == member.Origin
+}
+
+// AllOnDisk reports whether a node is sure to have every acknowledged write, even if it has restarted.
+func (g *Group) AllOnDisk(s Status) bool {
+	return g.onDisk(s) && s.Durable && (!s.Asynchronous || s.ID == g.Primary().ID)
+}
+
 // Revive returns the change that gives a group a primary again, if no member of
 // its in-sync set can take over by itself because each that answers has restarted
 // or is Faulty. heard has the status of each node that answers.
 func (m *Map) Revive(g *Group, heard map[string]Status) (change Change, needed bool) {
 	allAnswer, store := true, false
 	var holder *Status // of the group's data, on its disk
+	fit := func(s Status) bool { return g.AllOnDisk(s) && !s.Faulty }
 	for _, member := range g.InSync {
 		status, answers := heard[member.ID]
 		if answers && status.Boot == member.Boot && !status.Faulty {
 			return change, false
 		}
 		allAnswer, store = allAnswer && answers, store || status.Store
-		if status.Store && status.Origin == member.Origin && (holder == nil || holder.Faulty && !status.Faulty) {
+		if g.onDisk(status) && (holder == nil || !fit(*holder) && fit(status)) {
 			holder = &status
 		}
 	}
 	switch {
-	case holder != nil && (holder.Durable && !holder.Faulty || allAnswer): // Or one that is only out of reach may be fitter.
+	case holder != nil && (fit(*holder) || allAnswer): // Or one that is only out of reach may be fitter.
 		return g.Succeed(holder.Member, Restarted), len(g.InSync) > 1 || holder.Member != g.Primary()
 	case !allAnswer || store && len(m.SlotsOf(g.ID)) > 0: // Only an operator may give up a store's data.
 		return change, false
@@ -72,7 +88,10 @@ func (m *Map) Revive(g *Group, heard map[string]Status) (change Change, needed b
 // Fullest returns, of a group's nodes that answer, the one whose copy is likely to lack least. Its ID is empty if none does.
 func (m *Map) Fullest(g *Group, heard map[string]Status) (best Status) {
 	rank := func(s Status) []uint64 {
-		if s.Whole {
+		switch {
+		case g.onDisk(s):
+			return []uint64{2} // Of several, the primary comes first.
+		case s.Whole:
 			return []uint64{1, s.Offset}
 		}
 		return []uint64{0, uint64(s.Keys)}
