@@ -31,6 +31,8 @@ type Client struct {
 	Sleeper Sleeper
 	// Detours leaves the reply to a command whose slot is not served now to the caller, who must ask Straying.
 	Detours bool
+	// Covers, unless nil, says which slots a write to the whole keyspace is meant for. It strays unless the node serves just those.
+	Covers func(Slot) bool
 	// ReadsMirrors lets the client read on a cluster's replica.
 	ReadsMirrors bool
 

@@ -123,8 +123,8 @@ func (tx *Tx) enter(p *Placement, flags Flags) error {
 	switch {
 	case flags&OwnLocks != 0: // A script enters once it has its locks.
 		return nil
-	case len(keys) == 0 && flags&Write != 0 && p.paused >= 0 && !tx.held.empty(): // It would also write the paused slots.
-		return tx.strayTo(Slot(p.paused))
+	case len(keys) == 0 && flags&Write != 0 && !tx.held.empty():
+		return tx.enterKeyspace(p)
 	case len(keys) == 0:
 		return nil
 	}
@@ -134,6 +134,19 @@ func (tx *Tx) enter(p *Placement, flags Flags) error {
 		}
 	}
 	return tx.enterSlot(p, keys[0].slot, flags&Write != 0)
+}
+
+// enterKeyspace is for a write that names no key, and so reaches every slot that the node has.
+func (tx *Tx) enterKeyspace(p *Placement) error {
+	if p.paused >= 0 {
+		return tx.strayTo(Slot(p.paused))
+	}
+	for slot := Slot(0); tx.client.Covers != nil && slot < Slots; slot++ {
+		if tx.client.Covers(slot) != (p.Modes[slot] == Served) {
+			return tx.strayTo(slot)
+		}
+	}
+	return nil
 }
 
 func (tx *Tx) enterSlot(p *Placement, slot Slot, writes bool) error {

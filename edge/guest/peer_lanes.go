@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/brinkcache/brink/edge/cluster/topology"
 	"github.com/brinkcache/brink/edge/frame"
 	"github.com/brinkcache/brink/edge/link"
 	"github.com/brinkcache/brink/engine"
@@ -176,6 +177,12 @@ func (l *edgeLane) start(t *task) (taken bool) {
 	// An edge changes these only when all its commands have been answered.
 	l.session.Assume(t.Identity)
 	l.session.Client().Select(t.Space)
+	if l.session.Client().Covers = nil; t.Slots != nil {
+		runs := t.Slots
+		l.session.Client().Covers = func(slot engine.Slot) bool {
+			return slices.ContainsFunc(runs, func(run topology.Slots) bool { return run.Has(slot) })
+		}
+	}
 	if l.answers.Version = t.Version; t.WatchLost {
 		l.session.Client().BreakWatch()
 	}

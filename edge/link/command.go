@@ -23,9 +23,14 @@ type Command struct {
 	Crossed bool
 	// Surveys says that it is for all slots of the owner that it goes to.
 	Surveys bool
+	// Only, unless nil, are those slots. It is refused with ErrRegrouped once they are no longer all that one owner has.
+	Only []topology.Slots
 
 	asked Asked
 }
+
+// ErrRegrouped refuses a command that has not run.
+const ErrRegrouped engine.Error = "TRYAGAIN slots have moved"
 
 // Run is Ask for a command.
 func (u *Upstream) Run(kind Kind, slot engine.Slot, lane *Lane, c *Command, answerer Answerer) *Asked {
@@ -100,8 +105,8 @@ func (l *Uplink) sendCommand(a *Asked) {
 	case c.Watches && !c.Watching:
 		lane.watchedIn = l.box
 	}
-	var slots []topology.Slots
-	if c.Surveys {
+	slots := c.Only
+	if c.Surveys && slots == nil {
 		slots = l.up.Table().slotsOf(l)
 	}
 	l.box.Write(0, func(out engine.Reply) { a.writeCommand(out, watchLost, slots) })

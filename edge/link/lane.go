@@ -163,6 +163,8 @@ func (u *Upstream) place(a *Asked, behind bool, now time.Time) bool {
 	case target.refuses(a.kind):
 		u.fail(a, target.trouble())
 	case a.link != nil:
+	case a.command != nil && a.command.Only != nil && !slices.Equal(a.command.Only, u.Table().slotsOf(target)):
+		u.refuse(a, ErrRegrouped)
 	case a.lane.overtaken(a):
 		u.fail(a, errOvertaken)
 	case a.kind == Live && a.turns != nil && now.Sub(a.turns.first) > target.Bound(),

@@ -185,9 +185,7 @@ func (u *Upstream) recall(a *Asked, mayHaveRun bool, cause error) {
 		u.fail(a, cause)
 		return
 	case a.unblocked:
-		answerer := a.answerer
-		u.finish(a)
-		u.due = append(u.due, func() { answerer.Refuse(ErrUnblocked) })
+		u.refuse(a, ErrUnblocked)
 		return
 	case !a.doubtful:
 		a.returnTicket()
@@ -256,6 +254,13 @@ func (u *Upstream) fail(a *Asked, cause error) {
 	if answerer := a.answerer; answerer != nil {
 		u.due = append(u.due, func() { answerer.Fail(err) })
 	}
+}
+
+// refuse ends a request that is on no link, as its upstream would have.
+func (u *Upstream) refuse(a *Asked, err error) {
+	answerer := a.answerer
+	u.finish(a)
+	u.due = append(u.due, func() { answerer.Refuse(err) })
 }
 
 // refusal returns the error of a request that is known to have changed nothing.

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/brinkcache/brink/edge/cluster/topology"
 	"github.com/brinkcache/brink/edge/link"
 	"github.com/brinkcache/brink/engine"
 )
@@ -49,7 +50,8 @@ type gather struct {
 	span    span
 
 	rounds     int
-	applied    bool // some of it has changed the data
+	applied    bool             // some of it has changed the data
+	emptied    []topology.Slots // by a flush, in its rounds so far
 	table      *link.Table
 	generation int64
 	parts      []*part
@@ -84,6 +86,8 @@ func (g *gather) start() {
 		(*answerer)(&p.request).Refuse(errNoKey)
 	case call.Spec.Name == "scan":
 		g.startScan(call.Args)
+	case g.flushes():
+		g.startFlush(call.Args)
 	default:
 		for _, group := range g.table.Chart.Groups {
 			if len(group.Slots) > 0 {
@@ -143,8 +147,9 @@ func (g *gather) finish() bool {
 	if p.arrived.Load() {
 		return true
 	}
-	if p.err = g.failure(); p.err == nil && g.outdated() {
-		g.applied = g.table.Chart != nil && p.Calls[0].Spec.Flags&engine.Write != 0
+	regrouped := g.flushes() && g.noteEmptied()
+	if p.err = g.failure(); p.err == nil && (regrouped || g.outdated()) {
+		g.applied = g.applied || g.table.Chart != nil && len(g.parts) > 0 && p.Calls[0].Spec.Flags&engine.Write != 0
 		if p.err = errRestless; g.rounds < maxRounds {
 			p.err = nil
 			g.start()
@@ -168,6 +173,8 @@ func (g *gather) outdated() bool {
 	switch {
 	case g.table.Chart == nil:
 		return true
+	case g.flushes(): // Each owner has checked its slots.
+		return false
 	case g.span == keyspace:
 		return upstream.Generation() != g.generation
 	}

@@ -21,6 +21,10 @@ func (h *Hub) Reroute() {
 // Like an Executor's Run, Detour either writes the reply or returns a Pending.
 func (s *Session) Detour(out engine.Reply, retry func(calls []engine.Call, out engine.Reply) Pending, calls ...engine.Call) Pending {
 	slot := s.client.TakeStray()
+	if s.client.Covers != nil { // Its sender must look at the map again.
+		s.Redirect(out, engine.Error("TRYAGAIN this node's slots are changing"))
+		return nil
+	}
 	s.detoured.Store(true) // Before the signpost is read, so that no Reroute is missed.
 	if err := s.hub.Signpost(slot); err != nil {
 		s.detoured.Store(false)
