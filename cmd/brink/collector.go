@@ -28,6 +28,9 @@ const (
 	// idleAllocation is the most that a node allocates between looks while it counts as idle.
 	idleAllocation = 32 << 10
 
+	// idleTime must pass first. Work comes in bursts, and a collection after each would cost more than they do.
+	idleTime = 100 * time.Millisecond
+
 	// muchData is enough on the heap to break the limit if it stayed resident after being evicted.
 	muchData = 16 << 20
 
@@ -67,6 +70,7 @@ func tendHeap(ctx context.Context, node *host.Node) {
 	percent := 100
 	defer debug.SetGCPercent(debug.SetGCPercent(percent))
 	var before heapFigures
+	var worked time.Time
 	var peakData, lastData, allocatedAtReturn int
 	for timer := time.NewTimer(busyLook); ; {
 		select {
@@ -85,7 +89,10 @@ func tendHeap(ctx context.Context, node *host.Node) {
 
 		// Deleting allocates nothing, so it would never start a collection.
 		peakData = max(peakData, now)
-		idle := heap.allocated-before.allocated < idleAllocation && now == lastData
+		if heap.allocated-before.allocated >= idleAllocation || now != lastData {
+			worked = time.Now()
+		}
+		idle := time.Since(worked) > idleTime
 		waste := heap.resident - heap.live + peakData - now
 		worthwhile := heap.allocated-allocatedAtReturn+peakData-now > idleWaste
 		if peakData-now > allowance || nearlyFull && waste > allowance*3/2 || idle && worthwhile && waste > max(idleWaste, heap.live/idleWasteShare) {
