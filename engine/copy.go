@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"slices"
+
+	"github.com/brinkcache/brink/engine/spare"
 )
 
 // A Selection says what a Copy covers.
@@ -146,7 +148,7 @@ func (c *Copy) Cut(at func(Position)) (piece Effects, err error) {
 		case c.log().lost.Load() != c.losses:
 			err = ErrUnknown
 		default:
-			c.given, c.backlog = c.backlog, shrunk(c.given, keptPiece)
+			c.given, c.backlog = c.backlog, spare.Empty(c.given, keptPiece)
 			piece = c.given
 			at(last)
 		}
@@ -163,7 +165,7 @@ func (c *Copy) Committed(batch Batch) {
 	for rest := batch.Effects; len(rest) > 0; {
 		var encoded Effects
 		if encoded, rest = rest.Cut(&c.effect); c.follow(&c.effect, len(encoded)) {
-			c.backlog = append(c.backlog, encoded...)
+			c.backlog = append(spare.Grow(c.backlog, len(encoded)), encoded...)
 		}
 	}
 }

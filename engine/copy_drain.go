@@ -14,8 +14,13 @@ const (
 )
 
 // Drain gives add the pieces of the copy until it is complete, or add has had enough.
-// With rests, it leaves half the time to those whom the node serves.
+// With rests, it leaves half the time to those whom the node serves. It repeats their writes
+// for as long as it lasts, so while they write more than it copies, it works as long as they did.
 func (c *Copy) Drain(ctx context.Context, rests bool, add func(Effects) (more bool, err error)) (complete bool, err error) {
+	var (
+		lead int // of the bytes that it has copied since it rested, over those that were written
+		away time.Duration
+	)
 	for more, rested := true, time.Now(); more && !complete; {
 		var piece Effects
 		if piece, complete, err = c.Next(); err == nil {
@@ -27,9 +32,10 @@ func (c *Copy) Drain(ctx context.Context, rests bool, add func(Effects) (more bo
 		if err != nil {
 			return false, err
 		}
-		if rests && time.Since(rested) > stint {
+		lead += 2*len(c.piece) - len(piece)
+		if worked := time.Since(rested); rests && worked > stint && (lead >= 0 || worked > away) {
 			time.Sleep(breath)
-			rested = time.Now()
+			rested, lead, away = time.Now(), 0, time.Since(rested)-worked
 		}
 	}
 	return complete, nil

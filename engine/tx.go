@@ -1,6 +1,10 @@
 package engine
 
-import "time"
+import (
+	"time"
+
+	"github.com/brinkcache/brink/engine/spare"
+)
 
 // A Tx is a running transaction: one command, one MULTI or one script. It
 // holds its locks from start to commit.
@@ -177,7 +181,7 @@ func (tx *Tx) commit() {
 	var position Position
 	if len(tx.effects) > 0 {
 		position = tx.engine.log.append(tx.effects, tx.client)
-		tx.effects = shrunk(tx.effects, keptBytes)
+		tx.effects = spare.Empty(tx.effects, keptBytes)
 	}
 	if tx.recording && !tx.client.stray.set { // A redirect shows nothing of the shard.
 		tx.gate(position)

@@ -52,3 +52,12 @@ func move(data []byte, room int) []byte {
 	Give(data)
 	return moved
 }
+
+// Empty returns buffer with no length. If it has room for more than kept bytes, Empty Gives it and returns nil.
+func Empty(buffer []byte, kept int) []byte {
+	if cap(buffer) > kept {
+		Give(buffer)
+		return nil
+	}
+	return buffer[:0]
+}

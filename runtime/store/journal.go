@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/spare"
 	"github.com/brinkcache/brink/runtime/settings"
 	"github.com/brinkcache/brink/runtime/store/frame"
 )
@@ -80,7 +81,7 @@ const (
 // newJournal holds the log, but ignores it until begin.
 func newJournal(log *engine.Log, policy *atomic.Pointer[policy]) *journal {
 	j := &journal{
-		log: log, policy: policy, open: group{frame: emptyFrame(nil)},
+		log: log, policy: policy, open: group{frame: emptyFrame(nil)}, spare: emptyFrame(nil),
 		wake: make(chan struct{}, 1), syncNow: make(chan chan struct{}), stopping: make(chan struct{}),
 	}
 	j.failed, j.fail = context.WithCancelCause(context.Background())
@@ -90,10 +91,7 @@ func newJournal(log *engine.Log, policy *atomic.Pointer[policy]) *journal {
 }
 
 func emptyFrame(buffer []byte) []byte {
-	if buffer == nil || cap(buffer) > keptFrame {
-		return make([]byte, frame.HeadSize)
-	}
-	return buffer[:frame.HeadSize]
+	return append(spare.Empty(buffer, keptFrame), make([]byte, frame.HeadSize)...)
 }
 
 // begin makes the next batch the journal's first. It needs the log's lock.
@@ -129,7 +127,7 @@ func (j *journal) Committed(batch engine.Batch) {
 
 func (j *journal) add(effects engine.Effects, durability settings.Durability) {
 	if durability != settings.InMemory {
-		j.open.frame = append(j.open.frame, effects...)
+		j.open.frame = append(spare.Grow(j.open.frame, len(effects)), effects...)
 		j.open.urgent = j.open.urgent || durability == settings.SyncAlways
 	}
 }
@@ -174,14 +172,14 @@ func (j *journal) writeAll() {
 		)
 		j.log.Between(func(last engine.Position) {
 			sealed, latest = j.sealed, j.open
-			j.sealed, j.open, latest.last = nil, group{frame: emptyFrame(j.spare)}, last
+			j.sealed, j.open, latest.last = nil, group{frame: j.spare}, last
 			j.woken = stop
 		})
 		for i := range sealed {
 			j.commit(&sealed[i])
 		}
 		j.commit(&latest)
-		j.spare = latest.frame
+		j.spare = emptyFrame(latest.frame)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/spare"
 	"github.com/brinkcache/brink/runtime/disk"
 	"github.com/brinkcache/brink/runtime/store/frame"
 )
@@ -15,6 +16,8 @@ const (
 	snapshotFrame = 256 << 10
 	// snapshotSync is how much is written between syncs, so that none of the log's waits behind a long one.
 	snapshotSync = 2 << 20
+	// Writes pile up during a sync. The next waits for catchUp times as many bytes, or a snapshot could hold little else.
+	catchUp = 4
 	// endSize is that of a snapshot's last payload: the number of the log's last frame that it holds, and the time.
 	endSize = 16
 )
@@ -25,22 +28,26 @@ type snapshotWriter struct {
 	frames *frame.Writer
 	buffer []byte
 	number uint64
-	synced int64
+	syncAt int64 // where the next sync is due
+	synced bool  // just now
 }
 
 func newSnapshotWriter(file disk.File) (*snapshotWriter, error) {
 	frames, err := frame.NewWriter(file, frame.Snapshot)
-	return &snapshotWriter{file: file, frames: frames, buffer: emptyFrame(nil)}, err
+	return &snapshotWriter{file: file, frames: frames, buffer: emptyFrame(nil), syncAt: snapshotSync}, err
 }
 
 func (w *snapshotWriter) add(piece engine.Effects) error {
-	if w.buffer = append(w.buffer, piece...); len(w.buffer) < snapshotFrame {
+	if w.synced {
+		w.synced, w.syncAt = false, w.frames.End()+int64(max(snapshotSync, catchUp*len(piece)))
+	}
+	if w.buffer = append(spare.Grow(w.buffer, len(piece)), piece...); len(w.buffer) < snapshotFrame {
 		return nil
 	}
-	if err := w.flush(frame.Effects); err != nil || w.frames.End() < w.synced+snapshotSync {
+	if err := w.flush(frame.Effects); err != nil || w.frames.End() < w.syncAt {
 		return err
 	}
-	w.synced = w.frames.End()
+	w.synced = true
 	return w.file.Sync()
 }
 
