@@ -28,6 +28,7 @@ type store struct {
 	soonest int64
 	sweep   sweep
 
+	loans  loans
 	stems  stems
 	notes  *notes // nil until the first
 	ghosts ghosts // nil until the first eviction by frequency

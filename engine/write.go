@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/brinkcache/brink/engine/internal/slab"
+	"github.com/brinkcache/brink/engine/spare"
 )
 
 // The writes in this file are of two levels. SetString, SetDeadline, Delete and
@@ -133,7 +134,19 @@ func (k *Key) Quietly(write func()) {
 }
 
 func (k *Key) record(command string, args ...[]byte) {
+	if len(args) > 0 && max(len(args[0]), len(args[len(args)-1])) > keptBytes/2 {
+		k.tx.effects = spare.Grow(k.tx.effects, effectSize(command, k.name, args))
+	}
 	k.tx.effects = k.tx.effects.Append(k.space.index, command, k.name, args...)
+}
+
+// effectSize is at least what an effect takes.
+func effectSize(command string, key []byte, args [][]byte) int {
+	size := len(command) + len(key) + (4+len(args))*binary.MaxVarintLen32
+	for _, arg := range args {
+		size += len(arg)
+	}
+	return size
 }
 
 // FormatInt returns n in decimal, in scratch memory.
@@ -190,7 +203,8 @@ func (k *Key) reshape(flags byte, deadline int64, at, drop, insert int) []byte {
 	layout, header := layoutFor(keySize, size, deadline)
 	start := header + keySize
 
-	if old != nil && old[0]&layoutMask == layout && (slab.Fits(start+size, len(old)) || nearlyFills(flags, start+size, len(old))) {
+	lent := drop+insert > 0 && at < len(oldValue) && len(oldValue) >= MinLoan && s.loans.has(old)
+	if old != nil && !lent && old[0]&layoutMask == layout && (slab.Fits(start+size, len(old)) || nearlyFills(flags, start+size, len(old))) {
 		if len(old) > slab.MaxSmall && k.Undoable() {
 			k.saveSplice(start+at, drop, insert)
 		}

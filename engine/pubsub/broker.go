@@ -4,6 +4,7 @@ package pubsub
 
 import (
 	"bytes"
+	"slices"
 	"sync"
 
 	"github.com/brinkcache/brink/engine"
@@ -28,37 +29,6 @@ type Subscriber interface {
 	Deliver(message *Message, position engine.Position)
 }
 
-// A Message is shared by its receivers, so none may change it.
-type Message struct {
-	Kind Kind
-	// Pattern is the one that matched, if Kind is Pattern.
-	Pattern, Channel, Payload []byte
-}
-
-// Play writes the message as a push.
-func (m *Message) Play(out engine.Reply) {
-	switch m.Kind {
-	case Pattern:
-		out.Push(4)
-		out.BulkString("pmessage")
-		out.Bulk(m.Pattern)
-	case Shard:
-		out.Push(3)
-		out.BulkString("smessage")
-	default:
-		out.Push(3)
-		out.BulkString("message")
-	}
-	out.Bulk(m.Channel)
-	out.Bulk(m.Payload)
-}
-
-// Size returns about how many bytes the message occupies.
-func (m *Message) Size() int {
-	const overhead = 96
-	return overhead + len(m.Pattern) + len(m.Channel) + len(m.Payload)
-}
-
 // A Broker holds a node's subscriptions. It is safe for concurrent use, and its
 // one lock gives all subscribers the messages in the same order.
 type Broker struct {
@@ -71,8 +41,28 @@ type Broker struct {
 type topic struct {
 	kind        Kind
 	name        []byte
-	subscribers map[Subscriber]bool // true for those who also get what is relayed
-	relayed     int                 // how many do
+	subscribers []subscription
+	places      map[Subscriber]int // in subscribers, which are far quicker to go through
+	relayed     int                // how many also get what is relayed
+}
+
+type subscription struct {
+	Subscriber
+	relayed bool
+}
+
+// manyReceivers repay encoding a message once for all.
+const manyReceivers = 4
+
+func (t *topic) deliver(message *Message, position engine.Position, relayed bool) {
+	if len(t.subscribers) >= manyReceivers {
+		message.encode()
+	}
+	for _, s := range t.subscribers {
+		if s.relayed || !relayed {
+			s.Deliver(message, position)
+		}
+	}
 }
 
 // NewBroker returns a broker without subscribers.
@@ -90,30 +80,44 @@ func (b *Broker) subscribe(kind Kind, name string, subscriber Subscriber, relaye
 	defer b.mu.Unlock()
 	t := b.topics[kind][name]
 	if t == nil {
-		t = &topic{kind: kind, name: []byte(name), subscribers: map[Subscriber]bool{}}
+		t = &topic{kind: kind, name: []byte(name), places: map[Subscriber]int{}}
 		b.topics[kind][name] = t
 	}
-	if relayed && !t.subscribers[subscriber] {
+	place, found := t.places[subscriber]
+	if !found {
+		place, t.places[subscriber] = len(t.subscribers), len(t.subscribers)
+		t.subscribers = append(t.subscribers, subscription{Subscriber: subscriber})
+	}
+	if relayed && !t.subscribers[place].relayed {
 		if t.relayed++; t.relayed == 1 {
 			b.onTopic(kind, name, true)
 		}
 	}
-	t.subscribers[subscriber] = relayed
+	t.subscribers[place].relayed = relayed
 }
 
 // Unsubscribe ends a subscription, if it exists. Nothing is delivered for it once this returns.
 func (b *Broker) Unsubscribe(kind Kind, name string, subscriber Subscriber) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if t := b.topics[kind][name]; t != nil {
-		if t.subscribers[subscriber] {
-			if t.relayed--; t.relayed == 0 {
-				b.onTopic(kind, name, false)
-			}
+	t := b.topics[kind][name]
+	if t == nil {
+		return
+	}
+	place, found := t.places[subscriber]
+	if !found {
+		return
+	}
+	if t.subscribers[place].relayed {
+		if t.relayed--; t.relayed == 0 {
+			b.onTopic(kind, name, false)
 		}
-		if delete(t.subscribers, subscriber); len(t.subscribers) == 0 {
-			delete(b.topics[kind], name)
-		}
+	}
+	last := len(t.subscribers) - 1
+	t.subscribers[place], t.places[t.subscribers[last].Subscriber] = t.subscribers[last], place
+	t.subscribers = slices.Delete(t.subscribers, last, last+1)
+	if delete(t.places, subscriber); last == 0 {
+		delete(b.topics[kind], name)
 	}
 }
 
@@ -173,8 +177,6 @@ func (p parcel) deliver(position engine.Position) {
 		if t.kind == Pattern {
 			message.Pattern = t.name
 		}
-		for subscriber := range t.subscribers {
-			subscriber.Deliver(message, position)
-		}
+		t.deliver(message, position, false)
 	}
 }

@@ -16,10 +16,6 @@ func (b *Broker) Relay(name string, message *Message) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if t := b.topics[message.Kind][name]; t != nil {
-		for subscriber, relayed := range t.subscribers {
-			if relayed {
-				subscriber.Deliver(message, 0)
-			}
-		}
+		t.deliver(new(*message), 0, true)
 	}
 }

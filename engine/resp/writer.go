@@ -2,6 +2,7 @@
 package resp
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/brinkcache/brink/engine"
@@ -19,6 +20,10 @@ type Writer struct {
 	// is called between the pieces of one huge string.
 	Pause   func()
 	Spilled [][]byte
+
+	// Borrows lets stored values join Spilled as they are. The owner must return their Loans.
+	Borrows bool
+	Loans   []engine.Loan
 }
 
 const (
@@ -154,6 +159,24 @@ func (w *Writer) Bulk(value []byte) {
 		value = w.spillString(value)
 	}
 	w.Buffer = append(append(w.Buffer, value...), '\r', '\n')
+}
+
+// Borrow implements engine.Borrower.
+func (w *Writer) Borrow(loan engine.Loan) {
+	if !w.Borrows {
+		w.Bulk(loan.Bytes)
+		loan.Return()
+		return
+	}
+	w.header('$', int64(len(loan.Bytes)))
+	w.Spilled, w.Loans = append(slices.Grow(w.Spilled, 3), w.Buffer, loan.Bytes), append(w.Loans, loan)
+	w.Buffer = append(w.Buffer[len(w.Buffer):], '\r', '\n')
+}
+
+// Encoded writes short values that another Writer has encoded.
+func (w *Writer) Encoded(values []byte) {
+	w.makeRoom(len(values))
+	w.Buffer = append(w.Buffer, values...)
 }
 
 func (w *Writer) BulkString(value string) {

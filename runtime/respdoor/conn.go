@@ -1,11 +1,10 @@
 package respdoor
 
 import (
-	"context"
 	"errors"
 	"io"
-	"os"
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -14,12 +13,10 @@ import (
 	"github.com/brinkcache/brink/runtime/session"
 )
 
-// sendSize is how much of a batch's replies is gathered before a write.
-const sendSize = 64 << 10
-
 // A conn is the door of one TCP connection. Its goroutine reads, runs and
-// writes. It waits only for input, and Wake interrupts that with a deadline.
+// writes. While that waits for input, a courier runs and writes for it after a Wake.
 type conn struct {
+	turn    sync.Mutex // held by whichever of them works
 	out     resp.Writer
 	server  *Server
 	socket  transport
@@ -33,9 +30,11 @@ type conn struct {
 	// What work holds between batches, for CLIENT LIST.
 	input, inputFree atomic.Int64
 
-	woken   chan struct{}
-	hungUp  bool // no more input will come
-	ignored bool // input came after the last command that ran
+	woken   atomic.Bool   // a courier is on its way
+	closed  bool          // nothing is left to do but to close
+	ended   chan struct{} // tells of that once the client has hung up
+	hungUp  bool          // no more input will come
+	ignored bool          // input came after the last command that ran
 
 	receivedByAll int64 // as of this connection's last read
 	crowded       bool  // the others sent much more than it did since the read before
@@ -59,31 +58,35 @@ func (c *conn) full() bool {
 }
 
 func (c *conn) Wake() {
-	select {
-	case c.woken <- struct{}{}:
-		_ = c.socket.SetReadDeadline(time.Unix(0, 1))
-	default:
+	if !c.woken.Swap(true) {
+		c.server.couriers.add(c)
 	}
 }
 
+// attend is a courier's turn.
+func (c *conn) attend() {
+	c.turn.Lock()
+	defer c.turn.Unlock()
+	if c.woken.Store(false); c.closed {
+		return
+	}
+	if c.closed = !c.advance(); c.closed && c.hungUp {
+		close(c.ended)
+	} else if c.closed {
+		_ = c.socket.SetReadDeadline(time.Unix(0, 1))
+	}
+}
+
+// serve has the turn when it starts and ends, and gives it up to wait.
 func (c *conn) serve() {
-	for open := true; open; open = c.advance() {
-		if c.hungUp {
-			<-c.woken
-			continue
-		}
-		switch err := c.socket.receive(c); {
-		case errors.Is(err, os.ErrDeadlineExceeded):
-			_ = c.socket.SetReadDeadline(time.Time{})
-			select {
-			case <-c.woken:
-			default:
-			}
-		case errors.Is(err, io.EOF):
-			c.hungUp = true
-		default:
-			return
-		}
+	c.turn.Unlock()
+	err := c.socket.receive(c)
+	c.turn.Lock()
+	if c.hungUp = errors.Is(err, io.EOF); c.hungUp && !c.closed && c.advance() {
+		c.ended = make(chan struct{})
+		c.turn.Unlock()
+		<-c.ended
+		c.turn.Lock()
 	}
 }
 
@@ -105,13 +108,27 @@ func (c *conn) room() []byte {
 	return c.work.room(c.parser.Reach())
 }
 
-// consume deals with n new bytes in room, and reports whether the connection stays open.
-func (c *conn) consume(n int) bool {
+// consume deals with n new bytes in room.
+func (c *conn) consume(n int) {
 	total := c.server.received.Add(int64(n))
 	c.crowded, c.receivedByAll = total-c.receivedByAll > crowd*int64(n), total
 	c.work.extend(n)
-	return c.advance()
+	c.closed = !c.advance()
 }
+
+// awaited returns how much input is worth waiting for: the rest of a large argument, or else any.
+func (c *conn) awaited() int {
+	// Bytes that wait in the kernel are not seen to end idleness, or to pass a limit.
+	if limits := c.server.hub.Settings().Get(); c.work != nil && limits.IdleTimeout == 0 && c.parser.Reach() <= limits.MaxQuery {
+		if missing := c.parser.Reach() - len(c.work.unparsed()); missing >= bufferSize {
+			return min(missing, maxAwaited)
+		}
+	}
+	return 1
+}
+
+// maxAwaited bounds the room that the kernel sets aside for one connection's input.
+const maxAwaited = 1 << 20
 
 var errQueryLimit = errors.New("its waiting requests have passed client-query-buffer-limit")
 
@@ -165,7 +182,7 @@ func (c *conn) runBatch() (more bool) {
 	w := c.work
 	for w.next < len(w.calls) || c.parseWindow() {
 		for ; w.next < len(w.calls); w.next++ {
-			if len(c.out.Buffer) >= sendSize || c.out.Spilled != nil {
+			if len(c.out.Buffer) >= sendSize || c.out.Spilled != nil && c.out.Len() >= maxGathered {
 				return true
 			}
 			if !c.session.Run(&w.calls[w.next]) {
@@ -212,7 +229,7 @@ const maxDeferred = 16 << 10
 // one writes, so that all write in a row. A peer that has fallen asleep is then
 // woken once rather than by every write, and a wake-up costs more than a write.
 func (c *conn) letOthersRun() {
-	if c.crowded && c.pipelined && len(c.out.Buffer) <= maxDeferred {
+	if c.crowded && c.pipelined && len(c.out.Buffer) <= maxDeferred && c.out.Spilled == nil {
 		c.rest()
 		runtime.Gosched()
 		c.borrow()
@@ -226,39 +243,11 @@ func (c *conn) retract(cause error) bool {
 	if !errors.Is(cause, engine.ErrUnknown) || !c.session.AnswersInTurn() {
 		return false
 	}
-	c.out.Buffer, c.out.Spilled = c.out.Buffer[:0], nil
+	c.dropReplies()
 	for range c.unsent {
 		c.out.Error(string(engine.ErrUnknown))
 	}
 	return true
-}
-
-// send writes the replies so far. What the socket has no room for joins the backlog.
-func (c *conn) send() {
-	spilled, replies := c.out.Spilled, c.out.Buffer
-	c.unsent = 0
-	if len(replies) == 0 {
-		return
-	}
-	c.server.sent.Add(int64(c.out.Len()))
-	c.out.Buffer, c.out.Spilled = replies[:0], nil
-	if spilled == nil && c.backlog.empty() {
-		replies = replies[c.socket.trySend(replies):]
-	}
-	if len(replies) == 0 {
-		return
-	}
-	if c.backlog.add(spilled, replies) {
-		c.server.goroutines.Go(func() {
-			progressed := func() {
-				c.Wake()
-				c.server.pause()
-			}
-			if c.backlog.writeTo(c.socket, progressed) != nil {
-				c.session.Kill(context.Canceled)
-			}
-		})
-	}
 }
 
 func (c *conn) borrow() {
@@ -281,6 +270,7 @@ func (c *conn) rest() {
 		c.work = nil
 	} else {
 		input, inputFree = int64(len(w.unparsed())), int64(cap(w.input)-len(w.unparsed()))
+		defer c.session.NoteBuffers()
 	}
 	if len(c.out.Buffer) == 0 {
 		if *c.output = c.out.Buffer; cap(c.out.Buffer) <= keptBuffer {

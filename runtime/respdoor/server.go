@@ -26,6 +26,7 @@ type Server struct {
 	hub        *session.Hub
 	log        *slog.Logger
 	goroutines sync.WaitGroup
+	couriers   couriers
 	workspaces sync.Pool
 	outputs    sync.Pool
 	pause      func()
@@ -37,6 +38,7 @@ type Server struct {
 // pause lets other clients be served between the pieces of a long reply.
 func NewServer(hub *session.Hub, log *slog.Logger, pause func()) *Server {
 	s := &Server{hub: hub, log: log, pause: pause}
+	s.couriers.call.L = &s.couriers.mu
 	s.workspaces.New = func() any { return newWorkspace() }
 	s.outputs.New = func() any { return newOutput() }
 	return s
@@ -61,7 +63,10 @@ func (s *Server) Serve(listener *net.TCPListener) {
 }
 
 // Wait returns once the listeners and the hub have been closed, and every connection has ended.
-func (s *Server) Wait() { s.goroutines.Wait() }
+func (s *Server) Wait() {
+	s.goroutines.Wait()
+	s.couriers.close()
+}
 
 // Traffic returns how many bytes have been received and sent.
 func (s *Server) Traffic() (received, sent int64) { return s.received.Load(), s.sent.Load() }
@@ -69,8 +74,11 @@ func (s *Server) Traffic() (received, sent int64) { return s.received.Load(), s.
 func (s *Server) serve(tcp *net.TCPConn) {
 	defer tcp.Close()
 	plain := new(socket)
-	c := &conn{server: s, socket: plain, woken: make(chan struct{}, 1)}
-	c.out.Pause = s.pause
+	c := &conn{server: s, socket: plain}
+	c.out.Pause, c.out.Borrows = s.pause, s.TLS == nil
+	c.turn.Lock()
+	defer c.turn.Unlock()
+	defer func() { c.closed = true }()
 	err := plain.open(tcp)
 	if s.TLS != nil {
 		c.socket = secureSocket{tls.Server(tcp, s.TLS), plain}
@@ -95,6 +103,7 @@ func (s *Server) serve(tcp *net.TCPConn) {
 		}
 	}
 	c.serve()
+	c.dropReplies()
 	killed := c.session.Context().Err() != nil
 	if c.session.Close(); !killed {
 		c.linger()

@@ -11,10 +11,12 @@ import (
 type transport interface {
 	net.Conn
 	CloseWrite() error
-	// receive feeds input to c until that returns false, or until an error.
+	// receive feeds input to c until that is closed, or until an error. It takes c's turn for each read.
 	receive(c *conn) error
 	// trySend returns how much of data was sent without waiting.
 	trySend(data []byte) int
+	// trySendPieces is trySend for up to maxDirect bytes in several pieces.
+	trySendPieces(pieces [][]byte) int
 	// hungUp reports whether the client is known to have closed its end. Any goroutine may call it.
 	hungUp() bool
 }
@@ -25,10 +27,12 @@ func receiveFrom(source net.Conn, c *conn) error {
 	var first [minRoom]byte
 	for {
 		n, err := source.Read(first[:])
-		if n > 0 && !c.consume(copy(c.room(), first[:n])) {
-			return nil
+		c.turn.Lock()
+		if n > 0 && !c.closed {
+			c.consume(copy(c.room(), first[:n]))
 		}
-		if err != nil {
+		closed := c.closed
+		if c.turn.Unlock(); closed || err != nil {
 			return err
 		}
 	}
@@ -53,4 +57,5 @@ func (s secureSocket) receive(c *conn) error { return receiveFrom(s.Conn, c) }
 func (s secureSocket) hungUp() bool          { return s.under.hungUp() }
 
 // trySend leaves all to the backlog, because a TLS write that has timed out cannot go on.
-func (s secureSocket) trySend([]byte) int { return 0 }
+func (s secureSocket) trySend([]byte) int         { return 0 }
+func (s secureSocket) trySendPieces([][]byte) int { return 0 }

@@ -20,11 +20,14 @@ func (s *socket) open(tcp *net.TCPConn) error {
 
 func (s *socket) receive(c *conn) error { return receiveFrom(s.TCPConn, c) }
 
-func (s *socket) trySend(data []byte) int {
+func (s *socket) trySend(data []byte) int { return s.trySendPieces([][]byte{data}) }
+
+func (s *socket) trySendPieces(pieces [][]byte) int {
+	first := front(pieces, maxDirect)
 	_ = s.SetWriteDeadline(time.Now().Add(sendPatience))
-	n, _ := s.Write(data)
+	n, _ := first.WriteTo(s.TCPConn)
 	_ = s.SetWriteDeadline(time.Time{})
-	return n
+	return int(n)
 }
 
 // hungUp cannot tell without reading, so a hang-up is noticed only by receive.

@@ -4,9 +4,32 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"sync"
 )
 
 var errClientMemory = errors.New("its buffers were the largest when all clients' passed maxmemory-clients")
+
+// holders are the sessions that may have buffers. Of thousands, most have none.
+type holders struct {
+	mu       sync.Mutex
+	sessions []*Session
+}
+
+func (h *holders) take() (taken []*Session) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	taken, h.sessions = h.sessions, make([]*Session, 0, len(h.sessions))
+	return taken
+}
+
+// NoteBuffers must follow a rise from zero in what Options.Buffers returns. Any goroutine may call it, also under locks.
+func (s *Session) NoteBuffers() {
+	if h := &s.hub.holders; !s.holding.Load() && !s.holding.Swap(true) {
+		h.mu.Lock()
+		h.sessions = append(h.sessions, s)
+		h.mu.Unlock()
+	}
+}
 
 // buffered returns the bytes that the node holds for the session, and whether it may be disconnected for them.
 func (s *Session) buffered() (bytes int64, evictable bool) {
@@ -36,18 +59,19 @@ func (h *Hub) BufferedBytes() (total int64) {
 // within maxmemory-clients. Call it several times a second.
 func (h *Hub) ShedBuffers() {
 	limit := int64(h.settings.Get().MaxClientMemory)
-	if limit == 0 {
-		return
-	}
 	type holder struct {
 		session *Session
 		bytes   int64
 	}
 	var holders []holder
 	var total int64
-	for _, s := range h.all() {
+	for _, s := range h.holders.take() {
+		s.holding.Store(false)
 		bytes, evictable := s.buffered()
-		if total += bytes; bytes > 0 && evictable {
+		if bytes > 0 {
+			s.NoteBuffers()
+		}
+		if total += bytes; bytes > 0 && evictable && limit > 0 {
 			holders = append(holders, holder{s, bytes})
 		}
 	}

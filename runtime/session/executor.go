@@ -122,7 +122,11 @@ func (s *Session) collectAnswers() {
 			s.blocking.Store(notBlocked)
 		}
 		s.unanswered[0] = unanswered{}
-		s.unanswered = s.unanswered[1:]
+		if len(s.unanswered) == 1 { // A worker that blocks again and again needs no new room.
+			s.unanswered = s.unanswered[:0]
+		} else {
+			s.unanswered = s.unanswered[1:]
+		}
 		s.endReply(oldest.spec)
 	}
 }

@@ -46,6 +46,7 @@ type Hub struct {
 	tracking *tracking.Table
 	open     sync.WaitGroup
 	totals   totals
+	holders  holders
 	slow     SlowLog
 	hotKeys  *hotkeys.Tracker
 
@@ -170,7 +171,7 @@ func (h *Hub) remove(s *Session) {
 func (h *Hub) all() []*Session {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return slices.Collect(maps.Values(h.sessions))
+	return slices.AppendSeq(make([]*Session, 0, len(h.sessions)), maps.Values(h.sessions))
 }
 
 // find returns the session with an ID, or nil.

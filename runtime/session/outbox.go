@@ -55,6 +55,7 @@ func (s *Session) Push(push Push, position engine.Position) {
 	if overflow {
 		s.Kill(errUnreadPushes)
 	} else if first {
+		s.NoteBuffers()
 		s.Wake()
 	}
 }

@@ -41,6 +41,11 @@ func (o *output) Bulk(value []byte) {
 	o.Reply.Bulk(value)
 }
 
+func (o *output) Borrow(loan engine.Loan) {
+	o.count(len(loan.Bytes))
+	engine.ReplyLoan(o.Reply, loan)
+}
+
 func (o *output) BulkString(value string) {
 	o.count(len(value))
 	o.Reply.BulkString(value)

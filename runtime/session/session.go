@@ -1,7 +1,7 @@
 // Package session is what a node knows of one client: its login, its MULTI, its
 // subscriptions and its unanswered commands. It knows no protocol or socket.
 //
-// A [Door] brings a client in and drives its [Session] from one goroutine:
+// A [Door] brings a client in and drives its [Session] from one goroutine at a time:
 //
 //	for each batch of requests, and after each Wake:
 //		Run the commands in order, until one is not taken
@@ -66,7 +66,7 @@ type Options struct {
 	MayLease bool
 	// OnRedirect, if not nil, gets what the Signpost says of a command, in place of Out.
 	OnRedirect func(error)
-	// Buffers, if not nil, is for CLIENT LIST. Any goroutine may call it.
+	// Buffers, if not nil, is for CLIENT LIST and maxmemory-clients: see NoteBuffers. Any goroutine may call it.
 	Buffers func() Buffers
 }
 
@@ -90,6 +90,7 @@ type Session struct {
 	// attention says that another goroutine has left something: a push, an answer or an order.
 	attention atomic.Bool
 	ending    atomic.Bool
+	holding   atomic.Bool // it is among the hub's holders
 	blocking  atomic.Uint32
 	detoured  atomic.Bool                            // a command waits for its slot
 	lostSlots atomic.Pointer[func(engine.Slot) bool] // whose shard channels it must leave

@@ -38,6 +38,9 @@ func (s *Session) publish() {
 	p.labels, p.modes, p.cache = s.labels, s.modes, s.cache
 	p.space, p.protocol, p.watched = s.client.Space().Index(), s.options.Out.Protocol(), s.client.Watched()
 	p.queued, p.queuedBytes, p.answered = len(s.queue.calls), s.queue.size, s.Answered()
+	if p.queuedBytes > 0 {
+		s.NoteBuffers()
+	}
 	p.latest, p.active, p.commands = s.stopwatch.latest, s.stopwatch.read, s.commands
 	for kind, names := range s.subscriptions {
 		p.subscriptions[kind] = len(names)

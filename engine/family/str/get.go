@@ -14,7 +14,7 @@ var getCommands = []engine.Spec{
 // replyValue takes a key of another type to be missing.
 func replyValue(k *engine.Key, out engine.Reply) {
 	if k.Type() == engine.TypeString {
-		out.Bulk(k.Bytes())
+		k.ReplyString(out)
 	} else {
 		out.Null()
 	}

@@ -48,8 +48,10 @@ func (o *options) set(k *engine.Key, value []byte, out engine.Reply) error {
 	switch {
 	case err != nil:
 		return err
+	case o.has(optionGet) && k.Exists():
+		out.Bulk(k.Bytes()) // A loan would keep the new value from taking its place.
 	case o.has(optionGet):
-		replyValue(k, out)
+		out.Null()
 	case admitted:
 		out.Status("OK")
 	default:
