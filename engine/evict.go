@@ -4,13 +4,15 @@ import (
 	"math/bits"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 
 	"github.com/brinkcache/brink/engine/internal/slab"
 )
 
-// An evictor looks at runs of neighbouring entries, which cost few cache
-// misses, and keeps the best victims that it has seen. It holds one lock at a
-// time. A budget has one for each client that is evicting.
+// An evictor looks at runs of neighbouring entries, and keeps the best victims
+// that it has seen. Those of one shard go together, so that in looking and in
+// removing alike the cache misses overlap. It holds one lock at a time. A budget
+// has one for each client that is evicting.
 type evictor struct {
 	budget *budget
 	client *Client
@@ -23,31 +25,37 @@ type evictor struct {
 	hand uint64
 
 	victims  []victim // the best last
+	owed     int      // entries to look at, for the victims taken so far
 	unserved int      // victims of this step that were in slots where nothing may be evicted
 }
 
+// A site names a shard, with no pointer to slow the sorting of victims.
+type site struct{ space, shard int32 }
+
 // A lot is a shard's chance to be drawn.
 type lot struct {
-	space *Space
-	shard int
-	end   int64 // the candidates of this shard and all before it
+	site
+	end int64 // the candidates of this shard and all before it
 }
 
 // A victim is an entry as it was seen. Whatever is there with the same usage later ranks as high.
 type victim struct {
-	lot
+	site
 	ref   slab.Ref
 	usage usage
 	rank  float64
 }
 
 const (
-	keptVictims = 16
-	runLength   = 10
+	keptVictims = 32
+	runLength   = 40
 	// entriesPerSample is how many entries one of maxmemory-samples stands for.
 	entriesPerSample = 2
 	lotDraws         = 256
 	goldenStep       = 0x9e3779b97f4a7c15
+
+	// aheadShare is the part of a limit that may be evicted before it is needed.
+	aheadShare = 1024
 
 	// fruitlessRuns is how many runs may find only young keys, or a locked shard, before that has to do.
 	fruitlessRuns = 32
@@ -92,46 +100,50 @@ func (b *budget) evictBeside(holder *Client, size int) (more bool) {
 func (v *evictor) step(size int, mayWait bool) (more bool) {
 	defer v.client.PublishFigures()
 	v.unserved = 0
-	for range stepEvictions {
+	tried := 0
+	for tried < stepEvictions {
 		if v.client.tx.engine.servesNone() || !v.search(mayWait) {
 			return false
 		}
-		best := v.victims[len(v.victims)-1]
-		v.victims = v.victims[:len(v.victims)-1]
-		if v.remove(best, mayWait && len(v.victims) == 0); v.budget.excess(size) <= 0 {
+		before := len(v.victims)
+		v.removeBest(v.budget.excess(size)+v.budget.limit.Load()/aheadShare, mayWait && before == 1)
+		taken := before - len(v.victims)
+		tried, v.owed = tried+taken, v.owed+taken*int(v.budget.samples.Load())*entriesPerSample
+		if v.budget.excess(size) <= 0 {
 			return false
 		}
 	}
-	return v.unserved < stepEvictions
+	return v.unserved < tried
 }
 
-// search looks at more entries, and reports whether there is a victim.
+// search looks at the entries that are owed, or more if it takes that, and reports whether there is a victim.
 func (v *evictor) search(mayWait bool) bool {
-	wanted := int(v.budget.samples.Load()) * entriesPerSample
 	if len(v.victims) == 0 {
-		wanted *= 2
+		v.owed = max(v.owed, 2*runLength)
 	}
-	for fruitless := 0; ; {
+	for fruitless := 0; v.owed > 0 || len(v.victims) == 0 || v.victims[len(v.victims)-1].rank < 0; {
 		if v.draws--; v.draws < 0 && !v.countLots() {
 			return false
 		}
 		v.hand += goldenStep
 		from, within := v.lotAt(v.hand)
-		seen := v.sample(from, within, mayWait && fruitless > fruitlessRuns)
-		wanted -= seen
-		found := len(v.victims) > 0
+		seen := v.sample(from.site, within, mayWait && fruitless > fruitlessRuns)
+		v.owed = max(v.owed-seen, -runLength)
 		switch {
-		case found && (fruitless >= fruitlessRuns || wanted <= 0 && v.victims[len(v.victims)-1].rank >= 0):
+		case fruitless < fruitlessRuns:
+		case len(v.victims) > 0:
+			v.owed = min(v.owed, 0)
 			return true
-		case fruitless >= fruitlessRuns && !mayWait:
+		case !mayWait:
 			return false
-		case fruitless >= fruitlessRuns:
+		default:
 			v.draws = 0
 		}
-		if seen == 0 || wanted <= 0 {
+		if seen == 0 || v.owed <= 0 {
 			fruitless++
 		}
 	}
+	return true
 }
 
 // countLots lists the shards to draw from, and reports whether there are any.
@@ -143,7 +155,7 @@ func (v *evictor) countLots() bool {
 		return false
 	}
 	drawn, _ := v.lotAt(rand.Uint64())
-	if policy := drawn.space.Policy(); policy != v.policy {
+	if policy := v.spaceOf(drawn.site).Policy(); policy != v.policy {
 		v.policy, v.victims = policy, v.victims[:0]
 	}
 	v.lots = v.lots[:0]
@@ -164,7 +176,7 @@ func (v *evictor) addLots(takesPart func(Policy) bool) {
 		for i := range space.shards {
 			if n := space.shards[i].candidates(policy); n > 0 {
 				total += n
-				v.lots = append(v.lots, lot{space, i, total})
+				v.lots = append(v.lots, lot{site{int32(space.index), int32(i)}, total})
 			}
 		}
 	}
@@ -191,32 +203,38 @@ func (v *evictor) lotAt(fraction uint64) (found lot, within uint64) {
 	return v.lots[i], within
 }
 
-func (l lot) lock(wait bool) (s *shard, locked bool) {
-	if s = &l.space.shards[l.shard]; wait {
+func (v *evictor) spaceOf(at site) *Space { return &v.client.tx.engine.spaces[at.space] }
+
+func (v *evictor) lock(at site, wait bool) (s *shard, locked bool) {
+	if s = &v.spaceOf(at).shards[at.shard]; wait {
 		s.mu.Lock()
 		return s, true
 	}
 	return s, s.mu.TryLock()
 }
 
+func (p Policy) allows(e entry) bool {
+	return !e.pinned() && (!p.volatile() || e.deadline() != NoDeadline)
+}
+
 // sample ranks a run of a shard's candidates, and returns its length.
-func (v *evictor) sample(from lot, within uint64, wait bool) (seen int) {
-	shard, locked := from.lock(wait)
+func (v *evictor) sample(from site, within uint64, wait bool) (seen int) {
+	shard, locked := v.lock(from, wait)
 	if !locked {
 		return 0
 	}
 	defer shard.mu.Unlock()
-	s, volatile := shard.store, v.policy.volatile()
+	s, policy := shard.store, v.policy
 	if s == nil {
 		return 0
 	}
-	skip := func(page int) bool { return volatile && (page >= len(s.due) || s.due[page] == never) }
-	for ref, item := range s.heap.Around(within, skip) {
+	skip := func(page int) bool { return policy.volatile() && (page >= len(s.due) || s.due[page] == never) }
+	for ref, item := range s.heap.Around(within, runLength, skip) {
 		e := entry(item)
-		if volatile && e.deadline() == NoDeadline || e.pinned() {
+		if !policy.allows(e) {
 			continue
 		}
-		if rank := v.budget.rank(v.policy, e); len(v.victims) < keptVictims || rank > v.victims[0].rank {
+		if rank := v.budget.rank(policy, e); len(v.victims) < keptVictims || rank > v.victims[0].rank {
 			v.keep(victim{from, ref, e.usage(), rank})
 		}
 		if seen++; seen == runLength {
@@ -226,36 +244,72 @@ func (v *evictor) sample(from lot, within uint64, wait bool) (seen int) {
 	return seen
 }
 
+// keep adds a victim, if need be in the place of the worst.
 func (v *evictor) keep(next victim) {
-	if len(v.victims) == keptVictims {
-		v.victims = v.victims[:copy(v.victims, v.victims[1:])]
+	worse := 0
+	for worse < len(v.victims) && v.victims[worse].rank <= next.rank {
+		worse++
 	}
-	i := len(v.victims)
-	v.victims = append(v.victims, next)
-	for ; i > 0 && v.victims[i-1].rank > next.rank; i-- {
-		v.victims[i] = v.victims[i-1]
+	if len(v.victims) < keptVictims {
+		v.victims = slices.Insert(v.victims, worse, next)
+		return
 	}
-	v.victims[i] = next
+	copy(v.victims, v.victims[1:worse])
+	v.victims[worse-1] = next
 }
 
-// remove evicts a victim, unless it has been used or has gone since it was seen.
-func (v *evictor) remove(chosen victim, wait bool) {
-	shard, locked := chosen.lock(wait)
+// removeBest takes the best victim and, while they have fewer bytes than wanted,
+// those of the better half that are in its shard. It evicts them in one transaction.
+func (v *evictor) removeBest(wanted int64, wait bool) {
+	best := len(v.victims) - 1
+	at := v.victims[best].site
+	shard, locked := v.lock(at, wait)
 	if !locked {
+		v.victims = v.victims[:best]
 		return
 	}
 	tx := &v.client.tx
-	tx.adopt(chosen.space, chosen.shard)
-	if s := shard.store; s != nil && s.heap.Live(chosen.ref) && chosen.space.Policy() == v.policy {
-		if e := s.entry(uint32(chosen.ref)); e.usage() == chosen.usage && !e.pinned() && (!v.policy.volatile() || e.deadline() != NoDeadline) {
-			if k := tx.Peek(s.name(e)); tx.engine.Mode(k.slot) == Served {
-				k.evict(v.policy)
-			} else {
-				v.unserved++
-			}
+	tx.adopt(v.spaceOf(at), int(at.shard))
+	keys := make([]*Key, 0, keptVictims/2+1)
+	for i := best; i == best || i > best/2 && wanted > 0 && v.victims[i].rank >= 0; i-- {
+		if v.victims[i].site != at {
+			continue
+		}
+		if e := v.entryOf(&v.victims[i], shard.store); e != nil {
+			keys, wanted = append(keys, tx.handle(tx.space, shard.store.name(e))), wanted-int64(shard.store.sizeOf(e))
+		}
+		v.victims = slices.Delete(v.victims, i, i+1)
+	}
+	for _, k := range keys {
+		v.client.touched += shard.store.table(k.slot).Touch(k.hash) + shard.store.ghosts.touch(k.hash)
+	}
+	for _, k := range keys {
+		if tx.Peek(k.name); tx.engine.Mode(k.slot) == Served {
+			k.evict(v.policy)
+		} else {
+			v.unserved++
 		}
 	}
 	tx.end()
+}
+
+// entryOf returns a victim's entry, or nil if it has been used or has gone since it was seen.
+func (v *evictor) entryOf(chosen *victim, s *store) entry {
+	if s == nil || !s.heap.Live(chosen.ref) || v.spaceOf(chosen.site).Policy() != v.policy {
+		return nil
+	}
+	if e := s.entry(uint32(chosen.ref)); e.usage() == chosen.usage && v.policy.allows(e) {
+		return e
+	}
+	return nil
+}
+
+// sizeOf returns the bytes of an entry and its value, as of the last commit.
+func (s *store) sizeOf(e entry) int {
+	if e.boxed() {
+		return len(e) + s.boxes[e.box()].charged
+	}
+	return len(e)
 }
 
 // adopt begins a transaction on a shard that its caller has locked.

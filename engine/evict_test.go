@@ -134,12 +134,17 @@ func TestJanitorEvictsDownToALowerLimitAndLogsIt(t *testing.T) {
 	}
 	gone := 1500 - c.present("k", 1500)
 	expect(t, "events", events, gone)
-	expect(t, "batches", log.batches, gone)
+	expect(t, "effects", log.effects, gone)
 }
 
-type effectCounter struct{ batches int }
+type effectCounter struct{ effects int }
 
-func (e *effectCounter) Committed(engine.Batch) { e.batches++ }
+func (e *effectCounter) Committed(batch engine.Batch) {
+	_ = batch.Effects.Each(func(*engine.Effect) error {
+		e.effects++
+		return nil
+	})
+}
 
 // hitRate reads keys through the cache, and counts the second half of the reads that are not for a crawl.
 func hitRate(t *testing.T, policy engine.Policy, next func(r *rand.Rand, i int) (key int, crawl bool)) float64 {
@@ -179,12 +184,13 @@ func TestLFUResistsACrawlAndFollowsRecency(t *testing.T) {
 	loss := func(policy engine.Policy) float64 {
 		return hitRate(t, policy, skewed(1e9)) - hitRate(t, policy, skewed(2))
 	}
-	// Eviction is random. LFU loses about 0.016 to the crawl, and LRU 0.11.
-	if lfu, lru := loss(engine.AllKeysLFU), loss(engine.AllKeysLRU); lfu > 0.03 || lru < 0.07 {
+	// Hashes are seeded at random, so each bound is over seven standard deviations from its figure.
+	// LFU loses 0.015 to the crawl, and LRU 0.11.
+	if lfu, lru := loss(engine.AllKeysLFU), loss(engine.AllKeysLRU); lfu > 0.02 || lru < 0.1 {
 		t.Errorf("a crawl cost LFU %.3f of its hit rate, and LRU %.3f", lfu, lru)
 	}
-	// LFU trails by 0.03 to 0.04 here, and would by 0.25 if it did not learn.
-	if lfu, lru := hitRate(t, engine.AllKeysLFU, recent), hitRate(t, engine.AllKeysLRU, recent); lfu < lru-0.08 {
+	// LFU trails by 0.02 here, mostly because it has yet to finish learning, and would by 0.25 if it never did.
+	if lfu, lru := hitRate(t, engine.AllKeysLFU, recent), hitRate(t, engine.AllKeysLRU, recent); lfu < lru-0.04 {
 		t.Errorf("where recent keys are favoured LFU hit %.3f, and LRU %.3f", lfu, lru)
 	}
 }

@@ -71,8 +71,8 @@ type appraiser struct {
 const (
 	minWorth = 0.002
 	maxWorth = 24
-	// worthStep is about the share by which one mistake changes the worth.
-	worthStep = 0.3
+	// worthStep is the most by which one mistake changes the worth's logarithm.
+	worthStep = 0.8
 	// recentVictims is about how many the counts of them span.
 	recentVictims = 4096
 )
@@ -131,6 +131,14 @@ const (
 )
 
 func (g ghosts) queue(hash uint64) *[ghostsPerQueue]ghost { return &g[hash>>32*uint64(len(g))>>32] }
+
+// touch loads a hash's queue into the processor's cache.
+func (g ghosts) touch(hash uint64) uint32 {
+	if g == nil {
+		return 0
+	}
+	return uint32(g.queue(hash)[0])
+}
 
 // take removes a key's ghost, if it has one. Being the newest of its queue
 // says, with no clock, that it left within about a quarter of a turnover.

@@ -18,8 +18,9 @@ func (h *Heap) Live(r Ref) bool {
 }
 
 // Around visits every live item once, from a fraction (of 1<<64) of the way
-// through the pages, but for those on the pages to skip. The loop must not allocate or free.
-func (h *Heap) Around(fraction uint64, skip func(page int) bool) iter.Seq2[Ref, []byte] {
+// through the pages, but for those on the pages to skip. The loop is expected
+// to want about run of them, and must not allocate or free.
+func (h *Heap) Around(fraction uint64, run int, skip func(page int) bool) iter.Seq2[Ref, []byte] {
 	return func(yield func(Ref, []byte) bool) {
 		first, within := bits.Mul64(fraction, uint64(len(h.pages)))
 		number := int(first)
@@ -38,7 +39,7 @@ func (h *Heap) Around(fraction uint64, skip func(page int) bool) iter.Seq2[Ref, 
 				continue
 			}
 			place := int(within >> 32 * uint64(p.untouched) >> 32)
-			h.touch(p, place)
+			h.touch(p, place, run)
 			for range p.untouched {
 				if item := p.item(place); item[0] != 0 && !yield(makeRef(uint32(number), place), item) {
 					return
@@ -51,12 +52,16 @@ func (h *Heap) Around(fraction uint64, skip func(page int) bool) iter.Seq2[Ref, 
 	}
 }
 
-// touch loads the items from a place on that a short visit will want, so that their cache misses overlap.
-func (h *Heap) touch(p *page, place int) {
-	const run = 10
+// touch loads a run of items from a place on, so that their cache misses overlap.
+func (h *Heap) touch(p *page, place, run int) {
 	var sum byte
-	for i := place; i < min(place+run, int(p.untouched)); i++ {
-		sum += p.memory[i*int(p.size)]
+	size := int(p.size)
+	items := p.memory[:int(p.untouched)*size]
+	for at, left := place*size, min(run, int(p.untouched)); left > 0; left-- {
+		sum += items[at]
+		if at += size; at == len(items) {
+			at = 0
+		}
 	}
 	h.touched = sum
 }
