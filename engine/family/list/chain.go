@@ -17,6 +17,11 @@ type chain struct {
 	chunks []chunk // the part of buffer that is in use; its capacity runs to buffer's end
 	length int
 	bytes  int
+
+	// tail has the offsets of the last chunk's elements, up to the rank tailKnown.
+	// An element says only where the next one is, so each pop would otherwise walk the chunk.
+	tail      [maxChunkElements]uint16
+	tailKnown int
 }
 
 // Size implements engine.Object.
@@ -34,6 +39,21 @@ func (c *chain) locate(index int) (i, rank int) {
 		i = sort.Search(last, func(i int) bool { return c.chunks[i+1].first > number })
 	}
 	return i, number - c.chunks[i].first
+}
+
+// offset returns where the element with a rank lies in a chunk that is not frozen.
+func (c *chain) offset(i, rank int) int {
+	ch := &c.chunks[i]
+	switch {
+	case rank == ch.len():
+		return len(ch.data)
+	case i < len(c.chunks)-1:
+		return ch.data.Skip(0, rank)
+	}
+	for ; c.tailKnown < rank; c.tailKnown++ {
+		c.tail[c.tailKnown+1] = uint16(ch.data.Skip(int(c.tail[c.tailKnown]), 1))
+	}
+	return int(c.tail[rank])
 }
 
 // splice replaces the elements from first up to end, and has a rollback of k put them back.
@@ -68,7 +88,8 @@ func (c *chain) copyOf(first, end int) (chunks []chunk) {
 		if count := min(part.len()-rank, end-first); count < part.len() {
 			c.thaw(&c.chunks[i])
 			part = c.chunks[i]
-			start, stop := part.offsets(rank, rank+count)
+			start := c.offset(i, rank)
+			stop := part.data.Skip(start, count)
 			part.data, part.count = bytes.Clone(part.data[start:stop]), int32(count)
 		}
 		chunks, first = append(chunks, part), first+part.len()
@@ -84,7 +105,8 @@ func (c *chain) edit(first, end int, elements [][]byte) bool {
 		return false
 	}
 	c.thaw(ch)
-	start, stop := ch.offsets(rank, rank+drop)
+	start := c.offset(i, rank)
+	stop := ch.data.Skip(start, drop)
 	insert, count := packed.Size(elements...), ch.len()-drop+len(elements)
 	size := len(ch.data) - (stop - start) + insert
 	// A chunk at an end will soon fill or go. One between them is mended instead of left sparse.
@@ -100,6 +122,9 @@ func (c *chain) edit(first, end int, elements [][]byte) bool {
 	ch.data, ch.count = ch.data[:size], int32(count)
 	copy(ch.data[start+insert:], old[stop:])
 	put(ch.data[start:], elements)
+	if i == len(c.chunks)-1 {
+		c.tailKnown = min(c.tailKnown, rank)
+	}
 	c.renumber(i, i+1, len(elements)-drop)
 	return true
 }
@@ -125,6 +150,7 @@ func (c *chain) renumber(i, j, change int) {
 
 // replace puts chunks in the place of the elements from first up to end. Some element must remain.
 func (c *chain) replace(first, end int, with []chunk) {
+	c.tailKnown = 0
 	number := first
 	if len(c.chunks) > 0 {
 		number += c.chunks[0].first

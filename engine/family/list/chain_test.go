@@ -22,21 +22,47 @@ func withList(t *testing.T, body func(*engine.Tx, list)) {
 	})
 }
 
+// gathered is a Reply of strings alone.
+type gathered struct {
+	engine.Reply
+	elements [][]byte
+}
+
+func (g *gathered) Bulk(element []byte) { g.elements = append(g.elements, bytes.Clone(element)) }
+
+// compareSearches looks from each side, as far as an index, for the element there.
+func compareSearches(t *testing.T, l list, model [][]byte, index int) {
+	t.Helper()
+	var want []int
+	for i, element := range model {
+		if bytes.Equal(element, model[index]) {
+			want = append(want, i)
+		}
+	}
+	before := l.find(nil, l.at(index), search{rank: 1, maxLen: int64(index + 1)})
+	after := l.find(nil, model[index], search{rank: -1, maxLen: int64(l.length - index)})
+	if slices.Reverse(after); len(after) == 0 || !slices.Equal(append(before, after[1:]...), want) {
+		t.Fatalf("the element at %d was found at %d and %d, want %d", index, before, after, want)
+	}
+}
+
 func compare(t *testing.T, l list, model [][]byte) {
 	t.Helper()
 	if l.length != len(model) || !slices.EqualFunc(slices.Collect(All(l.key)), model, bytes.Equal) {
 		t.Fatalf("the list of %d differs from the model of %d", l.length, len(model))
 	}
-	next := len(model) - 1
-	l.walk(right, l.length, func(index int, element []byte) bool {
-		if index != next || !bytes.Equal(element, model[index]) {
-			t.Fatalf("walking back gave index %d for %d, or the wrong element", index, next)
+	var replied gathered
+	l.replyBackwards(0, &replied)
+	slices.Reverse(replied.elements)
+	third := l.length / 3
+	l.reply(third, l.length, &replied)
+	if !slices.EqualFunc(replied.elements, slices.Concat(model, model[third:]), bytes.Equal) {
+		t.Fatal("the replies differ from the model")
+	}
+	for _, index := range []int{l.length - 1, l.length - 3, l.length / 2} {
+		if index >= 0 && index < l.length {
+			compareSearches(t, l, model, index)
 		}
-		next--
-		return true
-	})
-	if next != -1 {
-		t.Fatalf("walking back stopped at %d", next)
 	}
 	if c := l.chain; c != nil {
 		held := 0

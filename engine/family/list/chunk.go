@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/brinkcache/brink/engine/internal/packed"
+	"github.com/brinkcache/brink/engine/number"
 )
 
 // An edit moves a chunk's bytes and walks its elements, so both are bounded.
@@ -40,16 +41,37 @@ func (c *chunk) at(offset int) ([]byte, int) {
 	return c.data.At(offset)
 }
 
-// offsets returns where the elements from one rank up to another lie.
-func (c *chunk) offsets(from, to int) (start, end int) {
-	if from == c.len() {
-		return len(c.data), len(c.data)
+// matches visits in order the ranks of the elements that equal target, until visit returns false.
+func (c *chunk) matches(target []byte, visit func(rank int) bool) {
+	data := c.data
+	switch {
+	case c.bare:
+		if string(data) == string(target) {
+			visit(0)
+		}
+		return
+	case c.stemmed:
+		stem, first := data.At(0)
+		if !bytes.HasPrefix(target, stem) {
+			return
+		}
+		data, target = data[first:], target[len(stem):]
+	case c.frozen:
+		n, isInteger := number.ParseInt(target)
+		for rank := 0; isInteger && rank < c.len(); rank++ {
+			if c.integer(rank) == n && !visit(rank) {
+				return
+			}
+		}
+		return
 	}
-	start = c.data.Skip(0, from)
-	if to == c.len() {
-		return start, len(c.data)
+	for rank := 0; ; rank++ {
+		at, passed := data.Find(target, 1)
+		if rank += passed; at < 0 || !visit(rank) {
+			return
+		}
+		data = data[data.Skip(at, 1):]
 	}
-	return start, c.data.Skip(start, to-from)
 }
 
 func put(room []byte, elements [][]byte) {

@@ -88,10 +88,11 @@ func (l *list) popMany(from side, limit int64, out engine.Reply) {
 	if out.Array(count); count == 0 {
 		return
 	}
-	l.walk(from, count, func(_ int, element []byte) bool {
-		out.Bulk(element)
-		return true
-	})
+	if from == left {
+		l.reply(0, count, out)
+	} else {
+		l.replyBackwards(l.length-count, out)
+	}
 	l.drop(from, count)
 	l.key.NotifyRemoval(engine.EventList, from.pop())
 }

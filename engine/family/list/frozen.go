@@ -126,6 +126,23 @@ func (c *chunk) spelt(alloc func(size int) []byte) chunk {
 	return chunk{data: data, count: c.count, first: c.first}
 }
 
+// replyFrozen writes count elements of a frozen chunk from a rank on, spelling each in room.
+func (c *chunk) replyFrozen(rank, count int, room []byte, out engine.Reply) {
+	if !c.stemmed {
+		for i := range count {
+			out.Bulk(strconv.AppendInt(room[:0], c.integer(rank+i), 10))
+		}
+		return
+	}
+	stem, at := c.data.At(0)
+	copy(room, stem)
+	for at = c.data.Skip(at, rank); count > 0; count-- {
+		var rest []byte
+		rest, at = c.data.At(at)
+		out.Bulk(append(room[:len(stem)], rest...))
+	}
+}
+
 // readable returns the chunk, or if it is frozen a copy that lasts until the handler returns.
 func (c *chunk) readable(tx *engine.Tx) chunk {
 	if c.frozen {

@@ -90,9 +90,7 @@ func lrange(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 		return err
 	}
 	out.Array(end - first)
-	for element := range l.forward(first, end) {
-		out.Bulk(element)
-	}
+	l.reply(first, end, out)
 	return nil
 }
 

@@ -82,7 +82,7 @@ func (l *list) chunkAt(index int) (chunk, int) {
 		return chunk{data: l.key.Bytes(), count: int32(l.length)}, index
 	}
 	i, rank := l.chain.locate(index)
-	return l.chain.chunks[i].readable(l.key.Tx()), rank
+	return l.chain.chunks[i], rank
 }
 
 func (l *list) at(index int) []byte {
@@ -99,7 +99,7 @@ func (l *list) at(index int) []byte {
 	if ch.frozen {
 		return l.key.Tx().FormatInt(ch.integer(rank))
 	}
-	element, _ := ch.at(ch.data.Skip(0, rank))
+	element, _ := ch.at(l.chain.offset(i, rank))
 	return element
 }
 
@@ -108,6 +108,7 @@ func (l *list) forward(first, end int) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		for index := first; index < end; {
 			ch, rank := l.chunkAt(index)
+			ch = ch.readable(l.key.Tx())
 			for offset := ch.data.Skip(0, rank); offset < len(ch.data) && index < end; index++ {
 				var element []byte
 				if element, offset = ch.at(offset); !yield(element) {
@@ -118,28 +119,39 @@ func (l *list) forward(first, end int) iter.Seq[[]byte] {
 	}
 }
 
-// walk visits count elements from a side inwards, with their indexes, until visit returns false.
-func (l *list) walk(from side, count int, visit func(index int, element []byte) bool) {
-	if from == left {
-		index := 0
-		for element := range l.forward(0, count) {
-			if !visit(index, element) {
-				return
+// reply writes the elements from first up to end. Unlike forward, it keeps no copy of frozen ones.
+func (l *list) reply(first, end int, out engine.Reply) {
+	var room []byte
+	for first < end {
+		ch, rank := l.chunkAt(first)
+		count := min(ch.len()-rank, end-first)
+		if first += count; ch.frozen {
+			if room == nil {
+				room = l.key.Tx().Scratch(maxChunkBytes)
 			}
-			index++
+			ch.replyFrozen(rank, count, room, out)
+			continue
 		}
-		return
+		for offset := ch.data.Skip(0, rank); count > 0; count-- {
+			var element []byte
+			element, offset = ch.at(offset)
+			out.Bulk(element)
+		}
 	}
+}
+
+// replyBackwards writes the elements from the last down to first.
+func (l *list) replyBackwards(first int, out engine.Reply) {
 	var offsets [maxPackedElements]uint16
-	for index, stop := l.length-1, l.length-count; index >= stop; {
+	for index := l.length - 1; index >= first; {
 		ch, rank := l.chunkAt(index)
+		ch = ch.readable(l.key.Tx())
 		for i := range rank {
 			offsets[i+1] = uint16(ch.data.Skip(int(offsets[i]), 1))
 		}
-		for ; rank >= 0 && index >= stop; rank, index = rank-1, index-1 {
-			if element, _ := ch.at(int(offsets[rank])); !visit(index, element) {
-				return
-			}
+		for ; rank >= 0 && index >= first; rank, index = rank-1, index-1 {
+			element, _ := ch.at(int(offsets[rank]))
+			out.Bulk(element)
 		}
 	}
 }

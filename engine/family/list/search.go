@@ -2,6 +2,7 @@ package list
 
 import (
 	"math"
+	"slices"
 
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/arg"
@@ -50,17 +51,45 @@ func readSearch(options [][]byte) (s search, err error) {
 	return s, err
 }
 
+// matches visits the indexes of the elements that equal target, among so many
+// from a side inwards, until visit returns false.
+func (l *list) matches(from side, reach int, target []byte, visit func(index int) bool) {
+	if from == left {
+		for start, more := 0, true; more && start < reach; {
+			ch, _ := l.chunkAt(start)
+			ch.matches(target, func(rank int) bool {
+				more = start+rank < reach && visit(start+rank)
+				return more
+			})
+			start += ch.len()
+		}
+		return
+	}
+	for end := l.length; end > l.length-reach; {
+		ch, _ := l.chunkAt(end - 1)
+		ranks := make([]uint8, 0, maxPackedElements)
+		ch.matches(target, func(rank int) bool {
+			ranks = append(ranks, uint8(rank))
+			return true
+		})
+		end -= ch.len()
+		for _, rank := range slices.Backward(ranks) {
+			if index := end + int(rank); index < l.length-reach || !visit(index) {
+				return
+			}
+		}
+	}
+}
+
 // find appends the indexes of the matches that a search asks for.
 func (l *list) find(indexes []int, target []byte, s search) []int {
 	skip, reach := max(s.rank, -s.rank)-1, l.length
 	if s.maxLen > 0 {
 		reach = int(min(s.maxLen, int64(reach)))
 	}
-	l.walk(s.rank < 0, reach, func(index int, element []byte) bool {
-		if string(element) == string(target) {
-			if skip--; skip < 0 {
-				indexes = append(indexes, index)
-			}
+	l.matches(s.rank < 0, reach, target, func(index int) bool {
+		if skip--; skip < 0 {
+			indexes = append(indexes, index)
 		}
 		return s.count == 0 || int64(len(indexes)) < s.count
 	})

@@ -110,10 +110,8 @@ func (l *list) replace(first, end int, elements [][]byte) {
 // the right if limit is negative, or with zero all of them. It returns how many.
 func (l *list) remove(target []byte, limit int64) (removed int) {
 	first, end := l.length, 0
-	l.walk(limit < 0, l.length, func(index int, element []byte) bool {
-		if string(element) == string(target) {
-			first, end, removed = min(first, index), max(end, index+1), removed+1
-		}
+	l.matches(limit < 0, l.length, target, func(index int) bool {
+		first, end, removed = min(first, index), max(end, index+1), removed+1
 		return limit == 0 || int64(removed) < max(limit, -limit)
 	})
 	if removed == 0 {
