@@ -1,14 +1,15 @@
 package set
 
 import (
+	"bytes"
 	"cmp"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/arg"
 	"github.com/brinkcache/brink/engine/internal/dict"
-	"github.com/brinkcache/brink/engine/number"
 )
 
 const (
@@ -55,63 +56,101 @@ func readOperands(tx *engine.Tx, keys [][]byte) ([]operand, error) {
 	return operands, nil
 }
 
-// An operation returns views of the distinct members of its result.
-type operation func(sets []operand) [][]byte
+// An operation appends to an empty slice views of the distinct members of its result.
+type operation func(members [][]byte, sets []operand) [][]byte
 
-func intersection(sets []operand) [][]byte {
-	members := make([][]byte, 0, min(usualResult, slices.MinFunc(sets, byLength).length))
-	intersect(sets, func(member []byte) bool {
-		members = append(members, member)
+// results are slices for operations. They are full of pointers, so new ones would keep the collector busy.
+var results = sync.Pool{New: func() any { return new([][]byte) }}
+
+// maxKeptResult bounds a slice in results, to 1.5 MB.
+const maxKeptResult = 64 << 10
+
+// run shows use the result, which lasts until that returns.
+func (operate operation) run(sets []operand, use func(members [][]byte) error) error {
+	room := results.Get().(*[][]byte)
+	members := operate(*room, sets)
+	err := use(members)
+	if cap(members) <= maxKeptResult {
+		clear(members)
+		*room = members[:0]
+		results.Put(room)
+	}
+	return err
+}
+
+func byLength(a, b operand) int { return cmp.Compare(a.length, b.length) }
+
+// sift visits, a batch at a time, the members of a set that all of the others have, or else that none has.
+func sift(from operand, others []operand, present bool, visit func(batch [][]byte) bool) {
+	tx := from.names.Key.Tx()
+	batch := tx.Views(dict.Batch)
+	flush := func() bool {
+		kept := batch
+		for i := 0; i < len(others) && len(kept) > 0; i++ {
+			for range kept {
+				tx.Pace()
+			}
+			kept = others[i].names.Sift(kept, present)
+		}
+		batch = batch[:0]
+		return visit(kept)
+	}
+	for member := range from.names.All() {
+		tx.Pace()
+		if batch = append(batch, member); len(batch) == dict.Batch && !flush() {
+			return
+		}
+	}
+	flush()
+}
+
+func appendSifted(members [][]byte, from operand, others []operand, present bool) [][]byte {
+	sift(from, others, present, func(batch [][]byte) bool {
+		if len(batch) > cap(members)-len(members) { // Doubling leaves less garbage than append would.
+			members = slices.Grow(members, len(members)+len(batch))
+		}
+		members = append(members, batch...)
 		return true
 	})
 	return members
 }
 
-// usualResult bounds the room that is made for a result that may turn out empty.
-const usualResult = 4096
-
-func byLength(a, b operand) int { return cmp.Compare(a.length, b.length) }
-
-func intersect(sets []operand, yield func(member []byte) bool) {
+func intersection(members [][]byte, sets []operand) [][]byte {
 	slices.SortStableFunc(sets, byLength)
-	for member := range sets[0].All() {
-		if !anyAnswers(sets[1:], member, false) && !yield(member) {
-			return
-		}
-	}
-}
-
-// anyAnswers reports whether one of the sets gives this answer when asked if it has the member.
-func anyAnswers(sets []operand, member []byte, answer bool) bool {
-	for i := range sets {
-		if sets[i].names.Key.Tx().Pace(); sets[i].Contains(member) == answer {
-			return true
-		}
-	}
-	return false
+	return appendSifted(members, sets[0], sets[1:], true)
 }
 
 // lookupsPerInsert is about how many lookups cost as much as gathering one member.
 const lookupsPerInsert = 4
 
 // union looks each member up in the sets before its own, or gathers all if those are many.
-func union(sets []operand) [][]byte {
-	members := make([][]byte, 0, slices.MaxFunc(sets, byLength).length)
-	if len(sets) > 2*lookupsPerInsert {
+func union(members [][]byte, sets []operand) [][]byte {
+	largest := slices.MaxFunc(sets, byLength)
+	if largest.names.Key.Object() != nil { // The result has no order to keep, and the first set needs no lookups.
+		slices.SortFunc(sets, func(a, b operand) int { return byLength(b, a) })
+	}
+	if members = slices.Grow(members, largest.length); len(sets) > 2*lookupsPerInsert {
 		members = appendUnseen(members, dict.New(), sets)
 	} else {
 		for i := range sets {
-			members = appendMissing(members, sets[i], sets[:i])
+			members = appendSifted(members, sets[i], sets[:i], false)
 		}
 	}
 	if !slices.ContainsFunc(sets, func(s operand) bool { return s.length > 0 && !s.names.Sorted() }) {
-		slices.SortFunc(members, func(a, b []byte) int {
-			x, _ := number.ParseInt(a)
-			y, _ := number.ParseInt(b)
-			return cmp.Compare(x, y)
-		})
+		slices.SortFunc(members, compareIntegers)
 	}
 	return members
+}
+
+// compareIntegers orders canonical integers without reading them.
+func compareIntegers(a, b []byte) int {
+	switch {
+	case a[0] == '-' && b[0] == '-':
+		a, b = b, a
+	case a[0] == '-' || b[0] == '-':
+		return bytes.Compare(a, b)
+	}
+	return cmp.Or(len(a)-len(b), bytes.Compare(a, b))
 }
 
 func appendUnseen(members [][]byte, seen *dict.Dict, sets []operand) [][]byte {
@@ -125,28 +164,19 @@ func appendUnseen(members [][]byte, seen *dict.Dict, sets []operand) [][]byte {
 	return members
 }
 
-// appendMissing appends the members of a set that none of the others has.
-func appendMissing(members [][]byte, from operand, others []operand) [][]byte {
-	for member := range from.All() {
-		if !anyAnswers(others, member, true) {
-			members = append(members, member)
-		}
-	}
-	return members
-}
-
 // difference looks each member up in every other set, or gathers the others
 // first if they are many and small.
-func difference(sets []operand) [][]byte {
+func difference(members [][]byte, sets []operand) [][]byte {
 	first, others, total := sets[0], sets[1:], 0
 	for _, s := range sets {
 		total += s.length
 	}
 	if int64(first.length)*int64(len(others)) > lookupsPerInsert*int64(total) {
 		excluded := dict.New()
-		return appendUnseen(appendUnseen(nil, excluded, others)[:0], excluded, sets[:1])
+		appendUnseen(nil, excluded, others)
+		return appendUnseen(members, excluded, sets[:1])
 	}
-	return appendMissing(make([][]byte, 0, min(usualResult, first.length)), first, others)
+	return appendSifted(members, first, others, false)
 }
 
 func replying(operate operation) engine.Handler {
@@ -155,12 +185,13 @@ func replying(operate operation) engine.Handler {
 		if err != nil {
 			return err
 		}
-		members := operate(sets)
-		out.Set(len(members))
-		for _, member := range members {
-			out.Bulk(member)
-		}
-		return nil
+		return operate.run(sets, func(members [][]byte) error {
+			out.Set(len(members))
+			for _, member := range members {
+				out.Bulk(member)
+			}
+			return nil
+		})
 	}
 }
 
@@ -170,23 +201,30 @@ func storing(operate operation) engine.Handler {
 		if err != nil {
 			return err
 		}
-		members, destination := operate(sets), set{tx.Open(args[1])}
-		if err := destination.key.AffordElements(members); err != nil {
-			return err
-		}
-		if len(members) > 0 {
+		return operate.run(sets, func(members [][]byte) error {
+			destination := set{tx.Open(args[1])}
+			if err := destination.key.AffordElements(members); err != nil {
+				return err
+			}
 			if slices.ContainsFunc(sets, func(s operand) bool { return s.names.Key == destination.key }) {
 				members = engine.CloneArgs(members)
 			}
-			destination.key.Supersede()
-			destination.members().Fill(members)
-			destination.key.Record(effectAdd, members...)
-			destination.key.Notify(engine.EventSet, tx.Command().Name)
-		} else if destination.key.Delete() {
-			destination.key.Notify(engine.EventGeneric, "del")
-		}
-		out.Int(int64(len(members)))
-		return nil
+			destination.replace(members, tx.Command().Name)
+			out.Int(int64(len(members)))
+			return nil
+		})
+	}
+}
+
+// replace gives a key distinct members and raises event or, if there are none, deletes it.
+func (s set) replace(members [][]byte, event string) {
+	if len(members) > 0 {
+		s.key.Supersede()
+		s.members().Fill(members)
+		s.key.Record(effectAdd, members...)
+		s.key.Notify(engine.EventSet, event)
+	} else if s.key.Delete() {
+		s.key.Notify(engine.EventGeneric, "del")
 	}
 }
 
@@ -211,10 +249,12 @@ func sintercard(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 	if err != nil {
 		return err
 	}
-	intersect(sets, func([]byte) bool {
-		count++
-		return count != limit
+	limit = cmp.Or(limit, math.MaxInt64)
+	slices.SortStableFunc(sets, byLength)
+	sift(sets[0], sets[1:], true, func(batch [][]byte) bool {
+		count += int64(len(batch))
+		return count < limit
 	})
-	out.Int(count)
+	out.Int(min(count, limit))
 	return nil
 }

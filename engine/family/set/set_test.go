@@ -96,6 +96,38 @@ func TestDifferenceWithManySmallSets(t *testing.T) {
 	}
 }
 
+func TestAlgebraAcrossBatchesAndForms(t *testing.T) {
+	for _, count := range []int{70, 5000} {
+		h := enginetest.New(t)
+		kinds := map[[2]bool][]string{}
+		for i := range count {
+			member, in := fmt.Sprint(i-count/2), [2]bool{i%2 == 0, i%3 != 0}
+			kinds[in] = append(kinds[in], member)
+			for j, key := range []string{"a", "b"} {
+				if in[j] {
+					h.Load("sadd " + key + " " + member)
+				}
+			}
+		}
+		both, onlyA, onlyB := kinds[[2]bool{true, true}], kinds[[2]bool{true, false}], kinds[[2]bool{false, true}]
+		for line, want := range map[string][]string{"sinter a b": both, "sdiff a b": onlyA, "sunion a b": slices.Concat(both, onlyA, onlyB)} {
+			if got := texts(t, h, line); !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
+				t.Errorf("%s gave %d members of %d, or the wrong ones", line, len(got), len(want))
+			}
+		}
+		h.Expect("sintercard 2 a b", fmt.Sprint(len(both)))
+		h.Expect("sintercard 2 a b limit 5", "5")
+	}
+}
+
+func TestUnionOfIntegersIsInOrder(t *testing.T) {
+	h := enginetest.New(t)
+	h.Load("sadd a -100 -9 0 20 100", "sadd b -20 -11 3 19")
+	if got := strings.Join(texts(t, h, "sunion a b"), " "); got != "-100 -20 -11 -9 0 3 19 20 100" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestEvents(t *testing.T) {
 	h := enginetest.New(t)
 	h.ExpectEvents("sadd s a b c", "sadd:s")

@@ -57,7 +57,7 @@ func (l *leaf) shift(to, from, end int) {
 // calibrate works out a leaf's hints anew.
 func (t *tree) calibrate(n *node) {
 	l, refs := n.leaf, n.refs()
-	t.preload(refs)
+	t.members.Preload(refs)
 	l.base = t.score(refs[0])
 	if l.scale = math.MaxUint8 / (t.score(refs[len(refs)-1]) - l.base); math.IsNaN(l.scale) || math.IsInf(l.scale, 0) {
 		l.scale = 0

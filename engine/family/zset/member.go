@@ -160,22 +160,19 @@ func zscan(tx *engine.Tx, args [][]byte, out engine.Reply) error {
 			return err
 		}
 	}
-	var values [][]byte
-	var scores []byte
+	found := make([]Entry, 0, maxFlatMembers)
 	cursor = s.scan(cursor, options.Count, func(member []byte, score float64) bool {
-		if !options.Matches(member) {
-			return true
-		}
-		if values = append(values, member); !options.NamesOnly {
-			start := len(scores)
-			scores = number.AppendFloat(scores, score)
-			values = append(values, scores[start:])
+		if options.Matches(member) {
+			found = append(found, Entry{member, score})
 		}
 		return true
 	})
-	arg.ReplyScan(tx, out, cursor, len(values))
-	for _, value := range values {
-		out.Bulk(value)
+	arg.ReplyScan(tx, out, cursor, len(found)*int(1+engine.OneIf(!options.NamesOnly)))
+	text := tx.Scratch(number.MaxFloatLength)
+	for _, e := range found {
+		if out.Bulk(e.Member); !options.NamesOnly {
+			out.Bulk(number.AppendFloat(text[:0], e.Score))
+		}
 	}
 	return nil
 }

@@ -170,6 +170,7 @@ func (s *Set) saveRanks(first, end int) {
 // treeOf builds a tree from distinct members in order.
 func treeOf(entries []Entry) *tree {
 	t := newTree()
+	t.members.Reserve(len(entries))
 	for rank, e := range entries {
 		t.insert(rank, e.Member, stored(e.Score))
 	}

@@ -10,12 +10,8 @@ import (
 	"github.com/brinkcache/brink/engine/internal/dict"
 )
 
-const (
-	// maxKids keeps short the sums of counts that every descent makes.
-	maxKids = 32
-	// cachedMembers are few enough to stay in the processor's cache while in use.
-	cachedMembers = 4096
-)
+// maxKids keeps short the sums of counts that every descent makes.
+const maxKids = 32
 
 // A tree is a large set: its members, and a counted B+tree of their refs.
 //
@@ -156,17 +152,6 @@ func (t *tree) seek(c *cut) int {
 	return start + low
 }
 
-// preload brings members into the processor's cache, all at once.
-func (t *tree) preload(refs []dict.Ref) {
-	if t.len() > cachedMembers {
-		var touched uint32
-		for _, ref := range refs {
-			touched += t.members.TouchRecord(ref)
-		}
-		t.touched += touched
-	}
-}
-
 // rankOf returns the rank of the member that is in the tree under ref.
 func (t *tree) rankOf(ref dict.Ref) int {
 	member, score := t.entry(ref)
@@ -202,7 +187,7 @@ func (n *node) eachRun(first, end int, reverse bool, visit func(refs []dict.Ref)
 
 func (t *tree) walk(first, end int, reverse bool, visit Visitor) {
 	t.root.eachRun(first, end, reverse, func(refs []dict.Ref) bool {
-		t.preload(refs)
+		t.members.Preload(refs)
 		for i := range refs {
 			if reverse {
 				i = len(refs) - 1 - i

@@ -41,8 +41,33 @@ func (c *chunk) skipDead(offset int) int {
 	return offset
 }
 
-// allocate makes room for a record. It leaves refs as they are, and views readable.
+// holes are the latest dead records, the newest first. Where names come and go
+// at one rate, as in a queue, filling them spares nearly all the moving.
+type holes [8]Ref
+
+// fillHole returns a dead record of a size for use, or zero.
+func (d *Dict) fillHole(size int) (Ref, record) {
+	for i, ref := range &d.holes {
+		if ref == 0 {
+			break
+		}
+		if r := d.record(ref); r.size() == size {
+			copy(d.holes[i:], d.holes[i+1:])
+			d.holes[len(d.holes)-1] = 0
+			d.chunks.items[ref.chunk()].garbage -= size
+			return ref, r
+		}
+	}
+	return 0, nil
+}
+
+// allocate makes room for a record. It leaves refs as they are, and the views of live records readable.
 func (d *Dict) allocate(size int) (Ref, record) {
+	if d.holes[0] != 0 {
+		if ref, r := d.fillHole(size); ref != 0 {
+			return ref, r[:size]
+		}
+	}
 	if len(d.chunks.items[d.newest].bytes)+size > chunkSize {
 		d.newest = d.chunks.add(chunk{})
 	}
@@ -75,6 +100,8 @@ func (d *Dict) bury(ref Ref) {
 		c.bytes = c.bytes[:len(c.bytes)-len(r)]
 	} else {
 		c.garbage += r.size()
+		copy(d.holes[1:], d.holes[:])
+		d.holes[0] = ref
 	}
 }
 
@@ -90,7 +117,7 @@ func (d *Dict) tidy(number uint32) (compacted bool) {
 // evacuate moves a chunk's live records to the newest chunk, and frees it.
 func (d *Dict) evacuate(number uint32) {
 	old := d.chunks.items[number]
-	d.bytes -= cap(old.bytes)
+	d.bytes, d.holes = d.bytes-cap(old.bytes), holes{}
 	if number == d.newest {
 		d.newest = d.chunks.add(chunk{})
 	}

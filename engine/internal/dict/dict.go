@@ -2,8 +2,8 @@
 // that may be empty, and optionally a deadline.
 //
 // Records are appended to chunks that hold no pointers, and found through a
-// table. A chunk that becomes a third garbage has its records moved to the
-// newest one, so no write does more than a chunk's worth of tidying.
+// table. One may instead fill a recent hole of its size. A chunk that becomes a third
+// garbage has its records moved, so no write does more than a chunk's worth of tidying.
 package dict
 
 import (
@@ -22,6 +22,8 @@ type Dict struct {
 	chunks  pool[chunk]
 	newest  uint32 // the chunk that takes new records
 	bytes   int    // of the chunks and the outsized records
+	holes   holes
+	touched uint32 // keeps loads that only warm the cache from being optimised away
 	outside *pool[outsized]
 	timers  *timers
 	moved   func(from, to Ref) // see NewFollowed

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"testing"
 )
@@ -99,6 +100,35 @@ func TestGarbageIsReclaimed(t *testing.T) {
 	}
 	if d.Size() > full/5 {
 		t.Errorf("a tenth of the names takes %d of %d bytes", d.Size(), full)
+	}
+}
+
+func TestNamesThatComeAndGoMoveNoOthers(t *testing.T) {
+	const count = 10_000
+	d := NewFollowed(func(_, _ Ref) { t.Fatal("a record moved") })
+	name := func(i int) []byte { return fmt.Appendf(nil, "job:%06d", i) }
+	for i := range 4 * count {
+		if d.Insert(name(i), nil); i >= count {
+			d.Remove(d.Find(name(i - count)))
+		}
+	}
+}
+
+func TestSiftAgreesWithFind(t *testing.T) {
+	for _, count := range []int{100, 2 * cachedNames} {
+		for _, present := range []bool{true, false} {
+			d := filled(count)
+			var names, want [][]byte
+			for i := range Batch {
+				n := i * count / 40
+				if names = append(names, []byte(strconv.Itoa(n))); n < count == present {
+					want = append(want, names[i])
+				}
+			}
+			if got := d.Sift(names, present); !slices.EqualFunc(got, want, bytes.Equal) {
+				t.Errorf("of %d names, kept %q, want %q", count, got, want)
+			}
+		}
 	}
 }
 

@@ -3,7 +3,6 @@ package names
 import (
 	"encoding/binary"
 	"math"
-	"sort"
 
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/internal/packed"
@@ -45,20 +44,31 @@ func (s integers) base() int64 {
 	return int64(binary.BigEndian.Uint64(s[1:]))
 }
 
-func (s integers) at(rank int) int64 {
-	bytes := s[s.offset(rank):][:s.width()]
+func (s integers) at(rank int) int64 { return s.base() + readInteger(s[s.offset(rank):][:s.width()]) }
+
+func readInteger(bytes []byte) int64 {
 	n := int64(int8(bytes[0]))
 	for _, b := range bytes[1:] {
 		n = n<<8 | int64(b)
 	}
-	return s.base() + n
+	return n
 }
 
 // search returns the rank that n has, or would have.
 func (s integers) search(n int64) (rank int, found bool) {
-	count := s.len()
-	rank = sort.Search(count, func(i int) bool { return s.at(i) >= n })
-	return rank, rank < count && s.at(rank) == n
+	base, width, distances := s.base(), s.width(), s[s.offset(0):]
+	for end := s.len(); rank < end; {
+		middle := (rank + end) / 2
+		switch member := base + readInteger(distances[middle*width:][:width]); {
+		case member == n:
+			return middle, true
+		case member < n:
+			rank = middle + 1
+		default:
+			end = middle
+		}
+	}
+	return rank, false
 }
 
 func (s integers) find(name []byte) (rank int, found bool) {

@@ -2,6 +2,7 @@ package names
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/internal/dict"
@@ -41,6 +42,17 @@ func (m Map) Get(name []byte) (value []byte, present bool) {
 		value, _ = p.At(p.Skip(at, 1))
 	}
 	return value, at >= 0
+}
+
+// Sift keeps, in place, those of up to dict.Batch names that are present, or else those that are not.
+func (m Map) Sift(names [][]byte, present bool) [][]byte {
+	if d := m.dict(); d != nil {
+		return d.Sift(names, present)
+	}
+	return slices.DeleteFunc(names, func(name []byte) bool {
+		_, found := m.Get(name)
+		return found != present
+	})
 }
 
 func (m Map) packedAt(p packed.Strings, at int) (name, value []byte, next int) {
