@@ -116,11 +116,23 @@ func copyKey(tx *engine.Tx, args [][]byte, out engine.Reply) (err error) {
 		if err := to.Afford(from.Size()); err != nil {
 			return err
 		}
-		if err := rebuild(to, space, appendValue(nil, from), from.Deadline()); err != nil {
+		if from.Object() == nil {
+			copyPacked(from, to)
+		} else if err := rebuild(to, space, appendValue(nil, from), from.Deadline()); err != nil {
 			return err
 		}
 		to.Notify(engine.EventGeneric, "copy_to")
 	}
 	out.Int(engine.OneIf(possible))
 	return nil
+}
+
+func copyPacked(from, to *engine.Key) {
+	to.Delete()
+	if to.Pack(from.Type(), from.Bytes()); to.Changed() {
+		to.Export(to.Record)
+	}
+	if from.Deadline() != engine.NoDeadline {
+		to.SetDeadline(from.Deadline())
+	}
 }
