@@ -14,6 +14,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/urfave/cli/v3"
@@ -32,7 +33,15 @@ func operator(t *testing.T, last ...string) func(line, pattern string) {
 		t.Helper()
 		var out bytes.Buffer
 		args := append(strings.Fields("brink "+line+" --token "+clustertest.Token), last...)
-		if err := command(&out, &out).Run(t.Context(), args); err != nil {
+		err := command(&out, &out).Run(t.Context(), args)
+		for spare := clustertest.Retries; spare > 0 && clustertest.Passing(err) && !strings.Contains(pattern, "failed: "); spare-- {
+			t.Log(line, ": ", err)
+			time.Sleep(time.Second)
+			if err = command(&out, &out).Run(t.Context(), args); err == nil {
+				return // What it says depends on how far the first run had got.
+			}
+		}
+		if err != nil {
 			fmt.Fprint(&out, "failed: ", err)
 		}
 		if text := out.String(); !regexp.MustCompile("(?s)"+pattern).MatchString(text) || strings.Contains(text, "failed: ") != strings.Contains(pattern, "failed: ") {

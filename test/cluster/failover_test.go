@@ -1,16 +1,12 @@
 package cluster_test
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
 	"testing"
 	"time"
-
-	"github.com/redis/go-redis/v9"
 
 	"github.com/brinkcache/brink/edge/replica"
 	"github.com/brinkcache/brink/runtime/host"
@@ -99,7 +95,7 @@ func TestLongScriptPausesNoOtherSlot(t *testing.T) {
 	c := clustertest.Start(t, clustertest.Options{Groups: 1, Replicas: 1, Settings: host.Settings{"script-timeout": "1m"}})
 	primary, m := dial(t, c.Nodes[0].Node), c.Map()
 	script := dial(t, c.Nodes[0].Node).later("EVAL repeat--[[]]until(false) 1 b")
-	awaitLock(t, c.Nodes[0], "b")
+	primary.await("FUNCTION KILL", "-BUSY*") // The script is running.
 	handed := make(chan error, 1)
 	go func() {
 		_, err := c.Nodes[0].Cluster().HandOver(c.Context(), m.Groups[0].InSync[1].ID)
@@ -117,18 +113,6 @@ func TestLongScriptPausesNoOtherSlot(t *testing.T) {
 		t.Log(err)
 		c.HandOver(c.Nodes[1])
 	}
-}
-
-// awaitLock returns once a read of a key has been kept waiting.
-func awaitLock(t *testing.T, n *clustertest.Node, key string) {
-	eventually(t, func() error {
-		ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
-		defer cancel()
-		if err := dial(t, n.Node).Get(ctx, key).Err(); errors.Is(err, redis.Nil) {
-			return errors.New("nothing holds the key's lock")
-		}
-		return nil
-	})
 }
 
 // increment has a client for each key count up while during runs, following redirects. Any other error fails the test.

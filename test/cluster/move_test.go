@@ -116,6 +116,7 @@ func TestFlushOnOneSideOfAMoveSparesTheOther(t *testing.T) {
 		awaitArrival(c, c.Nodes[1], 1)
 		sides[flushed].await("FLUSHALL", "OK")
 		err := <-moved
+		c.Settle() // KEYS shows no slot that is on its way.
 		got := sides[0].contents()
 		maps.Copy(got, sides[1].contents())
 		switch {

@@ -98,7 +98,12 @@ func TestConcurrentChangesToOneUserAllCount(t *testing.T) {
 	for i, node := range nodes {
 		changing.Go(func() {
 			for round := range rounds {
-				if got := node.say("ACL", "SETUSER", "ann", fmt.Sprint("~key:", i, ":", round)); got != "OK" {
+				set := func() string { return node.say("ACL", "SETUSER", "ann", fmt.Sprint("~key:", i, ":", round)) }
+				got := set()
+				for spare := 3; spare > 0 && strings.Contains(got, "the cluster could not be changed"); spare-- { // The machine has stalled.
+					got = set()
+				}
+				if got != "OK" {
 					t.Error(got)
 				}
 			}

@@ -7,11 +7,9 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
-	"github.com/brinkcache/brink/edge/cluster"
 	"github.com/brinkcache/brink/edge/cluster/operate"
 	"github.com/brinkcache/brink/edge/cluster/topology"
 	"github.com/brinkcache/brink/edge/mesh"
@@ -131,10 +129,9 @@ func (n *Node) Restart() {
 }
 
 // Map returns the latest.
-func (c *Cluster) Map() *topology.Map {
+func (c *Cluster) Map() (m *topology.Map) {
 	c.t.Helper()
-	m, err := c.Propose(c.Context(), topology.Change{})
-	c.check(err)
+	c.check(c.persist(c.Context(), func(ctx context.Context) (err error) { m, err = c.Propose(ctx, topology.Change{}); return err }))
 	return m
 }
 
@@ -160,42 +157,5 @@ func (c *Cluster) Primary(slot engine.Slot) *Node {
 				return n
 			}
 		}
-	}
-}
-
-// Move is the Operator's, but starts again a few times if it is cancelled with room to spare, as by a stall of the machine.
-func (c *Cluster) Move(ctx context.Context, move topology.Move) (*topology.Map, error) {
-	for spare := 3; ; spare-- {
-		m, err := c.Operator.Move(ctx, move)
-		if err == nil || spare == 0 || !strings.Contains(err.Error(), "cancelled") || strings.Contains(err.Error(), "no room") {
-			return m, err
-		}
-		c.t.Log(err)
-	}
-}
-
-// MoveTo gives slots of one group to the group of a node.
-func (c *Cluster) MoveTo(slots topology.Slots, to *Node) {
-	c.t.Helper()
-	m := c.Map()
-	_, err := c.Move(c.Context(), topology.Move{Slots: slots, From: m.Owner(slots.First).ID, To: m.Node(to.Cluster().ID()).Group})
-	c.check(err)
-}
-
-// HandOver makes a replica the primary of its group. A primary refuses while Raft has no leader or the replica lags, so it asks until then.
-func (c *Cluster) HandOver(to *Node) {
-	c.t.Helper()
-	for ctx, id := c.Context(), to.Cluster().ID(); ; time.Sleep(100 * time.Millisecond) {
-		c.check(ctx.Err())
-		m := c.Map()
-		primary := m.GroupOf(id).Primary().ID
-		if primary == id {
-			return
-		}
-		_, err := cluster.HandOver.Call(ctx, c.Client, mesh.Peer{URL: m.Node(primary).URL}, id)
-		if err == nil {
-			return
-		}
-		c.t.Log(err)
 	}
 }

@@ -72,14 +72,13 @@ func TestQuotaFailsClosed(t *testing.T) {
 	owner, edge := startPair(t, "max-staleness 500ms")
 	c := edge.connect()
 	eventually(t, "the edge leases", func() bool {
-		for range 50 {
-			c.do("quota k 1000000 60000")
-		}
+		c.send(slices.Repeat([]string{"quota k 1000000 600000"}, 50)...)
+		c.expectNext(slices.Repeat([]string{"..."}, 50)...)
 		return owner.figure("cmdstat_quotalease") > 0
 	})
-	c.expect("quota k 10 60000", "[0 0 ...") // Tokens serve only their own limit.
+	c.expect("quota k 10 600000", "[0 0 ...") // Tokens serve only their own limit.
 	edge.link.Cut()
-	c.await("quota k 1000000 60000", "-...")
+	c.await("quota k 1000000 600000", "-...")
 }
 
 // claimed returns the token in the reply that grants a right.
