@@ -36,7 +36,7 @@ func TestFlushRunsOnceOnEachSlot(t *testing.T) {
 			late.expect("SET b old", "OK")
 			early.expect("SET "+written+" old", "OK")
 			script := dial(t, c.Nodes[0].Node).later("EVAL repeat--[[]]until(false) 1 " + locked)
-			awaitLock(t, c.Nodes[0], locked)
+			late.await("FUNCTION KILL", "-BUSY*") // The script is running.
 			flushed := make(chan string, 1)
 			dial(t, c.Nodes[1].Node).expect("SET "+keyIn(last/2)+" old", "OK")
 			go func() {
