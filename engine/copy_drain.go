@@ -8,9 +8,9 @@ import (
 const (
 	// stint is how long a copy works before it rests.
 	stint = 400 * time.Microsecond
-	// breath is its rest. A goroutine that wakes runs ahead of all that are ready,
-	// so after a much shorter one the copy would come between every two clients.
-	breath = 400 * time.Microsecond
+	// Breath is the rest between the pieces of such background work. A goroutine that wakes runs ahead
+	// of all that are ready, so after a much shorter one the work would come between every two clients.
+	Breath = 400 * time.Microsecond
 )
 
 // Drain gives add the pieces of the copy until it is complete, or add has had enough.
@@ -34,7 +34,7 @@ func (c *Copy) Drain(ctx context.Context, rests bool, add func(Effects) (more bo
 		}
 		lead += 2*len(c.piece) - len(piece)
 		if worked := time.Since(rested); rests && worked > stint && (lead >= 0 || worked > away) {
-			time.Sleep(breath)
+			time.Sleep(Breath)
 			rested, lead, away = time.Now(), 0, time.Since(rested)-worked
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/brinkcache/brink/edge/cluster/topology"
@@ -105,29 +104,36 @@ func (a *arrival) receive() error {
 	}
 }
 
-func (a *arrival) piece(_ int64, f *frame.Frame) error {
-	e := a.config.Engine
-	for index := range a.room { // What the piece adds is taken off below.
-		a.room[index] += e.Space(index).Usage().Bytes
-	}
-	var err error
+func (a *arrival) piece(_ int64, f *frame.Frame) (err error) {
+	a.addUsage(+1)
 	if !a.write(a.ctx, func() bool {
 		err = a.intake.Piece(a.ctx, f.Text(), refuseFlush)
 		return true
 	}) {
 		return context.Cause(a.ctx)
+	} else if err != nil {
+		return err
 	}
+	a.addUsage(-1) // Before any space evicts, which may take keys from another.
+	return a.makeRoom()
+}
+
+// addUsage, before and after a piece, takes what that adds off the room.
+func (a *arrival) addUsage(sign int) {
 	for index := range a.room {
-		a.room[index] -= e.Space(index).Usage().Bytes
+		a.room[index] += sign * a.config.Engine.Space(index).Usage().Bytes
 	}
+}
+
+func (a *arrival) makeRoom() error {
 	for index, room := range a.room {
-		space := e.Space(index)
+		space := a.config.Engine.Space(index)
 		space.MakeRoom(0) // A cache is usually full, and its janitor too slow.
-		if fill := space.Fill(); err == nil && (room < 0 || space.Refusal() != nil || fill.Used-fill.Limit > fill.Limit/overshoot) {
+		if fill := space.Fill(); room < 0 || space.Refusal() != nil || fill.Used-fill.Limit > fill.Limit/overshoot {
 			return fmt.Errorf("the target has no room for the slots in space %d: raise its maxmemory, or move fewer", index)
 		}
 	}
-	return err
+	return nil
 }
 
 func (a *arrival) sync(last int64, _ *frame.Frame) error {
@@ -146,56 +152,4 @@ func (a *arrival) sync(last int64, _ *frame.Frame) error {
 		return err
 	}
 	return a.line.Say("synced", 0)
-}
-
-// purgeRest after each piece leaves most of a core to clients.
-const purgeRest = 400 * time.Microsecond
-
-// purgeDelay lets the map reach the replicas first, which would otherwise show the moved keys as missing.
-const purgeDelay = 250 * time.Millisecond
-
-// tendPurge deletes, in the background, what the node has of slots that are not its own or on their way to it.
-func (n *Node) tendPurge() {
-	t := n.term
-	if t == nil || t.purgedFor == n.placed.m || t.heir != "" {
-		return
-	}
-	foreign := runs(func(slot engine.Slot) bool { return n.config.Engine.Mode(slot) == engine.Elsewhere })
-	if t.purgedFor = n.placed.m; slices.Equal(foreign, t.foreign) {
-		return
-	}
-	t.foreign = foreign
-	n.running.Go(func() {
-		select {
-		case <-time.After(purgeDelay):
-		case <-t.ctx.Done():
-		}
-		client := n.config.Engine.NewClient(nil)
-		defer client.Close()
-		for _, slots := range foreign {
-			n.clear(t.ctx, client, slots, engine.Elsewhere)
-		}
-	})
-}
-
-// clear deletes the keys and receipts of those of some slots that are in a mode, for as long as the node's term lasts.
-func (n *Node) clear(ctx context.Context, client *engine.Client, slots topology.Slots, mode engine.SlotMode) {
-	e := n.config.Engine
-	walk := &engine.SlotWalk{Spaces: e.AllSpaces(), First: slots.First, End: slots.End, Mode: mode, Visit: func(k *engine.Key) { k.Delete() }}
-	for n.write(ctx, func() bool { return client.Walk(walk) }) {
-		time.Sleep(purgeRest)
-	}
-	n.write(ctx, func() bool {
-		for _, run := range runs(func(slot engine.Slot) bool { return slots.Has(slot) && e.Mode(slot) == mode }) {
-			client.ForgetReceipts(run.First, run.End)
-		}
-		return false
-	})
-}
-
-// write runs a short write of the node's own, unless ctx is done. None overlaps another, or the end of a term.
-func (n *Node) write(ctx context.Context, do func() (more bool)) (more bool) {
-	n.writing.Lock()
-	defer n.writing.Unlock()
-	return ctx.Err() == nil && do()
 }
