@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brinkcache/brink/edge/jobs"
 	"github.com/brinkcache/brink/edge/link"
 	"github.com/brinkcache/brink/edge/redial"
 	"github.com/brinkcache/brink/edge/wsdoor"
@@ -24,8 +25,9 @@ type Driver struct {
 // upstreamTLS is nil to trust the system's authorities.
 func (n *Node) Start(version string, upstreamTLS *tls.Config) *Driver {
 	ctx, stop := context.WithCancel(context.Background())
-	n.guests.Go = func(run func()) { go run() } // Each guest waits for its own.
-	d := &Driver{door: wsdoor.NewServer(n.guests, version), stop: stop}
+	queue := new(jobs.Queue)
+	n.guests.Go = func(run func()) { queue.Go(nil, run) } // Each guest waits for its own.
+	d := &Driver{door: wsdoor.NewServer(n.guests, version, queue), stop: stop}
 	d.goroutines.Go(func() {
 		timer := time.NewTimer(0)
 		defer timer.Stop()

@@ -1,5 +1,7 @@
 package engine
 
+import "slices"
+
 // An Observer hears once of the next change to a key. It must be comparable.
 type Observer interface {
 	// KeyChanged runs at the writer's commit, under its locks, so it must not wait.
@@ -19,20 +21,37 @@ type Change struct {
 
 // Observe registers an observer of the key, whether it exists or not, and
 // reports whether it is a new one.
-func (k *Key) Observe(observer Observer) bool { return k.shard.observe(string(k.name), observer) }
+func (k *Key) Observe(observer Observer) bool { return k.shard.observe(k.name, observer) }
 
-func (s *shard) observe(key string, observer Observer) bool {
-	observers := s.observers[key]
-	if observers == nil {
+// fewObservers are searched faster than a map is, and in a fraction of its memory.
+const fewObservers = 32
+
+// An observerSet is those of one key.
+type observerSet struct {
+	few    []Observer
+	others map[Observer]struct{}
+}
+
+func (s *shard) observe(key []byte, observer Observer) bool {
+	set := s.observers[string(key)]
+	if set == nil {
 		if s.observers == nil {
-			s.observers = map[string]map[Observer]struct{}{}
+			s.observers = map[string]*observerSet{}
 		}
-		observers = map[Observer]struct{}{}
-		s.observers[key] = observers
+		set = new(observerSet)
+		s.observers[string(key)] = set
 	}
-	before := len(observers)
-	observers[observer] = struct{}{}
-	return len(observers) > before
+	switch _, known := set.others[observer]; {
+	case known || slices.Contains(set.few, observer):
+		return false
+	case len(set.few) < fewObservers:
+		set.few = append(set.few, observer)
+	case set.others == nil:
+		set.others = map[Observer]struct{}{observer: {}}
+	default:
+		set.others[observer] = struct{}{}
+	}
+	return true
 }
 
 // Unobserve removes an observer that has not heard yet. It takes the key's
@@ -45,18 +64,26 @@ func (s *Space) Unobserve(key []byte, observer Observer) {
 }
 
 func (s *shard) unobserve(key []byte, observer Observer) {
-	observers := s.observers[string(key)]
-	if delete(observers, observer); len(observers) == 0 {
+	set := s.observers[string(key)]
+	if set == nil {
+		return
+	}
+	set.few = slices.DeleteFunc(set.few, func(other Observer) bool { return other == observer })
+	if delete(set.others, observer); len(set.few)+len(set.others) == 0 {
 		delete(s.observers, string(key))
 	}
 }
 
 // announce tells a changed key's observers, and notes that its waiters may be served.
 func (tx *Tx) announce(space *Space, shard *shard, key []byte, flushed bool) {
-	if observers := shard.observers[string(key)]; observers != nil {
+	if set := shard.observers[string(key)]; set != nil {
 		delete(shard.observers, string(key))
-		for observer := range observers {
-			observer.KeyChanged(Change{Space: space.index, Key: key, By: tx.client, Position: tx.client.needs, Flushed: flushed})
+		change := Change{Space: space.index, Key: key, By: tx.client, Position: tx.client.needs, Flushed: flushed}
+		for _, observer := range set.few {
+			observer.KeyChanged(change)
+		}
+		for observer := range set.others {
+			observer.KeyChanged(change)
 		}
 	}
 	if shard.waiters[string(key)] != nil {

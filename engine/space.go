@@ -34,7 +34,7 @@ type shard struct {
 	store     *store   // nil until the first write
 	budget    *budget  // its space's
 	lastWrite Position // a reply that read this shard waits for its release
-	observers map[string]map[Observer]struct{}
+	observers map[string]*observerSet
 	waiters   map[string][]*Waiter
 	ledger    ledger
 

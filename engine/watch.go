@@ -21,7 +21,7 @@ func (k *Key) Watch() {
 	w, key, shard := &k.tx.client.watch, watchedKey{k.space, []byte(string(k.name))}, k.shard
 	// Not before the commit, which may announce that opening the key expired it.
 	k.tx.OnCommit(func(Position) {
-		if shard.observe(string(key.name), w) {
+		if shard.observe(key.name, w) {
 			w.keys = append(w.keys, key)
 		}
 	})

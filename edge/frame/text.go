@@ -1,6 +1,7 @@
 package frame
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
 	"strconv"
@@ -14,11 +15,14 @@ import (
 // Text is checked, escaped and unescaped a word of eight bytes at a time.
 
 const (
-	wordBytes = 8
+	wordBytes, blockBytes = 8, 512
 	// ones has 1 in each byte, and highs each byte's high bit.
 	ones  = 0x0101010101010101
 	highs = 0x80 * ones
 )
+
+// A window holds a word, and what one step can add to it or read past it. It is indexed with no checks.
+type window [3 * wordBytes]byte
 
 // viewOf lends bytes, without a copy, to a function that takes a string and does not keep it.
 func viewOf(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }
@@ -60,14 +64,34 @@ func specials(word uint64) (marks, controls uint64) {
 	return highs &^ (plain | word), highs &^ (low + (0x80-' ')*ones | word)
 }
 
+// copyPlain copies the whole blocks of printable ASCII, with nothing to escape, that text starts with. It returns their size.
+func copyPlain(room, text []byte) (n int) {
+	for ; n+blockBytes <= len(text); n += blockBytes {
+		block, odd := (*[blockBytes]byte)(text[n:]), uint64(0)
+		if bytes.IndexByte(block[:], '"') >= 0 || bytes.IndexByte(block[:], '\\') >= 0 {
+			break
+		}
+		for at := 0; at <= blockBytes-wordBytes; at += wordBytes {
+			word := wordAt(block[:], at)
+			odd |= word | (word - ' '*ones)
+		}
+		if odd&highs != 0 {
+			break
+		}
+	}
+	return copy(room, text[:n])
+}
+
 // AppendQuoted appends text as a JSON string, if it is valid UTF-8. It grows data as spare.Grow does.
 func AppendQuoted(data []byte, text string) (quoted []byte, valid bool) {
-	const blockBytes, longestEscape = 512, len(`\u0000`)
+	const longestEscape = len(`\u0000`)
 	start, all := len(data), uint64(0)
 	data = append(spare.Grow(data, len(text)+len(text)/16+len(`""`)), '"')
-	for rest := bytesOf(text); len(rest) > 0; {
+	plain := copyPlain(data[len(data):cap(data)], bytesOf(text))
+	data = data[:len(data)+plain]
+	for rest := bytesOf(text[plain:]); len(rest) > 0; {
 		block := rest[:min(len(rest), blockBytes)]
-		data, rest = spare.Grow(data, longestEscape*len(block)+wordBytes), rest[len(block):]
+		data, rest = spare.Grow(data, longestEscape*len(block)+len(window{})), rest[len(block):]
 		n, seen := escape(data[len(data):cap(data)], block)
 		data, all = data[:len(data)+n], all|seen
 	}
@@ -88,13 +112,15 @@ func escape(room, text []byte) (n int, all uint64) {
 			}
 			continue
 		}
-		for putWord(room, n, word); marks != 0; marks &= marks - 1 {
-			before := bits.TrailingZeros64(marks) / 8
-			room[n+before] = '\\'
-			n++
-			putWord(room, n+before, word>>(8*before&63))
+		out, added := (*window)(room[n:]), 0
+		for putWord(out[:], 0, word); marks != 0; marks &= marks - 1 {
+			shift := bits.TrailingZeros64(marks) & 56
+			at := shift/8 + added&7
+			out[at] = '\\'
+			binary.LittleEndian.PutUint64(out[at+1:], word>>shift)
+			added++
 		}
-		n += wordBytes
+		n += wordBytes + added
 	}
 	for _, c := range text {
 		n, all = escapeByte(room, n, c), all|uint64(c)
@@ -122,7 +148,8 @@ var unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 
 // Unquote reads a JSON string from after its opening quote, into room that is as long as source. It returns the
 // string's length, and how much of source it took: zero for a fault or half a surrogate pair. It does not check for UTF-8.
 func Unquote(room, source []byte) (n, used int) {
-	for at := 0; ; {
+	n = copyPlain(room, source)
+	for at := n; ; {
 		if n, at = unescapeWords(room, source, n, at); at >= len(source) || source[at] < ' ' {
 			return 0, 0
 		}
@@ -152,21 +179,23 @@ func Unquote(room, source []byte) (n, used int) {
 
 // unescapeWords goes on from source[at] to room[n], until it is near the end or at anything but a plain byte or a letter's escape.
 func unescapeWords(room, source []byte, n, at int) (int, int) {
-	for at+2*wordBytes < len(source) {
-		word, step := wordAt(source, at), wordBytes
+	for at+len(window{}) <= len(source) {
+		in, out := (*window)(source[at:]), (*window)(room[n:])
+		word, step, dropped := wordAt(in[:], 0), wordBytes, 0
 		marks, controls := specials(word)
-		putWord(room, n, word)
-		for marks |= controls; marks != 0; n-- {
-			before := bits.TrailingZeros64(marks) / 8
-			c := unescaped[source[at+before+1]]
-			if source[at+before] != '\\' || c == 0 {
-				return n + before, at + before
+		putWord(out[:], 0, word)
+		for marks |= controls; marks != 0; dropped++ {
+			shift := bits.TrailingZeros64(marks) & 56
+			from := shift / 8
+			c, to := unescaped[in[from+1]], (from-dropped)&7
+			if in[from] != '\\' || c == 0 {
+				return n + to, at + from
 			}
-			room[n+before] = c
-			putWord(room, n+before+1, wordAt(source, at+before+2))
-			marks, step = marks&^(0xffff<<(8*before&63)), max(step, before+2)
+			out[to] = c
+			binary.LittleEndian.PutUint64(out[to+1:], binary.LittleEndian.Uint64(in[from+2:]))
+			marks, step = marks&^(0xffff<<shift), max(step, from+2)
 		}
-		n, at = n+step, at+step
+		n, at = n+step-dropped, at+step
 	}
 	return n, at
 }

@@ -8,9 +8,12 @@ import (
 	"unicode/utf8"
 )
 
-// seed adds each piece, alone and repeated, at each place in a word.
+// seed adds each piece, alone and repeated, at each place in a word and at the edges of a block.
 func seed(f *testing.F, pieces ...string) {
 	for _, piece := range pieces {
+		for _, before := range []int{blockBytes - 1, blockBytes, 2*blockBytes + 1} {
+			f.Add(strings.Repeat("a", before) + piece + strings.Repeat("b", blockBytes))
+		}
 		for before := range 2 * wordBytes {
 			f.Add(strings.Repeat("a", before) + piece)
 			f.Add(strings.Repeat("a", before) + strings.Repeat(piece, 3) + strings.Repeat("b"+piece, 2*before) + strings.Repeat("c", 4*wordBytes))

@@ -124,7 +124,7 @@ func (d *Dialer) converse(ctx context.Context, address string, linked func()) er
 	}
 	linked()
 
-	defer sock.SendFrom(box, d.Gate)()
+	defer sock.SendFrom(box, d.Gate, nil)()
 	reading := make(chan struct{})
 	defer close(reading)
 	helpers.Go(func() {

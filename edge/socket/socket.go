@@ -20,9 +20,11 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/brinkcache/brink/edge/frame"
+	"github.com/brinkcache/brink/edge/jobs"
 	"github.com/brinkcache/brink/edge/outbox"
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/spare"
+	"github.com/brinkcache/brink/engine/wake"
 )
 
 const (
@@ -219,16 +221,32 @@ func (s *Socket) Send(frames []byte) error {
 	return s.wire.join(len(frames), func() error { return s.ws.Write(context.Background(), kind, frames) })
 }
 
-// SendFrom sends an outbox's messages, each once the log has released it, until
-// detach is called. It has a goroutine only while there is something to send.
-func (s *Socket) SendFrom(box *outbox.Outbox, log *engine.Log) (detach func()) {
-	drain := func() { s.Drain(box, log) }
-	box.Attach(func() { s.senders.Go(drain) })
+// SendFrom sends an outbox's messages, each once the log has released it, until detach is called.
+// With a queue, it has a goroutine only while there is something to send.
+func (s *Socket) SendFrom(box *outbox.Outbox, log *engine.Log, queue *jobs.Queue) (detach func()) {
+	if drain := func() { s.Drain(box, log) }; queue != nil {
+		box.Attach(func() { queue.Go(&s.senders, drain) })
+	} else {
+		bell := wake.NewBell()
+		s.senders.Go(func() { s.drainAtEach(bell, drain) })
+		box.Attach(bell.Ring)
+	}
 	return func() {
 		box.Attach(nil)
 		s.Abort()
 		s.senders.Wait()
 		s.Drain(box, log) // It sends nothing, but waits for any other Drain.
+	}
+}
+
+func (s *Socket) drainAtEach(bell wake.Bell, drain func()) {
+	for {
+		select {
+		case <-bell:
+			drain()
+		case <-s.Done():
+			return
+		}
 	}
 }
 

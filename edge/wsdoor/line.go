@@ -73,7 +73,7 @@ func (l *line) serve(sock *socket.Socket, g *greeting) bool {
 		frame.Begin(out, "ok", g.id, 1)
 		frame.Hello{Session: l.name, Received: l.received}.WriteAnswer(out, l.server.version)
 	})
-	r := &reading{line: l, sock: sock, stopSending: sock.SendFrom(l.box, l.server.node.Engine.Log()), over: make(chan struct{})}
+	r := &reading{line: l, sock: sock, stopSending: sock.SendFrom(l.box, l.server.node.Engine.Log(), l.server.jobs), over: make(chan struct{})}
 	if g.message != nil {
 		l.queue(sock, g.message)
 	}
@@ -168,7 +168,7 @@ func (l *line) Wake() {
 func (l *line) wakeLocked() {
 	if l.woken = true; !l.busy {
 		l.busy = true
-		l.server.goroutines.Go(l.work)
+		l.server.jobs.Go(&l.server.goroutines, l.work)
 	}
 }
 

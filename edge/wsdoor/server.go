@@ -15,6 +15,7 @@ import (
 
 	"github.com/brinkcache/brink/edge/frame"
 	"github.com/brinkcache/brink/edge/guest"
+	"github.com/brinkcache/brink/edge/jobs"
 	"github.com/brinkcache/brink/edge/link"
 	"github.com/brinkcache/brink/edge/socket"
 	"github.com/brinkcache/brink/engine"
@@ -37,6 +38,7 @@ const (
 type Server struct {
 	node       *guest.Node
 	version    string
+	jobs       *jobs.Queue
 	goroutines sync.WaitGroup
 	strangers  atomic.Int64
 	pipelines  atomic.Int64 // that readers have answered
@@ -50,8 +52,8 @@ type Server struct {
 }
 
 // NewServer returns a server. Close it when done.
-func NewServer(node *guest.Node, version string) *Server {
-	return &Server{node: node, version: version, sockets: map[*socket.Socket]*line{}, lines: map[*line]struct{}{}, resumable: map[string]*line{}}
+func NewServer(node *guest.Node, version string, queue *jobs.Queue) *Server {
+	return &Server{node: node, version: version, jobs: queue, sockets: map[*socket.Socket]*line{}, lines: map[*line]struct{}{}, resumable: map[string]*line{}}
 }
 
 // ServeHTTP upgrades the request, and serves the socket on a goroutine of its
