@@ -42,6 +42,7 @@ type feed struct {
 	flight   atomic.Pointer[flight]
 	near     atomic.Bool
 	read     atomic.Bool // the replica has readers, who may wait for a release
+	beaten   atomic.Bool // a beat has been answered since the last look for a release
 	answered int64
 
 	// Beats do without the primary's lock, whose holder may wait for the log's while a large write is recorded.
@@ -266,7 +267,8 @@ func (f *feed) stream(ctx context.Context) error {
 		if len(batches) > 0 && f.config.Synchronous && f.flight.Load() == nil {
 			f.flight.Store(&flight{offset, time.Now()})
 		}
-		if len(batches) > 0 || prompted || released > announced {
+		// Unless a reader may be waiting, a release goes with the next batch or beat: a message for it would cost as much as the write.
+		if beaten := f.beaten.Swap(false); len(batches) > 0 || prompted || released > announced && (beaten || f.read.Load()) {
 			err := f.send(batches, func(out engine.Reply, rest []byte) {
 				frame.Begin(out, "log", int64(released), 2)
 				out.Bool(prompted || f.config.Synchronous)
@@ -285,7 +287,7 @@ func (f *feed) stream(ctx context.Context) error {
 		case len(batches) > 0 && f.config.Synchronous:
 			f.awaitQuickAck(ctx)
 			continue
-		case len(batches) > 0, f.gated() && announced < offset && f.read.Load(): // Else the next batch or beat announces the release.
+		case len(batches) > 0, f.gated() && announced < offset && f.read.Load():
 			timer.Reset(pause)
 			due, pause = timer.C, min(2*pause, BeatInterval)
 		}
@@ -345,6 +347,7 @@ func (f *feed) listen() error {
 
 func (f *feed) granted(number int64, rest *frame.Frame) error {
 	f.read.Store(rest.Bool())
+	f.beaten.Store(true)
 	f.bell.Ring()
 	asked := f.oldestBeat()
 	if f.answered++; number != f.answered || asked.IsZero() {
