@@ -14,7 +14,7 @@ import (
 )
 
 // A journal writes the engine's log to disk, and holds back replies until it
-// has. Whatever commits while one frame is being written makes up the next.
+// has. Whatever commits while one group is being written makes up the next.
 type journal struct {
 	log    *engine.Log
 	hold   *engine.Hold
@@ -52,12 +52,13 @@ type journal struct {
 	fail   context.CancelCauseFunc
 }
 
-// A group is the batches of one frame.
+// A group is the batches that are released together. Most have one frame.
 type group struct {
-	frame  []byte // room for its head, then their effects
-	urgent bool   // it must be synced before it is released
-	last   engine.Position
-	cut    *cut // that follows it, if any
+	earlier [][]byte // frames
+	frame   []byte   // room for its head, then effects
+	urgent  bool     // it must be synced before it is released
+	last    engine.Position
+	cut     *cut // that follows it, if any
 }
 
 // A cut is where one segment ends and the next begins.
@@ -71,7 +72,11 @@ type cut struct {
 
 const (
 	// keptFrame bounds the buffers that outlive their frames.
-	keptFrame = 4 << 20
+	keptFrame = spare.MaxBytes
+	// fullFrame is long enough to be written alone, while it is in the processor's cache.
+	fullFrame = 100 << 10
+	// maxFrame bounds a frame of several batches, so that its buffer need not grow, and is used again.
+	maxFrame = 1 << 20
 	// syncInterval is the second of everysec.
 	syncInterval = time.Second
 	// maxDirty is how much everysec writes before it syncs early.
@@ -113,6 +118,9 @@ func (j *journal) start(first *segment, after uint64) {
 func (j *journal) Committed(batch engine.Batch) {
 	if !j.begun {
 		return
+	}
+	if g := &j.open; len(g.frame)+len(batch.Effects) > maxFrame && len(g.frame) > frame.HeadSize {
+		g.earlier, g.frame = append(g.earlier, g.frame), emptyFrame(spare.Take(maxFrame))
 	}
 	if p := j.policy.Load(); p.uniform {
 		j.add(batch.Effects, p.bySpace[0])
@@ -162,7 +170,7 @@ func (j *journal) writeAll() {
 	for stop := false; !stop && j.failed.Err() == nil; {
 		select {
 		case <-j.wake:
-			runtime.Gosched() // Clients that are ready to run join the frame.
+			j.gather()
 		case <-j.stopping:
 			stop = true
 		}
@@ -183,14 +191,33 @@ func (j *journal) writeAll() {
 	}
 }
 
+// gather lets the clients that are ready to run join the frame, unless that would save nothing.
+func (j *journal) gather() {
+	var full bool
+	j.log.Between(func(engine.Position) {
+		full = !j.open.urgent && (len(j.open.frame) >= fullFrame || j.open.earlier != nil)
+	})
+	if !full {
+		runtime.Gosched()
+	}
+}
+
 func (j *journal) commit(g *group) {
+	before := j.bytes.Load()
+	for _, earlier := range g.earlier {
+		j.write(earlier)
+		spare.Give(earlier)
+	}
 	if len(g.frame) > frame.HeadSize {
-		if j.write(g.frame); g.urgent {
-			j.segment.pad(len(g.frame))
-			j.sync()
-		} else {
-			j.syncInTime(len(g.frame))
-		}
+		j.write(g.frame)
+	}
+	switch size := int(j.bytes.Load() - before); {
+	case size == 0:
+	case g.urgent:
+		j.segment.pad(size)
+		j.sync()
+	default:
+		j.syncInTime(size)
 	}
 	if j.failed.Err() != nil {
 		return

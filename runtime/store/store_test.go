@@ -70,6 +70,29 @@ func TestWritesThatWaitShareASync(t *testing.T) {
 	}
 }
 
+func TestLargeWritesThatWaitShareASyncAndAreAllKept(t *testing.T) {
+	dir := disktest.New()
+	n := open(t, dir)
+	stalled, resume := stall(dir)
+	n.start(n.client, "incr n")
+	<-stalled
+	var syncs atomic.Int64
+	dir.Before(func(operation, _ string) error {
+		syncs.Add(engine.OneIf(operation == "sync"))
+		return nil
+	})
+	for i, size := range []int{10, 700 << 10, 400 << 10, 10, 2 << 20, 10} {
+		n.start(n.client, fmt.Sprintf("incr n; append s %s", strings.Repeat(fmt.Sprint(i), size)))
+	}
+	resume <- nil
+	if n.expect("get n", `"7"`); syncs.Load() != 1 {
+		t.Errorf("the writes took %d syncs", syncs.Load())
+	}
+	if open(t, dir.CutPower(rand.New(rand.NewPCG(1, 1)))).contents() != n.contents() {
+		t.Error("a power cut changed the data")
+	}
+}
+
 func TestFailedSync(t *testing.T) {
 	dir := disktest.New()
 	n := open(t, dir, "space 1 cache")
