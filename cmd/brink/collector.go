@@ -6,6 +6,7 @@ import (
 	"runtime/metrics"
 	"time"
 
+	"github.com/brinkcache/brink/runtime/admin"
 	"github.com/brinkcache/brink/runtime/host"
 )
 
@@ -28,6 +29,8 @@ const (
 	// idleAllocation is the most that a node allocates between looks while it counts as idle.
 	idleAllocation = 32 << 10
 
+	// idleShare is the part of a core that it may use. Reads and overwrites allocate nothing.
+	idleShare = 5
 	// idleTime must pass first. Work comes in bursts, and a collection after each would cost more than they do.
 	idleTime = 100 * time.Millisecond
 
@@ -71,6 +74,7 @@ func tendHeap(ctx context.Context, node *host.Node) {
 	defer debug.SetGCPercent(debug.SetGCPercent(percent))
 	var before heapFigures
 	var worked time.Time
+	var load meter
 	var peakData, lastData, allocatedAtReturn int
 	for timer := time.NewTimer(busyLook); ; {
 		select {
@@ -89,7 +93,7 @@ func tendHeap(ctx context.Context, node *host.Node) {
 
 		// Deleting allocates nothing, so it would never start a collection.
 		peakData = max(peakData, now)
-		if heap.allocated-before.allocated >= idleAllocation || now != lastData {
+		if load.busy() || heap.allocated-before.allocated >= idleAllocation || now != lastData {
 			worked = time.Now()
 		}
 		idle := time.Since(worked) > idleTime
@@ -103,6 +107,20 @@ func tendHeap(ctx context.Context, node *host.Node) {
 		before, lastData = heap, now
 		timer.Reset(nextLook(idle, nearlyFull && now > muchData))
 	}
+}
+
+// A meter follows the process's use of the processor.
+type meter struct {
+	read time.Time
+	used time.Duration
+}
+
+// busy reports whether it has been more than idle since the last call.
+func (m *meter) busy() bool {
+	system, user := admin.CPUTime()
+	last := *m
+	*m = meter{time.Now(), system + user}
+	return m.used-last.used > m.read.Sub(last.read)/idleShare
 }
 
 // nextLook comes sooner while evicting could turn much of the heap into garbage.

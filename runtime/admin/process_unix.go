@@ -9,12 +9,17 @@ import (
 	"time"
 )
 
-func reportCPU(r *Report) {
+// CPUTime returns what the process has used so far.
+func CPUTime() (system, user time.Duration) {
 	var usage syscall.Rusage
-	if syscall.Getrusage(syscall.RUSAGE_SELF, &usage) == nil {
-		r.Add("used_cpu_sys", fmt.Sprintf("%.6f", time.Duration(usage.Stime.Nano()).Seconds()))
-		r.Add("used_cpu_user", fmt.Sprintf("%.6f", time.Duration(usage.Utime.Nano()).Seconds()))
-	}
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // It fails only for a bad argument.
+	return time.Duration(usage.Stime.Nano()), time.Duration(usage.Utime.Nano())
+}
+
+func reportCPU(r *Report) {
+	system, user := CPUTime()
+	r.Add("used_cpu_sys", fmt.Sprintf("%.6f", system.Seconds()))
+	r.Add("used_cpu_user", fmt.Sprintf("%.6f", user.Seconds()))
 }
 
 // residentMemory returns zero on a system without /proc.
