@@ -84,6 +84,11 @@ type Waiter struct {
 	missed   bool // a key became ready while its slot was paused
 	reply    Tape
 	needs    Position
+
+	// Most commands and their replies fit here, and need no allocations of their own.
+	views [5][]byte
+	cells [3]cell
+	text  [128]byte
 }
 
 // enlist queues the waiter on its keys, before the locks under which it found nothing are released.
@@ -92,8 +97,10 @@ func (w *Waiter) enlist(tx *Tx, call *Call, out Reply) {
 	if w.wait.Retry != nil {
 		args, w.wait.Retry = w.wait.Retry, nil
 	}
-	w.call, w.wait.Keys = Call{Spec: call.Spec, Args: CloneArgs(args)}, CloneArgs(w.wait.Keys)
-	w.client, w.space, w.reply.Version = tx.client, tx.space, out.Protocol()
+	clones := append(append(w.views[:0], args...), w.wait.Keys...)
+	rest := cloneInto(w.text[:0], clones)
+	w.call, w.wait.Keys = Call{Spec: call.Spec, Args: clones[:len(args):len(args)]}, clones[len(args):]
+	w.client, w.space, w.reply = tx.client, tx.space, Tape{Version: out.Protocol(), cells: w.cells[:0], text: rest}
 	w.onRead = tx.client.OnRead
 	w.arrival, w.readsMirrors = tx.engine.arrivals.Add(1), tx.client.ReadsMirrors
 	for _, key := range w.wait.Keys {
@@ -110,11 +117,23 @@ func (w *Waiter) enlist(tx *Tx, call *Call, out Reply) {
 
 // CloneArgs copies arguments that must outlive their command.
 func CloneArgs(args [][]byte) [][]byte {
-	joined, clones := bytes.Join(args, nil), make([][]byte, len(args))
-	for i, arg := range args {
-		clones[i], joined = joined[:len(arg):len(arg)], joined[len(arg):]
-	}
+	clones := append(make([][]byte, 0, len(args)), args...)
+	cloneInto([]byte{}, clones)
 	return clones
+}
+
+// cloneInto replaces views with copies, which it makes in room if they fit. It returns the room that is left.
+func cloneInto(room []byte, views [][]byte) []byte {
+	size := 0
+	for _, view := range views {
+		size += len(view)
+	}
+	room = slices.Grow(room, size)
+	for i, view := range views {
+		room = append(room, view...)
+		views[i], room = slices.Clip(room), room[len(room):]
+	}
+	return room
 }
 
 func (w *Waiter) shardOf(key []byte) *shard { return &w.space.shards[SlotOf(key).shard()] }
@@ -221,7 +240,11 @@ func (c *Client) noteReady(space *Space, key []byte) {
 func (c *Client) serveReady() {
 	for len(c.ready) > 0 {
 		key := c.ready[0]
-		c.ready = c.ready[1:]
+		if c.ready[0] = (readyKey{}); len(c.ready) == 1 {
+			c.ready = c.ready[:0]
+		} else {
+			c.ready = c.ready[1:]
+		}
 		newest := c.tx.engine.arrivals.Load()
 		for w := c.nextWaiter(key, 0); w != nil && w.arrival <= newest; w = c.nextWaiter(key, w.arrival+1) {
 			c.serve(w)
