@@ -132,6 +132,7 @@ func (w *window) load() (touched uint32) {
 	w.leave()
 	touched = touchWords(homes[:count])
 	var entries [PrefetchWindow]entry
+	queues := make([]*ghost, 0, PrefetchWindow) // which keys that are created will look in
 	count = 0
 	for i, key := range keys {
 		s := w.visit(w.shards[i], key.slot)
@@ -143,10 +144,12 @@ func (w *window) load() (touched uint32) {
 			g.store, g.frees, g.ref, g.entry = s, s.heap.Frees(), slab.Ref(ref), s.entry(ref)
 			entries[count], w.boxes = g.entry, w.boxes || s.boxedBytes > 0
 			count++
+		} else if s.ghosts != nil {
+			queues = append(queues, &s.ghosts.queue(key.hash)[0])
 		}
 	}
 	w.leave()
-	return touched + uint32(touchEntries(entries[:count]))
+	return touched + uint32(touchWords(queues)) + uint32(touchEntries(entries[:count]))
 }
 
 const (
@@ -160,7 +163,7 @@ const (
 // depends on what they read. The shorter a loop, the more of its loads are in flight.
 
 //go:norace
-func touchWords(addresses []*uint32) (sum uint32) {
+func touchWords[W ghost | uint32](addresses []*W) (sum W) {
 	for _, address := range addresses {
 		sum += *address
 	}
