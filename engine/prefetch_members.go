@@ -8,6 +8,25 @@ type Indexed interface {
 	Members() *dict.Dict
 }
 
+// An Ordered Object also keeps its members in an order, which Prefetch can warm after their records.
+type Ordered interface {
+	Indexed
+	PrefetchOrder(batch MemberCalls)
+}
+
+// MemberCalls are calls on one Object. They are passed by value, which keeps them off the heap.
+type MemberCalls struct {
+	Count int
+	All   [PrefetchWindow]MemberCall
+}
+
+// A MemberCall is a call that names a member, and the record that is most likely that member's, or zero.
+type MemberCall struct {
+	Spec   *Spec
+	Args   [][]byte
+	Record dict.Ref
+}
+
 // With fewer bytes in its shard, a collection fits in the cache anyway.
 const minPrefetchBytes = 512 << 10
 
@@ -22,6 +41,10 @@ func (w *window) loadMembers(calls []Call) (touched uint32) {
 		dicts  [PrefetchWindow]*dict.Dict
 		hashes [PrefetchWindow]uint64
 		count  int
+
+		ordered Ordered // the first; a pipeline seldom has many calls on each of several
+		batch   MemberCalls
+		places  [PrefetchWindow]uint8 // of the batch's calls, among the dicts
 	)
 	w.brief = false // A dict is read under its lock throughout.
 	for i := range calls {
@@ -32,11 +55,17 @@ func (w *window) loadMembers(calls []Call) (touched uint32) {
 		if !g.holds(w.visit(&w.space.shards[call.slot.shard()], call.slot)) || !g.entry.boxed() {
 			continue
 		}
-		if object, ok := g.store.boxes[g.entry.box()].object.(Indexed); ok {
-			dicts[count] = object.Members()
-			hashes[count] = dicts[count].HashOf(call.Args[call.Spec.Member])
-			count++
+		object, ok := g.store.boxes[g.entry.box()].object.(Indexed)
+		if !ok {
+			continue
 		}
+		dicts[count] = object.Members()
+		hashes[count] = dicts[count].HashOf(call.Args[call.Spec.Member])
+		if o, ok := object.(Ordered); ok && (ordered == nil || o == ordered) {
+			ordered, places[batch.Count], batch.All[batch.Count] = o, uint8(count), MemberCall{Spec: call.Spec, Args: call.Args}
+			batch.Count++
+		}
+		count++
 	}
 	for i, d := range dicts[:count] {
 		touched += d.TouchBucket(hashes[i])
@@ -47,6 +76,12 @@ func (w *window) loadMembers(calls []Call) (touched uint32) {
 	}
 	for i, d := range dicts[:count] {
 		touched += d.TouchRecord(guesses[i])
+	}
+	if batch.Count > 1 {
+		for i, place := range places[:batch.Count] {
+			batch.All[i].Record = guesses[place]
+		}
+		ordered.PrefetchOrder(batch)
 	}
 	return touched
 }

@@ -116,12 +116,14 @@ func (t *tree) leafFor(c *cut) (n *node, start int) {
 		}
 		n = &kids[0]
 	}
-	// All of the leaf's cache lines are then on their way together.
-	const refsPerLine = 16
-	for i := refsPerLine / 2; i < leafSize; i += refsPerLine {
-		t.touched += uint32(n.leaf.refs[i])
-	}
+	t.touch(n.leaf)
 	return n, start
+}
+
+// touch sets all of a leaf's cache lines on their way together.
+func (t *tree) touch(l *leaf) {
+	const refsPerLine = 16
+	t.touched += uint32(l.hints[0]) + uint32(l.refs[0]+l.refs[refsPerLine]+l.refs[2*refsPerLine]+l.refs[3*refsPerLine])
 }
 
 func (t *tree) startsBefore(n *node, c *cut) bool {

@@ -66,67 +66,73 @@ func (t *tree) follow(from, to dict.Ref) {
 
 // link puts a ref in the order.
 func (t *tree) link(rank int, ref dict.Ref) {
-	if sibling, split := t.linkUnder(&t.root, rank, ref, rank == t.len()); split {
-		t.root = t.newBranch(t.root, sibling)
+	if sibling := t.linkUnder(&t.root, rank, ref, rank == t.len()); sibling != nil {
+		t.root = t.newBranch(t.root, *sibling)
 	}
 }
 
 // linkUnder is link within a node. A full node splits, and returns its new right
 // sibling. At the very end of the set it stays full, or a set that is filled in
 // order would be half air.
-func (t *tree) linkUnder(n *node, rank int, ref dict.Ref, atEnd bool) (sibling node, split bool) {
+func (t *tree) linkUnder(n *node, rank int, ref dict.Ref, atEnd bool) (sibling *node) {
 	if n.leaf != nil {
 		return t.linkInLeaf(n, rank, ref, atEnd)
 	}
 	i, within := n.kidAt(rank)
-	kid, kidSplit := t.linkUnder(&n.kids[i], within, ref, atEnd)
-	n.count++
-	n.score, n.first = n.kids[0].score, n.kids[0].first
-	if !kidSplit {
-		return node{}, false
+	kid := t.linkUnder(&n.kids[i], within, ref, atEnd)
+	if n.count++; rank == 0 {
+		t.noteFirst(n)
 	}
+	if kid == nil {
+		return nil
+	}
+	return t.addKid(n, i+1, kid, atEnd)
+}
+
+// addKid gives a branch a kid that its count already includes, and returns a sibling as linkUnder does.
+func (t *tree) addKid(n *node, i int, kid *node, atEnd bool) *node {
 	if len(n.kids) < maxKids {
-		n.kids = slices.Insert(n.kids, i+1, kid)
-		return node{}, false
+		n.kids = slices.Insert(n.kids, i, *kid)
+		return nil
 	}
 	var buffer [maxKids + 1]node
-	all, keep := slices.Insert(append(buffer[:0], n.kids...), i+1, kid), maxKids/2
+	all, keep := slices.Insert(append(buffer[:0], n.kids...), i, *kid), maxKids/2
 	if atEnd {
 		keep = maxKids
 	}
-	sibling = t.newBranch(all[keep:]...)
+	sibling := t.newBranch(all[keep:]...)
 	clear(n.kids)
 	n.kids, n.count = append(n.kids[:0], all[:keep]...), n.count-sibling.count
-	return sibling, true
+	return &sibling
 }
 
-func (t *tree) linkInLeaf(n *node, rank int, ref dict.Ref, atEnd bool) (sibling node, split bool) {
+func (t *tree) linkInLeaf(n *node, rank int, ref dict.Ref, atEnd bool) (sibling *node) {
 	target := n
-	if split = n.count == leafSize; split {
+	if n.count == leafSize {
 		keep := leafSize / 2
 		if atEnd {
 			keep = leafSize
 		}
-		sibling.leaf = new(leaf)
+		sibling = &node{leaf: new(leaf)}
 		t.nodeBytes += leafBytes
 		n.count, sibling.count = uint32(keep), uint32(copy(sibling.leaf.refs[:], n.leaf.refs[keep:]))
 		if rank >= keep {
-			target, rank = &sibling, rank-keep
+			target, rank = sibling, rank-keep
 		}
 	}
 	l := target.leaf
 	l.shift(rank+1, rank, int(target.count))
 	l.refs[rank], l.hints[rank] = ref, l.hint(t.score(ref))
 	target.count++
-	if split {
+	if sibling != nil {
 		t.calibrate(n)
-		t.calibrate(&sibling)
-		t.noteFirst(&sibling)
+		t.calibrate(sibling)
+		t.noteFirst(sibling)
 	}
 	if rank == 0 {
 		t.noteFirst(target)
 	}
-	return sibling, split
+	return sibling
 }
 
 func (t *tree) newBranch(kids ...node) node {

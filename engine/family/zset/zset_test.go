@@ -38,6 +38,30 @@ func TestBlockedPopsAreServedInOrder(t *testing.T) {
 	}
 }
 
+func TestPrefetchedPipelineOnALargeSet(t *testing.T) {
+	const count = 70_000
+	h := enginetest.New(t)
+	var line strings.Builder
+	for i := range count {
+		fmt.Fprintf(&line, " %d m%d", i/2, i)
+	}
+	h.Load("zadd z" + line.String())
+	var calls []engine.Call
+	for _, line := range []string{"zadd z -5 m100", "zadd z 1e9 m0", "zadd z nx 7 new", "zincrby z 99999 m50", "zadd z x m1",
+		"zrem z m69999", "zrem z none", "zrank z m100", "zrevrank z m50", "zscore z new"} {
+		calls = append(calls, *h.Call(line))
+	}
+	h.Client.Prefetch(calls)
+	var out resp.Writer
+	for i := range calls {
+		h.Client.Run(&calls[i], &out)
+	}
+	want := ":0 :0 :1 $6 100024 -ERR value is not a valid float :1 :0 :0 :1 $1 7 "
+	if got := strings.ReplaceAll(string(out.Buffer), "\r\n", " "); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestEvents(t *testing.T) {
 	h := enginetest.New(t)
 	var heard []string
