@@ -123,11 +123,12 @@ func appendOtherFloat(dst []byte, value float64) []byte {
 	if math.IsNaN(value) {
 		return append(dst, "nan"...)
 	}
+	if math.Signbit(value) {
+		dst, value = append(dst, '-'), -value
+	}
 	switch {
-	case math.Signbit(value):
-		return AppendFloat(append(dst, '-'), -value)
-	case value == 0:
-		return append(dst, '0')
+	case value <= 1<<62 && float64(int64(value)) == value:
+		return AppendUint(dst, uint64(value))
 	case math.IsInf(value, 1):
 		return append(dst, "inf"...)
 	}
