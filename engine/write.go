@@ -74,12 +74,18 @@ func (k *Key) Take(from *Key) {
 	}
 }
 
-// Rebuild runs writes to this key alone, and records what they leave rather than each of
-// them, which would repeat the name. If they fail, the caller must roll them back.
+// Rebuild replaces the key with what writes to it alone leave. It records that
+// rather than each of them, which would repeat the name. If they fail, the caller must roll back.
 func (k *Key) Rebuild(write func() error) error {
-	tx, recording := k.tx, k.tx.recording
-	tx.recording = false
+	k.Delete()
+	k.beforeWrite() // The key's image undoes them all, so they save no steps of their own.
+	tx, recording, savepoint := k.tx, k.tx.recording, k.tx.undo.savepoint
+	tx.recording, tx.undo.savepoint = false, 0
 	err := write()
+	tx.undo.savepoint, k.savedFor = savepoint, savepoint
+	if savepoint != 0 {
+		tx.undo.grown += k.Size()
+	}
 	if tx.recording = recording; recording && err == nil {
 		tx.effects = tx.effects.AppendKey(k.space.index, k)
 	}

@@ -43,7 +43,6 @@ func appendValue(effects engine.Effects, k *engine.Key) engine.Effects {
 func rebuild(k *engine.Key, space int, value engine.Effects, deadline int64) error {
 	tx := k.Tx()
 	mark := tx.Savepoint()
-	k.Delete()
 	err := k.Rebuild(func() error {
 		return value.Each(func(effect *engine.Effect) error {
 			if !effect.Keyed || !buildsValue(tx, effect.Args[0]) {
