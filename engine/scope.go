@@ -114,24 +114,24 @@ func (tx *Tx) Admit(call *Call) error {
 			return err
 		}
 	}
-	err := tx.admitKeys(call)
+	var err error
+	switch spec, s := call.Spec, &tx.scope; {
+	case spec.oneKey:
+		name := &call.Args[spec.Keys.First]
+		k := tx.handle(tx.space, *name)
+		*name = k.name // Which the handler finds equal without reading it.
+		if len(s.slots) == 0 || k.slot != s.slots[0] || k.space.index != s.space {
+			err = tx.admit(k.space.index, k.slot, k.name)
+		}
+	case spec.Keys.Step != 0 || spec.FindKeys != nil || spec.Locks != nil:
+		plan := tx.newPlan()
+		plan.Command(call)
+		err = plan.refusal
+	}
 	if guard := tx.client.Guard; guard != nil && err == nil {
 		return guard(tx, *call)
 	}
 	return err
-}
-
-func (tx *Tx) admitKeys(call *Call) error {
-	switch spec := call.Spec; {
-	case spec.oneKey:
-		k := tx.handle(tx.space, call.Args[spec.Keys.First])
-		return tx.admit(tx.space.index, k.slot, k.name)
-	case spec.Keys.Step == 0 && spec.FindKeys == nil && spec.Locks == nil:
-		return nil
-	}
-	plan := tx.newPlan()
-	plan.Command(call)
-	return plan.refusal
 }
 
 func (tx *Tx) admit(space int, slot Slot, name []byte) error {

@@ -13,9 +13,14 @@ import (
 // short in the middle of a write, so the panic is held until finish.
 type valueBuilder struct {
 	worker *worker
-	open   []aggregate
 	result lua.Value
 	stop   any
+
+	// Under RESP2 there are only arrays, and no nils, so each can be put in its place before it is filled.
+	slots lua.Slots   // of the innermost array
+	outer []lua.Slots // of those around it that are not full
+
+	open []aggregate // under RESP3
 }
 
 // An aggregate is a table that is being filled.
@@ -30,15 +35,16 @@ type aggregate struct {
 const noWrapper = -1
 
 func (b *valueBuilder) start() engine.Reply {
-	b.open, b.result = b.open[:0], lua.Nil
+	b.open, b.outer, b.slots, b.result = b.open[:0], b.outer[:0], lua.Slots{}, lua.Nil
 	return b
 }
 
-func (b *valueBuilder) finish() {
+func (b *valueBuilder) finish() lua.Value {
 	if stop := b.stop; stop != nil {
 		b.stop = nil
 		panic(stop)
 	}
+	return b.result
 }
 
 func (b *valueBuilder) holdPanic() {
@@ -47,34 +53,35 @@ func (b *valueBuilder) holdPanic() {
 	}
 }
 
-// add makes the next value of the reply, and puts it in its place.
-func (b *valueBuilder) add(value func(w *worker) lua.Value) {
+// guard runs a step that may pass a limit.
+func (b *valueBuilder) guard(step func()) {
 	if b.stop == nil {
 		defer b.holdPanic()
-		b.place(value(b.worker))
+		step()
 	}
+}
+
+// add makes the next value of the reply, and puts it in its place.
+func (b *valueBuilder) add(value func(w *worker) lua.Value) {
+	b.guard(func() { b.addMade(value(b.worker)) })
 }
 
 // addMade is add for a value that exists.
 func (b *valueBuilder) addMade(v lua.Value) {
-	switch last := len(b.open) - 1; {
-	case last < 0:
+	switch last := len(b.outer) - 1; {
+	case !b.slots.Full():
+		b.worker.Fill(&b.slots, v)
+	case last >= 0:
+		b.slots, b.outer = b.outer[last], b.outer[:last]
+		b.worker.Fill(&b.slots, v)
+	case len(b.open) == 0:
 		b.result = v
-	case b.worker.resp3:
-		b.add(func(*worker) lua.Value { return v })
-	case b.stop == nil: // Under RESP2 there are only arrays, which have room, and no nils.
-		for ; last >= 0; last-- {
-			a := &b.open[last]
-			b.worker.Extend(a.table, v)
-			if a.filled++; a.filled < a.length {
-				return
-			}
-			v, b.open = a.table, b.open[:last]
-		}
-		b.result = v
+	default:
+		b.guard(func() { b.place(v) })
 	}
 }
 
+// place is addMade under RESP3.
 func (b *valueBuilder) place(v lua.Value) {
 	w := b.worker
 	for len(b.open) > 0 {
@@ -106,17 +113,30 @@ func (b *valueBuilder) close(a *aggregate) lua.Value {
 }
 
 func (b *valueBuilder) aggregate(wrapper, length int) {
-	if b.stop != nil {
-		return
+	switch {
+	case b.worker.resp3:
+		b.guard(func() { b.openTable(wrapper, length) })
+	case b.worker.HasRoom(elementBytes * length):
+		b.openArray(length)
+	default:
+		b.guard(func() { b.openArray(length) })
 	}
-	defer b.holdPanic()
-	a := aggregate{wrapper: noWrapper, length: length}
-	if wrapper != noWrapper && b.worker.resp3 {
-		a.wrapper, a.table = wrapper, b.worker.NewTable(0, 0)
-	} else {
-		a.table = b.worker.NewTable(length, 0)
+}
+
+func (b *valueBuilder) openArray(length int) {
+	array, slots := b.worker.NewBlankArray(length)
+	if b.addMade(array); !b.slots.Full() {
+		b.outer = append(b.outer, b.slots)
 	}
-	if length == 0 {
+	b.slots = slots
+}
+
+func (b *valueBuilder) openTable(wrapper, length int) {
+	a, size := aggregate{wrapper: wrapper, length: length}, 0
+	if wrapper == noWrapper {
+		size = length
+	}
+	if a.table = b.worker.NewTable(size, 0); length == 0 {
 		b.place(b.close(&a))
 	} else {
 		b.open = append(b.open, a)
@@ -151,8 +171,8 @@ func (b *valueBuilder) Bool(value bool) {
 }
 
 func (b *valueBuilder) Bulk(value []byte) {
-	if v, ok := b.worker.TryNewBytes(value); ok {
-		b.addMade(v)
+	if w := b.worker; w.HasRoom(len(value)) {
+		b.addMade(w.NewBytes(value))
 		return
 	}
 	b.add(func(w *worker) lua.Value { return w.NewBytes(value) })
@@ -163,12 +183,11 @@ func (b *valueBuilder) BulkString(value string) {
 }
 
 func (b *valueBuilder) Status(text string) {
-	b.add(func(w *worker) lua.Value {
-		if text == usualStatus {
-			return w.wrap(nameOk, w.Name(nameUsualStatus))
-		}
-		return w.wrap(nameOk, w.NewString(text))
-	})
+	if w := b.worker; text == usualStatus && w.HasRoom(0) {
+		b.addMade(w.wrap(nameOk, w.Name(nameUsualStatus)))
+		return
+	}
+	b.add(func(w *worker) lua.Value { return w.wrap(nameOk, w.NewString(text)) })
 }
 
 func (b *valueBuilder) Error(message string) {

@@ -3,6 +3,7 @@ package scripts
 import (
 	"errors"
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -51,30 +52,45 @@ func (l *literalCommands) lookup(tag uint16, name []byte) *engine.Spec {
 	return l.commands.Lookup(name)
 }
 
-// commandCaller returns redis.call, which raises a command's error, or redis.pcall, which returns it.
-func commandCaller(name string, raises bool) lua.Function {
-	return func(state *lua.State) int {
-		w, out := runningWorker(state, name), engine.Discard
-		if !w.Postponed() {
-			out = w.builder.start()
-		}
-		err := w.prepareCall()
-		if err == nil {
-			err = w.run.tx.Invoke(&w.call, out)
-			w.builder.finish()
-			w.CheckSize(w.run.tx.Overhead())
-			w.Charge(w.run.workFuel(w.call.Spec))
-		}
-		switch {
-		case err != nil && raises:
-			w.Raise(w.failure(err))
-		case err != nil:
-			w.Push(w.failure(err))
-		case !w.Postponed():
-			w.Push(w.builder.result)
-		}
-		return 1
+// callCommand is redis.call, which raises a command's error.
+func callCommand(state *lua.State) int {
+	w := runningWorker(state, "call")
+	if err := w.command(); err != nil {
+		w.Raise(w.failure(err))
 	}
+	return 1
+}
+
+// tryCommand is redis.pcall, which returns it.
+func tryCommand(state *lua.State) int {
+	w := runningWorker(state, "pcall")
+	if err := w.command(); err != nil {
+		w.Push(w.failure(err))
+	}
+	return 1
+}
+
+// command runs the command that the running function's arguments spell, and pushes its reply if that is wanted.
+func (w *worker) command() error {
+	call := &w.call
+	size, err := w.takeArguments()
+	if err != nil {
+		return err
+	}
+	call.Spec = w.run.service.literals.lookup(w.Tag(w.Arg(1)), call.Args[0])
+	switch err = w.run.admit(call); {
+	case err != nil:
+	case w.Postponed():
+		err = w.run.tx.Invoke(call, engine.Discard)
+	default:
+		err = w.run.tx.Invoke(call, w.builder.start())
+		if result := w.builder.finish(); err == nil {
+			w.Push(result)
+		}
+	}
+	w.CheckSize(w.run.tx.Overhead())
+	w.Charge(w.run.fuel(call, size))
+	return err
 }
 
 // failure returns a command's error as a Lua value.
@@ -99,44 +115,49 @@ func caught(state *lua.State, err lua.Value) lua.Value {
 func runningWorker(state *lua.State, function string) *worker {
 	w := state.Host.(*worker)
 	if w.registration.open {
-		w.Errorf("Script attempted to access nonexistent global variable '%s'", function)
+		w.lacks(function)
 	}
 	return w
 }
 
-// prepareCall makes w.call of the running function's arguments, if the script may make that call.
-func (w *worker) prepareCall() (err error) {
-	call, values := &w.call, w.Args()
-	if call.Args, err = w.commandArguments(values); err != nil {
-		return err
-	}
-	call.Spec = w.run.service.literals.lookup(w.Tag(values.At(0)), call.Args[0])
-	w.Charge(commandFuel(call.Spec, call.Args))
-	return w.run.admit(call)
+func (w *worker) lacks(global string) {
+	w.Errorf("Script attempted to access nonexistent global variable '%s'", global)
 }
 
-// commandArguments returns views of values as text. A number
-// keeps all its digits, unlike in tostring.
-func (w *worker) commandArguments(values lua.List) ([][]byte, error) {
-	if values.Len() == 0 {
-		return nil, errNoArguments
+// takeArguments makes w.call.Args the running function's arguments as text, and returns about their size.
+func (w *worker) takeArguments() (size int, err error) {
+	n := w.NumArgs()
+	if n > cap(w.call.Args) {
+		w.call.Args = make([][]byte, 2*n)
 	}
-	args, digits := w.call.Args[:0], w.digits[:0]
-	for i := range values.Len() {
-		switch v := values.At(i); {
-		case v.IsString():
-			args = append(args, w.Bytes(v))
-		case v.IsNumber():
-			start := len(digits)
-			if f := v.Float(); f != f && math.Signbit(f) {
-				digits = append(digits, '-')
-			}
-			digits = number.AppendFloat(digits, v.Float()+0) // Adding zero turns -0 into 0.
-			args = append(args, digits[start:len(digits):len(digits)])
-		default:
-			return nil, errArgumentType
+	w.call.Args = w.call.Args[:n]
+	size, allText := w.ArgTexts(w.call.Args)
+	switch {
+	case n == 0:
+		return 0, errNoArguments
+	case allText:
+		return size, nil
+	}
+	return size, w.spellNumbers()
+}
+
+// spellNumbers fills in the arguments that are numbers. They keep all their digits, unlike in tostring.
+func (w *worker) spellNumbers() error {
+	w.digits = w.digits[:0]
+	for i, values := 0, w.Args(); i < values.Len(); i++ {
+		v := values.At(i)
+		if v.IsString() {
+			continue
 		}
+		if !v.IsNumber() {
+			return errArgumentType
+		}
+		start := len(w.digits)
+		if f := v.Float(); f != f && math.Signbit(f) {
+			w.digits = append(w.digits, '-')
+		}
+		w.digits = number.AppendFloat(w.digits, v.Float()+0) // Adding zero turns -0 into 0.
+		w.call.Args[i] = slices.Clip(w.digits[start:])
 	}
-	w.digits = digits
-	return args, nil
+	return nil
 }

@@ -1,10 +1,9 @@
 package scripts
 
 import (
-	"math"
-
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/arg"
+	"github.com/brinkcache/brink/engine/number"
 )
 
 const (
@@ -91,10 +90,10 @@ func (s *Service) runCommand(name, usage string, readOnly engine.Flags, find fin
 }
 
 func splitKeys(args [][]byte, errNotCount error) (keys, rest [][]byte, err error) {
-	count, err := arg.IntInOr(args[2], math.MinInt64, math.MaxInt64, errNotCount)
+	count, ok := number.ParseInt(args[2])
 	switch {
-	case err != nil:
-		return nil, nil, err
+	case !ok:
+		return nil, nil, errNotCount
 	case count < 0:
 		return nil, nil, errNegativeKeys
 	case count > int64(len(args)-3):

@@ -108,11 +108,14 @@ func (h moduleHost) Command(args [][]byte, reply *precompiled.Values) (fuel, ove
 	var err error = errNoArguments
 	if len(args) > 0 {
 		call.Spec, call.Args = r.service.engine.Commands().Lookup(args[0]), append(call.Args[:0], args...)
-		fuel = commandFuel(call.Spec, args)
 		if err = r.admit(call); err == nil {
 			err = r.tx.Invoke(call, moduleReply{reply})
-			fuel += r.workFuel(call.Spec)
 		}
+		size := 0
+		for _, arg := range args {
+			size += len(arg)
+		}
+		fuel = r.fuel(call, size)
 	}
 	if err != nil {
 		moduleReply{reply}.Error(engine.Message(err))

@@ -33,8 +33,8 @@ func (s *Service) redisLibraries() []lua.Library {
 	redis := lua.Library{
 		Name: "redis",
 		Functions: map[string]lua.Function{
-			"call":               commandCaller("call", true),
-			"pcall":              commandCaller("pcall", false),
+			"call":               callCommand,
+			"pcall":              tryCommand,
 			"setresp":            setResp,
 			"error_reply":        errorReply,
 			"status_reply":       statusReply,
@@ -149,10 +149,10 @@ func (s *Service) log(state *lua.State) int {
 // checkCommand implements redis.acl_check_cmd.
 func (s *Service) checkCommand(state *lua.State) int {
 	w := runningWorker(state, "acl_check_cmd")
-	args, err := w.commandArguments(w.Args())
-	if err != nil {
+	if _, err := w.takeArguments(); err != nil {
 		w.Raise(w.errorTable(engine.Message(err)))
 	}
+	args := w.call.Args
 	spec, err := s.engine.Commands().Resolve(args)
 	switch {
 	case spec == nil:

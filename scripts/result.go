@@ -56,10 +56,14 @@ type resultWriter struct {
 
 func (r *resultWriter) count(bytes int) {
 	if r.metered {
-		r.size += elementBytes + bytes
-		r.Charge(elementBytes)
-		r.CheckSize(r.size)
+		r.meter(bytes)
 	}
+}
+
+func (r *resultWriter) meter(bytes int) {
+	r.size += elementBytes + bytes
+	r.Charge(elementBytes)
+	r.CheckSize(r.size)
 }
 
 func (r *resultWriter) text(v lua.Value) []byte {

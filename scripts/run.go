@@ -24,8 +24,9 @@ type run struct {
 	service *Service
 	limits  *Limits
 	start   engine.Savepoint
-	// pastOOM says that a full space no longer stops the run: half of its writes would be worse than all.
-	pastOOM bool
+	// vetted are the flags of the commands that the run may have to refuse. After its first write a
+	// full space no longer stops it: half of its writes would be worse than all.
+	vetted  engine.Flags
 	failure string // the last error from a command, until it is known whether the script passes it on
 
 	since  time.Time // when it joined the running set, which a short run never does
@@ -42,7 +43,12 @@ func (c *invocation) confine(limits *Limits) error {
 
 // begin starts a run whose invocation is confined.
 func (r *run) begin(s *Service, c *invocation) {
-	r.service, r.limits, r.pastOOM = s, &s.limits, c.flags&undeclared == 0
+	r.service, r.limits, r.vetted = s, &s.limits, engine.NoScript
+	if c.flags&undeclared != 0 {
+		r.vetted |= engine.Write | engine.DenyOOM
+	} else if c.readOnly {
+		r.vetted |= engine.Write
+	}
 	r.callable, r.tx, r.keys, r.args, r.out, r.readOnly = c.callable, c.tx, c.keys, c.args, c.out, c.readOnly
 	if len(c.keys) > 0 && len(c.keys[0]) > 0 {
 		c.tx.Peek(c.keys[0]) // Looking it up here keeps the calls from the script shallow.
@@ -111,6 +117,15 @@ func (r *run) poll() error {
 // admit checks that the script may make a call, whose Spec is that of the
 // command's name or nil, and resolves its subcommand.
 func (r *run) admit(call *engine.Call) error {
+	if spec := call.Spec; spec == nil || spec.Flags&r.vetted != 0 || spec.Subcommands != nil || !spec.Accepts(len(call.Args)) {
+		if err := r.vet(call); err != nil {
+			return err
+		}
+	}
+	return r.tx.Admit(call)
+}
+
+func (r *run) vet(call *engine.Call) error {
 	if call.Spec == nil {
 		return errUnknownCommand
 	}
@@ -124,29 +139,25 @@ func (r *run) admit(call *engine.Call) error {
 		err = errNotInScripts
 	case spec.Flags&engine.Write != 0 && r.readOnly:
 		err = errReadOnly
-	case spec.Flags&engine.DenyOOM != 0 && !r.pastOOM:
+	case spec.Flags&r.vetted&engine.DenyOOM != 0:
 		err = r.tx.Space().Refusal()
 	}
-	if err == nil {
-		call.Spec, r.pastOOM = spec, r.pastOOM || spec.Flags&engine.Write != 0
-		return r.tx.Admit(call)
+	if err != nil {
+		spec.AddFigures(engine.CommandFigures{Rejected: 1})
+		return err
 	}
-	spec.AddFigures(engine.CommandFigures{Rejected: 1})
-	return err
+	if call.Spec = spec; spec.Flags&engine.Write != 0 {
+		r.vetted = engine.NoScript
+	}
+	return nil
 }
 
-// workFuel returns what to charge after a command, so that the run looks at the
-// clock after each one that may have taken long.
-func (r *run) workFuel(spec *engine.Spec) int { return min(r.tx.Workload(spec), wasm.FuelSlice) }
-
-// commandFuel returns what to charge for a command before it runs, in about nanoseconds.
-func commandFuel(spec *engine.Spec, args [][]byte) int {
-	fuel := 100
-	if spec != nil && spec.Flags&engine.Fast == 0 {
-		fuel = 2000
-	}
-	for _, arg := range args {
-		fuel += 20 + len(arg)/8
+// fuel returns what to charge, in about nanoseconds, after a call whose arguments have this
+// size. The run so looks at the clock after each command that may have taken long.
+func (r *run) fuel(call *engine.Call, size int) int {
+	fuel := 100 + 20*len(call.Args) + size/8
+	if spec := call.Spec; spec != nil && spec.Flags&engine.Fast == 0 {
+		fuel += 2000 + min(r.tx.Workload(spec), wasm.FuelSlice)
 	}
 	return fuel
 }

@@ -38,17 +38,19 @@ func workerOf(state *lua.State) *worker {
 
 func newWorker(state *lua.State) *worker {
 	w := &worker{State: state}
-	state.Host, w.builder.worker, w.poll = w, w, w.run.poll
-	w.enter = func(chunk lua.Value) {
-		if w.run.chunk == functionChunk {
-			w.reply(w.Call(w.callback(chunk), w.NewStringArray(w.run.keys), w.NewStringArray(w.run.args)))
-			return
-		}
-		w.SetVariable(keysVariable, w.NewStringArray(w.run.keys))
-		w.SetVariable(argsVariable, w.NewStringArray(w.run.args))
-		w.reply(w.Call(chunk))
-	}
+	state.Host, w.builder.worker, w.poll, w.enter = w, w, w.run.poll, w.callMain
 	return w
+}
+
+// callMain calls the run's script or function, and replies.
+func (w *worker) callMain(chunk lua.Value) {
+	if w.run.chunk == functionChunk {
+		w.reply(w.Call(w.callback(chunk), w.NewStringArray(w.run.keys), w.NewStringArray(w.run.args)))
+		return
+	}
+	w.SetVariable(keysVariable, w.NewStringArray(w.run.keys))
+	w.SetVariable(argsVariable, w.NewStringArray(w.run.args))
+	w.reply(w.Call(chunk))
 }
 
 // runLua runs an invocation, and either replies or returns an error.

@@ -1,6 +1,10 @@
 package wasm
 
-import "github.com/brinkcache/brink/wasm/internal/format"
+import (
+	"slices"
+
+	"github.com/brinkcache/brink/wasm/internal/format"
+)
 
 // A Func is a function whose body is being written. Each method appends a statement.
 type Func struct {
@@ -8,7 +12,7 @@ type Func struct {
 	module *Module
 	locals []Type
 	body   []byte
-	depth  int // Of open blocks, guards included.
+	ends   []string // For each open block, guards included, the code that closes it.
 	open   construct
 	pinned []Var
 }
@@ -90,16 +94,25 @@ func (f *Func) Copy(dst, src, size Operand) {
 	f.emit(Const(I32, dst).code, Const(I32, src).code, Const(I32, size).code, op(format.OpMisc, format.MiscMemoryCopy, 0, 0))
 }
 
-func (f *Func) nest(opcode byte, body func(Label)) {
-	outer, depth, pinned := f.open, f.depth, len(f.pinned)
+// endIf closes a conditional that has no else. Without an empty
+// one, wazero forgets there all that it has learnt about bounds.
+var end, endIf = op(format.OpEnd), op(format.OpElse, format.OpEnd)
+
+// begin opens a construct, which the given code will close.
+func (f *Func) begin(opcode byte, closing string) {
 	f.emit(op(opcode, format.TypeEmpty))
-	f.depth++
-	f.open = construct{opcode, Label(f.depth)}
+	f.ends = append(f.ends, closing)
+}
+
+func (f *Func) nest(opcode byte, closing string, body func(Label)) {
+	outer, depth, pinned := f.open, len(f.ends), len(f.pinned)
+	f.begin(opcode, closing)
+	f.open = construct{opcode, Label(len(f.ends))}
 	body(f.open.label)
-	for ; f.depth > depth; f.depth-- {
-		f.emit(op(format.OpEnd))
+	for _, closing := range slices.Backward(f.ends[depth:]) {
+		f.emit(closing)
 	}
-	f.open, f.pinned = outer, f.pinned[:pinned]
+	f.open, f.ends, f.pinned = outer, f.ends[:depth], f.pinned[:pinned]
 	for _, v := range f.pinned {
 		f.Set(v, v)
 	}
@@ -110,10 +123,10 @@ func (f *Func) nest(opcode byte, body func(Label)) {
 func (f *Func) Pin(addr Var) { f.pinned = append(f.pinned, addr) }
 
 // Block writes body; a branch to its label leaves it.
-func (f *Func) Block(body func(exit Label)) { f.nest(format.OpBlock, body) }
+func (f *Func) Block(body func(exit Label)) { f.nest(format.OpBlock, end, body) }
 
 // Loop writes body, which runs once; a branch to its label starts it again.
-func (f *Func) Loop(body func(again Label)) { f.nest(format.OpLoop, body) }
+func (f *Func) Loop(body func(again Label)) { f.nest(format.OpLoop, end, body) }
 
 // While repeats body as long as cond is not zero.
 func (f *Func) While(cond Expr, body func()) {
@@ -128,12 +141,13 @@ func (f *Func) While(cond Expr, body func()) {
 // If runs then if cond is not zero.
 func (f *Func) If(cond Expr, then func()) {
 	f.emit(cond.must(I32).code)
-	f.nest(format.OpIf, func(Label) { then() })
+	f.nest(format.OpIf, endIf, func(Label) { then() })
 }
 
 // IfElse runs then if cond is not zero, and otherwise if it is.
 func (f *Func) IfElse(cond Expr, then, otherwise func()) {
-	f.If(cond, func() {
+	f.emit(cond.must(I32).code)
+	f.nest(format.OpIf, end, func(Label) {
 		then()
 		f.emit(op(format.OpElse))
 		otherwise()
@@ -145,7 +159,7 @@ func (f *Func) IfElse(cond Expr, then, otherwise func()) {
 func (f *Func) Rarely(cond Expr, body func()) { f.IfElse(cond.IsZero(), func() {}, body) }
 
 // Br branches to l.
-func (f *Func) Br(l Label) { f.emit(op(format.OpBr), uleb(f.depth-int(l))) }
+func (f *Func) Br(l Label) { f.emit(op(format.OpBr), uleb(len(f.ends)-int(l))) }
 
 // BrIf branches to l if cond is not zero.
 //
@@ -161,8 +175,9 @@ func (f *Func) BrIf(l Label, cond Expr) {
 		f.BrUnless(l, opposite)
 		return
 	}
-	f.emit(cond.must(I32).code, op(format.OpIf, format.TypeEmpty, format.OpElse))
-	f.depth++
+	f.emit(cond.must(I32).code)
+	f.begin(format.OpIf, end)
+	f.emit(op(format.OpElse))
 }
 
 // BrUnless branches to l if cond is zero.
@@ -171,8 +186,8 @@ func (f *Func) BrUnless(l Label, cond Expr) {
 		f.IfElse(cond, func() {}, func() { f.Br(l) })
 		return
 	}
-	f.emit(cond.must(I32).code, op(format.OpIf, format.TypeEmpty))
-	f.depth++
+	f.emit(cond.must(I32).code)
+	f.begin(format.OpIf, endIf)
 }
 
 // Return returns the given results.

@@ -42,6 +42,13 @@ type ownerContext[T any] struct {
 // Value answers the look-up that wazero makes on every call.
 func (*ownerContext[T]) Value(any) any { return nil }
 
+// An adapter is a HostFunc as wazero calls it.
+type adapter[T any] struct{ call func(T, []uint64) }
+
+func (a *adapter[T]) Call(ctx context.Context, stack []uint64) {
+	a.call(ctx.(*ownerContext[T]).owner, stack)
+}
+
 // NewRuntime returns a runtime whose guests can call the given functions.
 func NewRuntime[T any](funcs []HostFunc[T]) (*Runtime[T], error) {
 	courtesy, err := NewCourtesy()
@@ -53,10 +60,8 @@ func NewRuntime[T any](funcs []HostFunc[T]) (*Runtime[T], error) {
 	r := &Runtime[T]{wazero.NewRuntimeWithConfig(ctx, config), courtesy}
 	host := r.wazero.NewHostModuleBuilder(HostModule)
 	for _, f := range funcs {
-		call := f.Call
-		adapter := api.GoFunc(func(ctx context.Context, stack []uint64) { call(ctx.(*ownerContext[T]).owner, stack) })
 		host.NewFunctionBuilder().
-			WithGoFunction(adapter, valueTypes(f.Signature.Params), valueTypes(f.Signature.Results)).
+			WithGoFunction(&adapter[T]{f.Call}, valueTypes(f.Signature.Params), valueTypes(f.Signature.Results)).
 			Export(f.Name)
 	}
 	if _, err := host.Instantiate(ctx); err != nil {

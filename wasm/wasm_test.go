@@ -92,6 +92,7 @@ func TestDump(t *testing.T) {
         i32.const 2
         return_call f
       end
+    else
     end
   end
   i64.const 0xfffffffffffffffe

@@ -63,8 +63,7 @@ func (s *State) Call(fn Value, args ...Value) Value {
 	for _, arg := range args {
 		s.Push(arg)
 	}
-	// This is invoke, written out to keep the path to a script's commands one call shallower.
-	if c := s.startCall(fp); c.entry != nil && !s.endCall(&c, c.entry.Call()) {
+	if !s.invoke(fp) {
 		panic(wasm.ErrUnwind)
 	}
 	s.top = fp
@@ -73,63 +72,52 @@ func (s *State) Call(fn Value, args ...Value) Value {
 
 // pushFrame starts a frame for a call from Go, whose arguments are pushed next.
 func (s *State) pushFrame(fn Value) (fp uint32) {
-	fp = s.top
-	s.Push(Value(s.frame.fp) << 32)
-	s.Push(fn)
+	if fp = s.top; fp+core.FrameArgs > s.stackLimit {
+		s.growStack(fp + core.FrameArgs)
+	}
+	s.heap.Store(fp+core.FrameLink, Value(s.frame.fp)<<32)
+	s.heap.Store(fp+core.FrameFunction, fn)
+	s.top = fp + core.FrameArgs
 	return fp
 }
 
 // invoke calls the frame at fp, whose arguments reach to the top. The results replace
 // the frame and reach to the new top. If it returns false, s.failure says why.
 func (s *State) invoke(fp uint32) bool {
-	c := s.startCall(fp)
-	return c.entry == nil || s.endCall(&c, c.entry.Call())
-}
-
-// A crossing is a call from Go into WebAssembly.
-type crossing struct {
-	entry   *wasm.Entry
-	fp      uint32
-	shallow uint32 // The stack limit up to which the entry may be kept.
-	caller  position
-}
-
-// startCall makes an entry ready to call the frame at fp. For a Function it needs none, and does the whole call.
-func (s *State) startCall(fp uint32) crossing {
-	if !s.heap.Load(fp + core.FrameFunction).IsFunction() {
-		s.makeCallable(fp)
+	fn := s.heap.Load(fp + core.FrameFunction)
+	if !fn.IsFunction() {
+		fn = s.makeCallable(fp)
 	}
 	if s.depth >= maxNestedCalls {
 		s.operationError("C stack overflow")
 	}
-	if s.heap.Code(s.heap.Load(fp+core.FrameFunction)) == core.GoFunction {
+	if s.heap.Code(fn) == core.GoFunction {
 		s.invokeGo(fp)
-		return crossing{}
+		return true
 	}
-	s.Charge(callFuel)
-	c := crossing{s.takeEntry(), fp, s.top + shallowStack, s.position}
-	if s.stackLimit > c.shallow {
-		s.setStackLimit(c.shallow) // So that a deep call shows, by raising it.
+	if s.meter.Fuel -= callFuel; s.meter.Fuel < 0 {
+		s.checkMeter()
 	}
-	c.entry.Stack[0], c.entry.Stack[1] = uint64(fp), uint64(s.top-fp-core.FrameArgs)/heap.Word
+	entry, caller, shallow := s.takeEntry(), s.position, s.top+shallowStack
+	if s.stackLimit > shallow {
+		s.setStackLimit(shallow) // So that a deep call shows, by raising it.
+	}
+	entry.Stack[0], entry.Stack[1] = uint64(fp), uint64(s.top-fp-core.FrameArgs)/heap.Word
 	s.depth++
-	return c
-}
-
-func (s *State) endCall(c *crossing, err error) bool {
-	if s.stackLimit <= c.shallow {
-		s.entries = append(s.entries, c.entry)
+	err := entry.Call()
+	if s.stackLimit <= shallow {
+		s.entries = append(s.entries, entry)
 	}
-	if s.stackLimit < c.caller.stackLimit {
-		s.setStackLimit(c.caller.stackLimit)
+	if s.stackLimit < caller.stackLimit {
+		s.setStackLimit(caller.stackLimit)
 	}
-	s.frame, s.depth = c.caller.frame, c.caller.depth
+	s.frame, s.depth = caller.frame, caller.depth
 	if err != nil {
-		s.top, s.failure = c.fp, s.takeFailure(err)
+		s.top, s.failure = fp, s.takeFailure(err)
 		return false
 	}
-	s.heap.Store(c.fp, Value(c.entry.Stack[0]))
-	s.top = c.fp + uint32(c.entry.Stack[1])*heap.Word
+	s.heap.Store(fp, Value(entry.Stack[0]))
+	s.top = fp + uint32(entry.Stack[1])*heap.Word
 	s.catchUp()
 	return true
 }
@@ -154,8 +142,8 @@ func (s *State) takeEntry() *wasm.Entry {
 	return entry
 }
 
-// makeCallable puts the __call handler of the value in the frame at fp before it.
-func (s *State) makeCallable(fp uint32) {
+// makeCallable puts the __call handler of the value in the frame at fp before it, and returns that.
+func (s *State) makeCallable(fp uint32) Value {
 	at := fp + core.FrameFunction
 	handler := s.handler(s.heap.Load(at), core.EventCall)
 	if !handler.IsFunction() {
@@ -165,15 +153,19 @@ func (s *State) makeCallable(fp uint32) {
 	s.Charge(int(s.top-at) / heap.Word)
 	copy(s.heap.Range(at+heap.Word, s.top), s.heap.Range(at, s.top))
 	s.heap.Store(at, handler)
+	return handler
 }
 
 // callGo is core.HostCall. It runs the Function in a frame, and moves its results into place.
 func (s *State) callGo(p []uint64) {
+	p = p[:2]
 	fp, args, count := uint32(p[0]), integer(p[1]), 0
 	s.frame, s.top = frame{fp, args}, fp+core.FrameArgs+uint32(args)*heap.Word
-	s.catchUp()
-	s.safepoint()
-	s.Charge(callFuel + args)
+	if s.meter.Fuel -= callFuel + args; s.meter.Fuel < 0 || s.heap.HasPostponed() || s.heap.Due() {
+		s.catchUp()
+		s.safepoint()
+		s.Charge(0)
+	}
 	if handle := s.heap.Handle(s.callee()); handle < len(s.functions) {
 		count = s.functions[handle](s)
 	} else {

@@ -18,7 +18,7 @@ func TestRoutinesCalled(t *testing.T) {
 		"local n = 0 for i = 1, 9 do n = n + math.floor(i / 2) end return n": "tick",
 		"local x = ... return type(x) == 'table' or x == nil or x == 1":      "",
 		"local x = ... return x.field, x[1], x + 1":                          "add get get_field",
-		"local function f(n) return n * 2 end return f(1) + 1":               "allocate enter function1",
+		"local function f(n) return n * 2 end return f(1) + 1":               "allocate function1",
 		"return {tostring(1)}, tonumber(tostring(2))":                        "allocate seal to_number tostring",
 		"local insert = table.insert insert(..., 1) next(...)":               "next push_varargs table.insert",
 	} {
@@ -29,7 +29,7 @@ func TestRoutinesCalled(t *testing.T) {
 		}
 		var called []string
 		for _, match := range regexp.MustCompile(`call (\S+)`).FindAllStringSubmatch(out.Module.Dump(), -1) {
-			if match[1] != "enter_vararg" { // The main function's prologue.
+			if !strings.HasPrefix(match[1], "enter") { // A prologue.
 				called = append(called, match[1])
 			}
 		}

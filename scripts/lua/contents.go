@@ -3,6 +3,7 @@ package lua
 import (
 	"encoding/binary"
 
+	"github.com/brinkcache/brink/scripts/lua/core"
 	"github.com/brinkcache/brink/scripts/lua/heap"
 )
 
@@ -47,16 +48,21 @@ type List []byte
 func (l List) Len() int { return len(l) / heap.Word }
 
 // At returns value i, counted from 0.
-func (l List) At(i int) Value { return Value(binary.LittleEndian.Uint64(l[i*heap.Word:])) }
+func (l List) At(i int) Value {
+	return Value(binary.LittleEndian.Uint64(l[i*heap.Word : i*heap.Word+heap.Word : i*heap.Word+heap.Word]))
+}
 
 // AsList returns the elements of the table t, if its keys are known to be just 1 to some number.
-func (s *State) AsList(t Value) (List, bool) {
-	array, entries, holes := s.heap.View(t)
-	return array, len(entries) == 0 && !holes
-}
+func (s *State) AsList(t Value) (List, bool) { return s.heap.List(t) }
 
 // Args returns the arguments of the running Function.
 func (s *State) Args() List { return s.heap.Range(s.argAddr(1), s.argAddr(1+s.frame.args)) }
+
+// ArgTexts puts a view of each argument that is a string in its place in texts, which has one for
+// every argument. It returns the sum of their lengths, and whether all the arguments were strings.
+func (s *State) ArgTexts(texts [][]byte) (size int, all bool) {
+	return s.heap.Texts(texts, s.frame.fp+core.FrameArgs)
+}
 
 // Shift moves t[first] to t[last] up by one place or, with a step of -1, down. The place left keeps its value.
 func (s *State) Shift(t Value, first, last, step int) {

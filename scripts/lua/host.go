@@ -31,6 +31,7 @@ func hostRoutines() []hostRoutine {
 			s.refill()
 			s.checkMeter()
 		}},
+		{core.HostCatchUp, func(s *State, _ []uint64) { s.catchUp() }},
 		{core.HostGrowStack, func(s *State, p []uint64) {
 			s.catchUp()
 			s.frame = frame{fp: uint32(p[1])}

@@ -6,13 +6,13 @@ import (
 )
 
 // Postponed reports whether the running Function's results are unused, and its call has waited until Go next had
-// control. It must then push nothing and run no Lua code. Only a script that cannot catch errors postpones calls, so
-// no one can tell: meanwhile it changes only its own heap, and if the call fails, the run ends and takes that along.
+// control. It must then push nothing and run no Lua code. Only code whose errors cannot be caught postpones calls, so
+// no one can tell: meanwhile the script changes only its own heap, and if the call fails, the run ends and takes that along.
 func (s *State) Postponed() bool { return s.frame.fp < heap.PostponedStart+heap.PostponedSize }
 
 // catchUp runs the postponed calls. It comes before anything that could have an effect, raise an error or collect.
 func (s *State) catchUp() {
-	if s.heap.U32(heap.RegPostponed) != 0 {
+	if s.heap.HasPostponed() {
 		s.runPostponed()
 	}
 }

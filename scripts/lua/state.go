@@ -124,7 +124,7 @@ func (s *State) Run(script *Script, limits Limits, body func(chunk Value)) (err 
 	s.stackBase = script.constants.End()
 	s.cleared = s.stackBase
 	s.startStack()
-	main := s.heap.NewClosure(heap.TagFunction, linked.mainCode, 0)
+	main := s.heap.MainClosure(linked.mainCode)
 	s.heap.Store(s.frame.fp+core.FrameFunction, main)
 	body(main)
 	return nil

@@ -12,10 +12,7 @@ import (
 func (s *State) NewTable(size, entries int) Value { return s.heap.NewTable(size, entries) }
 
 // NewField makes a table with one field, whose key comes from Name.
-func (s *State) NewField(key, v Value) Value {
-	t, _ := s.heap.NewSmallRecord([]Value{key, v})
-	return t
-}
+func (s *State) NewField(key, v Value) Value { return s.heap.NewField(key, v) }
 
 // NewStringArray makes a table that holds copies of items under the keys 1..len(items).
 func (s *State) NewStringArray(items [][]byte) Value { return s.heap.NewStringArray(items) }
@@ -53,8 +50,14 @@ func (s *State) SetInt(t Value, i int, v Value) {
 	s.heap.SetInt(t, i, v)
 }
 
-// Extend appends v, which is not Nil, to an array that NewTable made with room for it. It cannot fail.
-func (s *State) Extend(t, v Value) { s.heap.Extend(t, v) }
+// Slots are the elements of a new array that have yet to get their values.
+type Slots = heap.Slots
+
+// NewBlankArray makes an array of n elements. Fill must give all of them values before Lua code runs.
+func (s *State) NewBlankArray(n int) (Value, Slots) { return s.heap.NewBlankArray(n) }
+
+// Fill gives the next element its value, which must not be Nil. It cannot fail.
+func (s *State) Fill(slots *Slots, v Value) { s.heap.Fill(slots, v) }
 
 // SetField does t[name] = v. It raises an error if t is read-only.
 func (s *State) SetField(t Value, name string, v Value) { s.Set(t, s.NewKey([]byte(name)), v) }

@@ -58,8 +58,9 @@ func (s *State) NewKey(text []byte) Value { return s.heap.NewKey(text) }
 // Name returns the string Config.Names[i].
 func (s *State) Name(i int) Value { return s.globals.ready[i] }
 
-// TryNewBytes is NewBytes if that takes no more memory, and so cannot stop the run.
-func (s *State) TryNewBytes(text []byte) (v Value, ok bool) { return s.heap.TryNewBytes(text) }
+// HasRoom reports whether making a string of n bytes, or an array of that size,
+// takes no more memory, and so cannot stop the run. One NewField may follow.
+func (s *State) HasRoom(n int) bool { return s.heap.HasRoom(n) }
 
 // AllocString makes a string of n bytes, which the caller fills before it makes any other value.
 func (s *State) AllocString(n int) (Value, []byte) { return s.heap.AllocString(n) }

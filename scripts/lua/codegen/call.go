@@ -1,14 +1,16 @@
 package codegen
 
 import (
+	"slices"
+
 	"github.com/brinkcache/brink/scripts/lua/core"
 	"github.com/brinkcache/brink/scripts/lua/heap"
 	"github.com/brinkcache/brink/scripts/lua/syntax"
 	"github.com/brinkcache/brink/wasm"
 )
 
-// maxDirectResults is the most results that a return statement holds in locals.
-const maxDirectResults = 8
+// maxDirectValues is the most results of a return statement, or arguments of a postponed call, that are held in locals.
+const maxDirectValues = 8
 
 // A preparedCall has its function and arguments in the frame at a slot.
 type preparedCall struct {
@@ -56,12 +58,25 @@ func (g *generator) call(e *syntax.Call) wasm.Expr {
 }
 
 func (g *generator) callStmt(e *syntax.Call) {
-	if g.Catches || e.Method != nil || !g.target.CanPostpone(g.Global(e.Fn)) {
+	switch n := len(e.Args); {
+	case g.MayCatch(g.frame.Function) || e.Method != nil || !g.target.CanPostpone(g.Global(e.Fn)):
 		g.expr(e)
-		return
+	case n > maxDirectValues || n > 0 && g.isMulti(e.Args[n-1]):
+		c := g.prepare(e)
+		g.Do(g.Run(core.Postpone, c.count, g.fp, c.site))
+	default:
+		g.enqueue(e)
 	}
-	c := g.prepare(e)
-	g.Do(g.Run(core.Postpone, c.count, g.fp, c.site))
+}
+
+// enqueue postpones a call, and writes its function and arguments straight into the queue.
+func (g *generator) enqueue(e *syntax.Call) {
+	values, site := append([]value{g.expr(e.Fn)}, g.values(e.Args, len(e.Args))...), g.describe(e.Line, e.Fn)
+	site.IsCall = true
+	frame := g.Let(g.Run(core.Enqueue, len(e.Args), g.fp, g.site(site)))
+	for i, v := range slices.Backward(values) { // The first store then checks the bounds for all.
+		g.Store(v.Type(), frame, core.FrameFunction+i*heap.Word, v.Expr)
+	}
 }
 
 // callValue calls whatever a prepared call holds. In line, each call has its own indirect jump to predict.
@@ -83,7 +98,7 @@ func (g *generator) returnValues(list []syntax.Expr) {
 	switch n := len(list); {
 	case n == 0:
 		g.Return(heap.Nil, 0)
-	case n <= maxDirectResults && !g.isMulti(list[n-1]):
+	case n <= maxDirectValues && !g.isMulti(list[n-1]):
 		g.returnFixed(g.values(list, n))
 	default:
 		if call, ok := list[0].(*syntax.Call); ok && n == 1 && g.CalledName(call) == "" { // A library function replaces no caller.

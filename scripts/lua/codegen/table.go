@@ -60,9 +60,13 @@ func (g *generator) get(object, key value, site Site) value {
 	result := g.Local(i64)
 	g.withFallback(func(slow wasm.Label) {
 		t := g.asTable(object, slow)
-		if key.literal != 0 {
+		switch {
+		case key.literal != 0:
 			g.Set(result, g.hintedEntry(t, key, slow).Load(i64, heap.EntryValue))
-		} else {
+		case key.index != 0:
+			g.BrIf(slow, t.Load(i32, heap.TableExtent).LtU(key.index))
+			g.Set(result, t.Load(i32, heap.TableArray).Load(i64, int(key.index-1)*heap.Word))
+		default:
 			index := g.arrayIndex(key, slow)
 			g.BrIf(slow, index.GeU(t.Load(i32, heap.TableExtent).Wide()))
 			g.Set(result, core.Element(t, index.Low()).Load(i64, 0))

@@ -1,6 +1,7 @@
 package codegen
 
 import (
+	"math"
 	"slices"
 
 	"github.com/brinkcache/brink/scripts/lua/core"
@@ -22,6 +23,8 @@ type value struct {
 	literal heap.Value
 	// whole is the same number as an i64, or the zero Expr if that is not at hand.
 	whole wasm.Expr
+	// index is the small positive integer that it is known to be, or 0.
+	index uint16
 }
 
 func (v value) boxed() wasm.Expr { return v.As(i64) }
@@ -37,6 +40,9 @@ func constant(v heap.Value) value {
 	switch v.Type() {
 	case heap.TypeNumber:
 		c.Expr, c.typ = wasm.Const(f64, v.Float()), resolve.NumberType(v.Float())
+		if index := uint16(min(max(v.Float(), 0), math.MaxUint16)); heap.Int(int(index)) == v {
+			c.index = index
+		}
 	case heap.TypeBoolean:
 		c.typ = resolve.Boolean
 	case heap.TypeString:

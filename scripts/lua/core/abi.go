@@ -125,6 +125,7 @@ var (
 	HostCall      = host("call_go", LuaSignature)                                           // (fp, count)
 	HostTick      = host("tick", wasm.Params(i32))                                          // (top)
 	HostRefuel    = host("refuel", wasm.Params())                                           // ()
+	HostCatchUp   = host("catch_up", wasm.Params())                                         // ()
 	HostGrowStack = host("grow_stack", wasm.Params(i32, i32))                               // (end, fp)
 	HostAlloc     = host("alloc", wasm.Params(i32).Returns(i32))                            // (size)
 	HostGrowArray = host("grow_array", wasm.Params(i32, i32))                               // (table, size)
@@ -150,6 +151,7 @@ var (
 	Call         = shared("call", wasm.Params(i32, i32, i32).Returns(i64, i32))
 	TailCall     = shared("tail_call", wasm.Params(i32, i32, i32, i32).Returns(i64, i32))
 	Postpone     = shared("postpone", wasm.Params(i32, i32, i32))
+	Enqueue      = shared("enqueue", wasm.Params(i32, i32, i32).Returns(i32))
 	Enter        = shared("enter", wasm.Params(i32, i32, i32, i32))
 	EnterVararg  = shared("enter_vararg", wasm.Params(i32, i32, i32, i32).Returns(i32))
 	PushVarargs  = shared("push_varargs", wasm.Params(i32, i32, i32).Returns(i32))
@@ -182,6 +184,7 @@ var (
 	coerce       = shared("coerce", HostArith.Signature)
 	intern       = shared("intern", convertSignature)
 	order        = shared("order", wasm.Params(i32, i32).Returns(i32))
+	readDecimal  = shared("read_decimal", convertSignature)
 	numberText   = shared("number_text", convertSignature)
 )
 

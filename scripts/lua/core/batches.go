@@ -31,7 +31,7 @@ const MaxBatchWidth = 32
 
 func (f builtin) replay() {
 	upvalue := func(i int) int { return heap.ClosureUpvalues + i*heap.Word }
-	self := f.Let(f.fp.Load(i32, FrameFunction))
+	self := f.Checked(f.fp.Load(i32, FrameFunction), upvalue(ReplayUpvalues))
 	last, width := f.Let(self.Load(i64, upvalue(ReplayLast))), f.Let(self.Load(i32, upvalue(ReplayWidth)))
 	batch, next := f.Header(self.Load(i32, upvalue(ReplayBatch))), f.Let(self.Load(i32, upvalue(ReplayNext)))
 	f.If(next.GeU(batch.Load(i32, heap.TableExtent)), func() {

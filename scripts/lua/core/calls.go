@@ -9,6 +9,7 @@ func (b *builder) defineCalls() {
 	b.invoke()
 	b.call()
 	b.tailCall()
+	b.enqueue()
 	b.postpone()
 	b.callHandler()
 	b.enter()
@@ -76,24 +77,38 @@ func (b *builder) tailCall() {
 //	| count | caller | link | function | arguments ...
 const PostponedFrame = FrameArgs
 
-// postpone is call for a Go function whose results are not wanted. If there is room, it only adds a
-// record to a queue, which the host runs when it next has control. That saves a trip to the host.
+// MaxPostponedArgs is the most arguments that a record has room for.
+const MaxPostponedArgs = (heap.PostponedSize - PostponedFrame - FrameArgs) / heap.Word
+
+// enqueue adds a record to a queue of calls that the host runs when it next has control, which saves a trip
+// to the host. It returns the record's frame, to which the caller must add the function and count arguments.
+func (b *builder) enqueue() {
+	var count, fp, site wasm.Var
+	f := b.define(Enqueue, &count, &fp, &site)
+	registers := f.Registers()
+	used := f.Let(registers.Load(i32, heap.RegPostponed))
+	end := f.Let(Slot(used.Add(PostponedFrame+FrameArgs), count.Expr))
+	f.If(end.GtU(heap.PostponedSize), func() {
+		f.Do(f.Run(HostCatchUp))
+		f.jump(Enqueue, count, fp, site)
+	})
+	f.Store(i32, registers, heap.RegPostponed, end)
+	record := f.Let(used.Add(heap.PostponedStart))
+	f.Store(i64, record, PostponedFrame+FrameLink, site.And(^MaxSiteTop).Or(PostponedFrame/heap.Word).Wide())
+	f.Store(i64, record, FrameFunction, fp.Load(i64, FrameFunction))
+	f.Store(i32, record, 0, count)
+	f.Return(record.Add(PostponedFrame))
+}
+
+// postpone is call for a Go function whose results are not wanted. It moves the frame to the queue, if that is large enough.
 func (b *builder) postpone() {
 	var count, fp, site wasm.Var
 	f := b.define(Postpone, &count, &fp, &site)
-	registers := f.Let(I32(0))
-	record := f.Let(registers.Load(i32, heap.RegPostponed))
-	end := f.Let(Slot(record.Add(PostponedFrame+FrameArgs), count.Expr))
-	f.If(end.GtU(heap.PostponedSize), func() {
+	f.If(count.GtU(MaxPostponedArgs), func() {
 		f.Do(f.Run(Call, count, fp, site).First())
 		f.Return()
 	})
-	f.Store(i32, registers, heap.RegPostponed, end)
-	const frame = heap.PostponedStart + PostponedFrame
-	f.Store(i64, record, frame+FrameLink, site.And(^MaxSiteTop).Or(PostponedFrame/heap.Word).Wide())
-	f.Store(i64, record, heap.PostponedStart+FrameFunction, fp.Load(i64, FrameFunction))
-	f.Store(i32, record, heap.PostponedStart, count)
-	f.copyWords(record.Add(frame+FrameFunction), frameAt(fp, site).Add(FrameFunction), count.Add(1).Shl(3))
+	f.copyWords(f.Run(Enqueue, count, fp, site).Add(FrameFunction), frameAt(fp, site).Add(FrameFunction), count.Add(1).Shl(3))
 }
 
 // callWith calls a function from a site, and returns its first result.

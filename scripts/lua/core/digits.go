@@ -37,9 +37,9 @@ func (b *builder) numberText() {
 	f.jumpIf(magnitude.Floor().Ne(magnitude).Or(magnitude.Ge(number.PlainBelow)), HostFormat, value)
 
 	s, length := f.Alloc(heap.StringBytes+2*heap.Word), f.Let(value.Lt(0))
+	f.Pin(s)
 	f.Store(i64, s, heap.StringBytes+heap.Word, 0)
 	f.Store(i64, s, heap.StringBytes, int('-')) // A digit replaces it if there is no sign.
-	f.Store(i64, s, heap.StringInterned, 0)
 	write := func(digits wasm.Var, zeros wasm.Expr) {
 		f.Store(i64, s.Add(length), heap.StringBytes, digits.Or(everyByte('0')).ShrU(zeros.Shl(3)))
 		f.Set(length, length.Add(heap.Word).Sub(zeros.Low()))
@@ -54,54 +54,80 @@ func (b *builder) numberText() {
 		writeFirst(high.Expr)
 		write(f.spell(n.Sub(high.Mul(wordOfDigits))), I64(0))
 	})
-	f.Store(i64, s, heap.StringLength, length.Wide())
+	f.initString(s, length.Wide())
 	f.Return(Box(heap.TagString, s.Expr))
+}
+
+// nonDigits has the top bit set in the first byte of a word that is no digit's value, and in none before it.
+func nonDigits(x wasm.Var) wasm.Expr {
+	return x.Add(everyByte(topBit - 10)).Or(x).And(everyByte(topBit))
+}
+
+// valueOf returns the number whose digits are the bytes of x, the most significant in the lowest.
+func (f routine) valueOf(x wasm.Var) wasm.Var {
+	f.Set(x, x.Mul(10<<8|1).ShrU(8).And(0x00FF_00FF_00FF_00FF))
+	f.Set(x, x.Mul(100<<16|1).ShrU(16).And(0x0000FFFF_0000FFFF))
+	return f.Let(x.Mul(10_000<<32 | 1).ShrU(32))
 }
 
 // read returns the number that the first 1 to 8 bytes of a word spell, or branches to other if one is no digit.
 func (f routine) read(word, count wasm.Expr, other wasm.Label) wasm.Var {
 	x := f.Let(word.Xor(everyByte('0')).Shl(I32(heap.Word).Sub(count).Shl(3).Wide()))
-	f.BrIf(other, x.Add(everyByte(topBit-10)).Or(x).And(everyByte(topBit)).Ne(0))
-	f.Set(x, x.Mul(10).Add(x.ShrU(8)).And(0x00FF_00FF_00FF_00FF))
-	f.Set(x, x.Mul(100).Add(x.ShrU(16)).And(0x0000FFFF_0000FFFF))
-	return f.Let(x.Mul(10_000).Add(x.ShrU(32)).Low().Wide())
+	f.BrIf(other, nonDigits(x).Ne(0))
+	return f.valueOf(x)
 }
 
-// toNumber returns a value as a number, or nil. Digits, perhaps with a minus sign and a point, are read here.
+// powerOfTen returns 10^n, for an i64 from 0 to 8.
+func powerOfTen(n wasm.Var) wasm.Expr {
+	const firstFour = 1 | 10<<16 | 100<<32 | 1000<<48 // A shift counts modulo 64.
+	rest := n.LtU(4).Select(I64(1), n.LtU(8).Select(I64(10_000), wordOfDigits))
+	return I64(uint64(firstFour)).ShrU(n.Shl(4)).And(0xFFFF).Mul(rest)
+}
+
+// toNumber returns a value as a number, or nil. Whole numbers of up to 16 digits are read here.
 func (b *builder) toNumber() {
 	var value wasm.Var
 	f := b.define(ToNumber, &value)
-	f.ReturnIf(IsNumber(value.Expr), value)
-	f.ReturnIf(IsNot(value.Expr, heap.TagString), heap.Nil)
-	f.Block(func(slow wasm.Label) {
-		at := f.Let(value.Low())
-		length := f.Let(lengthOf(at.Expr))
-		f.BrIf(slow, length.Sub(1).GeU(maxReadHere))
-		first := f.Let(at.Load(i64, heap.StringBytes))
-		f.Block(func(other wasm.Label) {
-			f.If(length.LeU(heap.Word), func() { f.Return(f.read(first.Expr, length.Expr, other).ToFloat().As(i64)) })
-			f.BrIf(other, length.GtU(2*heap.Word))
-			high := f.read(first.Expr, length.Sub(heap.Word), other)
-			low := f.read(at.Add(length).Load(i64, heap.StringBytes-heap.Word), I32(heap.Word), other)
-			f.Return(high.Mul(wordOfDigits).Add(low).ToFloat().As(i64))
-		})
+	f.If(IsNot(value.Expr, heap.TagString), func() { f.Return(IsNumber(value.Expr).Select(value.Expr, heap.Nil)) })
+	f.Block(func(other wasm.Label) {
+		s := f.Checked(value.Low(), heap.StringBytes+heap.Word)
+		length, first := f.Let(lengthOf(s.Expr)), f.Let(s.Load(i64, heap.StringBytes))
+		f.If(length.Sub(1).LtU(heap.Word), func() { f.Return(f.read(first.Expr, length.Expr, other).ToFloat().As(i64)) })
+		f.BrIf(other, length.Sub(1).GeU(2*heap.Word))
+		high := f.read(first.Expr, length.Sub(heap.Word), other)
+		low := f.read(s.Add(length).Load(i64, heap.StringBytes-heap.Word), I32(heap.Word), other)
+		f.Return(high.Mul(wordOfDigits).Add(low).ToFloat().As(i64))
+	})
+	f.jump(readDecimal, value)
+}
 
-		// The scale is 0 before the point.
-		negative := f.Let(first.Low().And(0xFF).Eq(int('-')))
-		end, n, scale := f.Let(at.Add(length)), f.Let(I64(0)), f.Let(I64(0))
+// readDecimal is toNumber for any string. Digits, perhaps with a minus sign and a point, are read here.
+func (b *builder) readDecimal() {
+	var value wasm.Var
+	f := b.define(readDecimal, &value)
+	f.Block(func(slow wasm.Label) {
+		at := f.Checked(value.Low(), heap.StringBytes+heap.Word)
+		end := f.Let(at.Add(lengthOf(at.Expr)))
+		f.BrIf(slow, end.Sub(at).Sub(1).GeU(maxReadHere))
+		f.BrIf(slow, end.Load8(heap.StringBytes-1).Sub(int('0')).GtU(9))
+		negative := f.Let(at.Load8(heap.StringBytes).Eq(int('-')))
 		f.Set(at, at.Add(negative))
-		f.BrIf(slow, at.Eq(end))
+		n, scale := f.Let(I64(0)), f.Let(I64(0)) // The scale is 0 before the point.
 		f.Loop(func(again wasm.Label) {
-			digit := f.Let(at.Load8(heap.StringBytes).Sub(int('0')))
-			f.Set(at, at.Add(1))
-			f.If(digit.GtU(9), func() {
-				f.BrIf(slow, digit.Ne(int('.'-'0')).Or(scale.Ne(0)).Or(at.GeU(end)))
+			x, left := f.Let(at.Load(i64, heap.StringBytes).Xor(everyByte('0'))), f.Let(end.Sub(at).Wide())
+			count := f.Let(nonDigits(x).TrailingZeros().ShrU(3))
+			f.Set(count, count.LtU(left).Select(count.Expr, left))
+			next, half, power := f.Let(x.ShrU(count.Shl(3)).Low().And(0xFF)), f.Let(I64(32).Sub(count.Shl(2))), f.Let(powerOfTen(count))
+			f.Set(n, n.Mul(power).Add(f.valueOf(f.Let(x.Shl(half).Shl(half)))))
+			f.Set(scale, scale.Mul(power))
+			f.Set(at, at.Add(count.Low()))
+			f.If(count.Ne(left), func() {
+				f.BrIf(again, count.Eq(heap.Word))
+				f.BrIf(slow, next.Ne(int('.'^'0')).Or(scale.Ne(0)))
 				f.Set(scale, 1)
+				f.Set(at, at.Add(1))
 				f.Br(again)
 			})
-			f.Set(n, n.Mul(10).Add(digit.Wide()))
-			f.Set(scale, scale.Mul(10))
-			f.BrIf(again, at.LtU(end))
 		})
 		f.BrIf(slow, n.Lt(0))
 		f.Return(f.divide(n, f.Let(scale.Or(scale.IsZero().Wide())), slow).Or(negative.Wide().Shl(63)))

@@ -84,14 +84,20 @@ func InArray(t, index wasm.Var) wasm.Expr { return index.LtU(t.Load(i32, heap.Ta
 // Element returns the address of an element of the table t, given an i32 index.
 func Element(t wasm.Var, i wasm.Expr) wasm.Expr { return Slot(t.Load(i32, heap.TableArray), i) }
 
-// Header returns the address of a table, with its whole header
-// checked against the bounds of memory, so that later accesses need no check.
-func (e Emitter) Header(table wasm.Operand) wasm.Var {
-	t := e.Let(table)
-	e.Do(t.Load(i32, heap.TableFlags))
-	e.Pin(t)
-	return t
+// Checked returns an address with size bytes from there on checked against the bounds of memory. To the
+// end of the current construct, but not in a loop that starts later, accesses to them need no check.
+func (e Emitter) Checked(addr wasm.Operand, size int) wasm.Var {
+	v := e.Let(addr)
+	e.Do(v.Load8(size - 1))
+	e.Pin(v)
+	return v
 }
+
+// Header returns the Checked address of a table.
+func (e Emitter) Header(table wasm.Operand) wasm.Var { return e.Checked(table, heap.TableHeader) }
+
+// Registers returns the Checked address to which those of the heap's registers are offsets.
+func (e Emitter) Registers() wasm.Var { return e.Checked(I32(0), heap.PostponedStart) }
 
 // HintedEntry returns the entry of the table t that holds the
 // interned string key, if it is where its hint says; else it branches to miss.

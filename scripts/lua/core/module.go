@@ -83,8 +83,10 @@ func (f routine) burn(fuel wasm.Operand) {
 }
 
 // eachWord runs body for the offsets 0, 8, ... below size.
-func (f routine) eachWord(size wasm.Operand, body func(offset wasm.Var)) {
-	offset, end := f.Let(I32(0)), f.Let(I32(size))
+func (f routine) eachWord(size wasm.Operand, body func(offset wasm.Var)) { f.wordsFrom(0, size, body) }
+
+func (f routine) wordsFrom(start int, size wasm.Operand, body func(offset wasm.Var)) {
+	offset, end := f.Let(I32(start)), f.Let(I32(size))
 	f.While(offset.Lt(end), func() {
 		body(offset)
 		f.Set(offset, offset.Add(heap.Word))
@@ -95,6 +97,21 @@ func (f routine) eachWord(size wasm.Operand, body func(offset wasm.Var)) {
 func (f routine) copyWords(dst, src wasm.Expr, size wasm.Operand) {
 	to, from := f.Let(dst), f.Let(src)
 	f.eachWord(size, func(offset wasm.Var) { f.Store(i64, to.Add(offset), 0, from.Add(offset).Load(i64, 0)) })
+}
+
+// copyLoosely copies in strides of heap.Slack, and so may read and write that many bytes too many.
+// What it reads from within the destination is undefined.
+func (f routine) copyLoosely(dst, src wasm.Expr, size wasm.Var) {
+	to, from := f.Let(dst), f.Let(src)
+	end := f.Let(from.Add(size))
+	f.Loop(func(again wasm.Label) {
+		for offset := heap.Slack - heap.Word; offset >= 0; offset -= heap.Word {
+			f.Store(i64, to, offset, from.Load(i64, offset))
+		}
+		f.Set(to, to.Add(heap.Slack))
+		f.Set(from, from.Add(heap.Slack))
+		f.BrIf(again, from.LtU(end))
+	})
 }
 
 // mix is the heap's hash of one word.

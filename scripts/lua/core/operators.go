@@ -29,10 +29,13 @@ func (b *builder) arithmetic(op Event) {
 func (b *builder) coerce() {
 	var x, y, fp, site, op wasm.Var
 	f := b.define(coerce, &x, &y, &fp, &site, &op)
-	nx, ny := f.Let(f.Run(ToNumber, x)), f.Let(f.Run(ToNumber, y))
+	nx, ny := f.Let(x), f.Let(y)
+	for _, v := range [...]wasm.Var{nx, ny} {
+		f.Rarely(v.GeU(heap.FirstBoxed), func() { f.Set(v, f.Run(ToNumber, v)) })
+	}
 	f.If(nx.Ne(heap.Nil).And(ny.Ne(heap.Nil)), func() {
-		for event, r := range Arithmetic {
-			f.jumpIf(op.Eq(event), r, nx, ny, fp, site)
+		for event := range Arithmetic {
+			f.ReturnIf(op.Eq(event), f.Operate(Event(event), nx.As(f64), ny.As(f64)).As(i64))
 		}
 	})
 	key := f.Let(I64(heap.Nil))
@@ -68,7 +71,7 @@ func (b *builder) equal() {
 			length := f.Let(lengthOf(p.Expr))
 			f.BrIf(differ, length.Ne(lengthOf(q.Expr)))
 			f.If(length.GtU(shortString), func() { f.Return(f.Run(order, p, q).IsZero()) })
-			f.unlessSameBytes(p, q, length, differ)
+			f.eachWord(length, func(offset wasm.Var) { f.BrIf(differ, wordOf(p, offset).Ne(wordOf(q, offset))) })
 			f.Return(1)
 		})
 		f.BrIf(differ, f.Run(findHandler, x, f.Events[EventEq]).Eq(heap.Nil))

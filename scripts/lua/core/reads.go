@@ -44,7 +44,7 @@ func (f routine) find(t, key wasm.Var) (entry, slot wasm.Var) {
 
 // findField returns the entry of an interned string, or branches to absent. It keeps the key's hint.
 func (f routine) findField(t, key wasm.Var, absent wasm.Label) wasm.Var {
-	entry, keyAddr := f.Local(i32), f.Let(key.Low())
+	entry, keyAddr := f.Local(i32), f.Checked(key.Low(), heap.StringBytes)
 	f.Block(func(found wasm.Label) {
 		f.Block(func(miss wasm.Label) {
 			f.Set(entry, f.HintedEntry(t, key.Expr, keyAddr.Expr, miss))
@@ -79,16 +79,16 @@ func (b *builder) rawGet() {
 	var table, key wasm.Var
 	f := b.define(RawGet, &table, &key)
 	t := f.Header(table)
+	f.If(Is(key.Expr, heap.TagString), func() {
+		f.ReturnIf(t.Load(i32, heap.TableUsed).IsZero(), heap.Nil)
+		f.internInPlace(key)
+		f.Return(f.field(t, key))
+	})
 	f.Block(func(elsewhere wasm.Label) {
 		index, inexact := f.ArrayIndex(key.Expr)
 		f.BrIf(elsewhere, InArray(t, index).IsZero())
 		f.BrIf(elsewhere, inexact)
 		f.Return(Element(t, index.Low()).Load(i64, 0))
-	})
-	f.ReturnIf(t.Load(i32, heap.TableUsed).IsZero(), heap.Nil)
-	f.If(Is(key.Expr, heap.TagString), func() {
-		f.internInPlace(key)
-		f.Return(f.field(f.Header(t), key))
 	})
 	entry, _ := f.find(t, f.Let(unsignedZero(key.Expr)))
 	f.ReturnIf(entry.IsZero(), heap.Nil)

@@ -18,6 +18,7 @@ func (b *builder) defineStrings() {
 	b.concat()
 	b.numberText()
 	b.toNumber()
+	b.readDecimal()
 }
 
 func lengthOf(s wasm.Expr) wasm.Expr { return s.Load(i32, heap.StringLength) }
@@ -33,41 +34,47 @@ func (f routine) newString(length wasm.Var) wasm.Var {
 	size := f.Let(stringSize(length.Expr))
 	s := f.Alloc(size)
 	f.Store(i64, s.Add(size).Sub(heap.Word), 0, 0)
-	f.Store(i64, s, heap.StringInterned, 0)
-	f.Store(i64, s, heap.StringLength, length.Wide())
+	f.initString(s, length.Wide())
 	return s
 }
 
-// unlessSameBytes branches to differ unless two strings of the given length are equal.
-func (f routine) unlessSameBytes(a, b, length wasm.Var, differ wasm.Label) {
-	f.eachWord(length, func(offset wasm.Var) { f.BrIf(differ, wordOf(a, offset).Ne(wordOf(b, offset))) })
+func (f routine) initString(s wasm.Var, length wasm.Expr) {
+	f.Store(i64, s, heap.StringInterned, 0)
+	f.Store(i64, s, heap.StringLength, length)
+}
+
+// eachLaterWord is eachWord without the first, which is all of most strings.
+func (f routine) eachLaterWord(length wasm.Var, body func(offset wasm.Var)) {
+	f.wordsFrom(heap.Word, length, body)
 }
 
 // intern is heap.Heap.Intern for a string that has not been looked up before.
 func (b *builder) intern() {
 	var value wasm.Var
 	f := b.define(intern, &value)
-	s, registers := f.Let(value.Low()), f.Let(I32(0))
+	s, registers := f.Checked(value.Low(), heap.StringBytes+heap.Word), f.Registers()
 	length, room := f.Let(lengthOf(s.Expr)), f.Let(registers.Load(i32, heap.RegInternRoom))
-	f.jumpIf(length.GtU(maxHashedHere).Or(room.IsZero()), HostIntern, value)
+	f.jumpIf(length.Sub(1).GeU(maxHashedHere), HostIntern, value)
+	f.jumpIf(room.IsZero(), HostIntern, value)
 
-	state := f.Let(length.Wide().Add(f.Libraries.Seed()))
-	f.eachWord(length, func(offset wasm.Var) { f.Set(state, f.mix(state.Xor(wordOf(s, offset)))) })
-	hash, i := f.Let(state.Low()), f.Let(state.Low())
+	table, mask := f.Let(registers.Load(i32, heap.RegIntern)), f.Let(registers.Load(i32, heap.RegInternMask))
+	first := f.Let(s.Load(i64, heap.StringBytes))
+	state := f.Let(f.mix(length.Wide().Add(f.Libraries.Seed()).Xor(first)))
+	f.eachLaterWord(length, func(offset wasm.Var) { f.Set(state, f.mix(state.Xor(wordOf(s, offset)))) })
+	i, header := f.Let(state.Low()), f.Let(state.Shl(8*heap.StringHash).Or(length.Wide()))
 	f.Loop(func(again wasm.Label) {
-		slot := f.Let(registers.Load(i32, heap.RegIntern).Add(i.And(registers.Load(i32, heap.RegInternMask)).Shl(2)))
+		slot := f.Let(table.Add(i.And(mask).Shl(2)))
 		other := f.Let(slot.Load(i32, 0))
 		f.If(other.IsZero(), func() {
-			f.Store(i32, s, heap.StringInterned, s)
-			f.Store(i32, s, heap.StringHash, hash)
 			f.Store(i32, slot, 0, s)
-			f.Store(i32, registers, heap.RegInternRoom, room.Sub(1))
+			f.Store(i32, s, heap.StringInterned, s)
+			f.Store(i64, s, heap.StringLength, header)
+			f.Store(i32, I32(0), heap.RegInternRoom, room.Sub(1))
 			f.Return(value)
 		})
 		f.Set(i, i.Add(1))
-		f.BrIf(again, other.Load(i32, heap.StringHash).Ne(hash))
-		f.BrIf(again, lengthOf(other.Expr).Ne(length))
-		f.unlessSameBytes(s, other, length, again)
+		f.BrIf(again, other.Load(i64, heap.StringBytes).Xor(first).Or(other.Load(i64, heap.StringLength).Xor(header)).Ne(0))
+		f.eachLaterWord(length, func(offset wasm.Var) { f.BrIf(again, wordOf(s, offset).Ne(wordOf(other, offset))) })
 		f.Store(i32, s, heap.StringInterned, other)
 		f.Return(Box(heap.TagString, other.Expr))
 	})
@@ -99,11 +106,13 @@ func (b *builder) order() {
 func (b *builder) concat() {
 	var count, fp, site wasm.Var
 	f := b.define(Concat, &count, &fp, &site)
-	operands := f.Let(frameAt(fp, site).Sub(count.Shl(3)))
+	end := f.Let(frameAt(fp, site))
 	each := func(body func(slot, value wasm.Var)) {
-		f.eachWord(count.Shl(3), func(offset wasm.Var) {
-			slot := f.Let(operands.Add(offset))
+		slot := f.Let(end.Sub(count.Shl(3)))
+		f.Loop(func(again wasm.Label) {
 			body(slot, f.Let(slot.Load(i64, 0)))
+			f.Set(slot, slot.Add(heap.Word))
+			f.BrIf(again, slot.LtU(end))
 		})
 	}
 	f.Block(func(slow wasm.Label) {
@@ -116,7 +125,7 @@ func (b *builder) concat() {
 				f.Set(numbers, 1)
 			})
 		})
-		f.If(numbers.Ne(0), func() {
+		f.Rarely(numbers.Ne(0), func() {
 			each(func(slot, value wasm.Var) {
 				f.If(IsNumber(value.Expr), func() {
 					text := f.Let(f.Run(numberText, value))
@@ -125,18 +134,21 @@ func (b *builder) concat() {
 				})
 			})
 		})
-		// Copying by words may overrun by one. When the window is full the host takes over, and may collect.
-		room := I32(0).Load(i32, heap.RegWindowEnd).Sub(I32(0).Load(i32, heap.RegFree))
-		f.BrIf(slow, total.Add(heap.StringBytes+2*heap.Word).GtU(room.Wide()))
-		result := f.newString(f.Let(total.Low()))
+		// When the window is full the host takes over, and may collect.
+		registers := f.Registers()
+		result := f.Let(registers.Load(i32, heap.RegFree))
+		f.BrIf(slow, total.Add(heap.StringBytes+heap.Slack).GtU(registers.Load(i32, heap.RegWindowEnd).Sub(result).Wide()))
+		f.Store(i32, registers, heap.RegFree, result.Add(stringSize(total.Low())))
+		f.initString(result, total.Expr)
 		dst := f.Let(result.Add(heap.StringBytes))
 		each(func(_, value wasm.Var) {
 			src, length := value.Low().Add(heap.StringBytes), f.Let(lengthOf(value.Low()))
 			f.IfElse(length.LeU(shortString),
-				func() { f.copyWords(dst.Expr, src, length) },
+				func() { f.copyLoosely(dst.Expr, src, length) },
 				func() { f.Copy(dst, src, length) })
 			f.Set(dst, dst.Add(length))
 		})
+		f.Store(i64, dst, 0, 0) // The padding.
 		f.Return(Box(heap.TagString, result.Expr))
 	})
 	f.jump(HostConcat, count, fp, site)

@@ -76,20 +76,22 @@ func (b *builder) rawSet() {
 	var table, key, value wasm.Var
 	f := b.define(rawSet, &table, &key, &value)
 	t := f.Header(table)
-	f.Block(func(elsewhere wasm.Label) {
-		index, inexact := f.ArrayIndex(key.Expr)
-		f.BrIf(elsewhere, index.GeU(t.Load(i32, heap.TableSize).Wide()))
-		f.BrIf(elsewhere, inexact)
-		f.setElement(t, f.Let(index.Low()), value)
-		f.Return()
-	})
 	f.IfElse(Is(key.Expr, heap.TagString), func() {
 		f.internInPlace(key)
 		f.Block(func(miss wasm.Label) {
-			f.Store(i64, f.HintedEntry(f.Header(t), key.Expr, key.Low(), miss), heap.EntryValue, value)
+			f.Store(i64, f.HintedEntry(t, key.Expr, key.Low(), miss), heap.EntryValue, value)
 			f.Return()
 		})
-	}, func() { f.Set(key, unsignedZero(key.Expr)) })
+	}, func() {
+		f.Block(func(elsewhere wasm.Label) {
+			index, inexact := f.ArrayIndex(key.Expr)
+			f.BrIf(elsewhere, index.GeU(t.Load(i32, heap.TableSize).Wide()))
+			f.BrIf(elsewhere, inexact)
+			f.setElement(t, f.Let(index.Low()), value)
+			f.Return()
+		})
+		f.Set(key, unsignedZero(key.Expr))
+	})
 	entry, slot := f.find(t, key)
 	f.If(entry.IsZero(), func() {
 		used := f.Let(t.Load(i32, heap.TableUsed))

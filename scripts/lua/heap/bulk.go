@@ -6,10 +6,16 @@ import (
 
 // This file has the short cuts of library functions that make or read many small objects in a row.
 
-// firstBytes returns the first n bytes of a word, or all of it or none if n is out of range.
-func firstBytes(word []byte, n int) uint64 {
-	return binary.LittleEndian.Uint64(word) &^ (^uint64(0) << (8 * uint(max(n, 0))))
-}
+// firstBytes returns the first n bytes of a word, for n up to its size.
+func firstBytes(word []byte, n int) uint64 { return binary.LittleEndian.Uint64(word) & shortMasks[n][0] }
+
+// shortMasks keep the first n bytes of two words.
+var shortMasks = func() (masks [shortText + 1][2]uint64) {
+	for n := range masks {
+		masks[n] = [2]uint64{1<<(8*n) - 1, 1<<(8*max(n-Word, 0)) - 1}
+	}
+	return masks
+}()
 
 // shortText is the longest text that is handled as two words, with no loop and no call.
 const shortText = 2 * Word
@@ -18,7 +24,8 @@ const shortText = 2 * Word
 func isShort(text []byte) bool { return len(text) <= shortText && cap(text) >= shortText }
 
 func shortWords(text []byte) (first, second uint64) {
-	return firstBytes(text[:Word], len(text)), firstBytes(text[Word:shortText], len(text)-Word)
+	words, masks := text[:shortText], &shortMasks[len(text)]
+	return binary.LittleEndian.Uint64(words) & masks[0], binary.LittleEndian.Uint64(words[Word:]) & masks[1]
 }
 
 // LooseBytes is Bytes with a capacity that takes in the memory after the string, so that it can be read by words.
@@ -27,38 +34,28 @@ func (h *Heap) LooseBytes(s Value) []byte {
 	return h.mem[start : start+h.U32(s.Addr()+StringLength)]
 }
 
+// HasRoom reports whether a string of n bytes, or an array of that size, fits
+// the allocation window together with a few words more. Making it then cannot stop the run.
+func (h *Heap) HasRoom(n int) bool { return n+4*TableHeader <= h.room() }
+
 // NewBytes is NewString.
 func (h *Heap) NewBytes(text []byte) Value {
-	if v, ok := h.TryNewBytes(text); ok {
-		return v
-	}
-	return NewString(h, text)
-}
-
-// TryNewBytes is NewBytes if the string fits the allocation window.
-func (h *Heap) TryNewBytes(text []byte) (v Value, ok bool) {
-	registers := (*[registersEnd]byte)(h.mem)
-	addr := binary.LittleEndian.Uint32(registers[RegFree:])
-	if int(binary.LittleEndian.Uint32(registers[RegWindowEnd:])-addr) < StringBytes+shortText+len(text) {
-		return Nil, false
-	}
-	binary.LittleEndian.PutUint32(registers[RegFree:], addr+uint32(stringSize(len(text))))
-	if !isShort(text) {
-		copy(h.initString(addr, len(text)), text)
-		return Box(TagString, addr), true
+	if !isShort(text) || h.room() < StringBytes+shortText {
+		return NewString(h, text)
 	}
 	first, second := shortWords(text)
+	addr := h.bump(stringSize(len(text)))
 	object := (*[StringBytes + shortText]byte)(h.at(addr, StringBytes+shortText))
 	binary.LittleEndian.PutUint64(object[StringLength:], uint64(len(text)))
 	binary.LittleEndian.PutUint64(object[StringInterned:], 0)
 	binary.LittleEndian.PutUint64(object[StringBytes:], first)
 	binary.LittleEndian.PutUint64(object[StringBytes+Word:], second)
-	return Box(TagString, addr), true
+	return Box(TagString, addr)
 }
 
 // NewKey is InternBytes.
 func (h *Heap) NewKey(text []byte) Value {
-	if !isShort(text) || len(text) == 0 || h.U32(RegInternRoom) == 0 {
+	if !isShort(text) || len(text) == 0 || h.register(RegInternRoom) == 0 {
 		return h.InternBytes(text)
 	}
 	first, second := shortWords(text)
@@ -66,7 +63,7 @@ func (h *Heap) NewKey(text []byte) Value {
 	if len(text) > Word {
 		state = h.mix(state ^ second)
 	}
-	hash, table, mask := uint32(state), h.U32(RegIntern), h.U32(RegInternMask)
+	hash, table, mask := uint32(state), h.register(RegIntern), h.register(RegInternMask)
 	for i := hash; ; i++ {
 		slot := table + (i&mask)*4
 		addr := h.U32(slot)
@@ -81,10 +78,63 @@ func (h *Heap) NewKey(text []byte) Value {
 }
 
 func (h *Heap) storeAll(addr uint32, values []Value) {
-	slots := h.at(addr, len(values)*Word)
-	for i, v := range values {
-		binary.LittleEndian.PutUint64(slots[i*Word:i*Word+Word:i*Word+Word], uint64(v))
+	for _, v := range values {
+		h.Store(addr, v)
+		addr += Word
 	}
+}
+
+// Slots are the elements of a new array that have yet to get their values. The collector must not run before they all have.
+type Slots struct{ next, end uint32 }
+
+// Full reports whether every element has its value.
+func (s *Slots) Full() bool { return s.next == s.end }
+
+// NewBlankArray makes an array of n elements, for Fill.
+func (h *Heap) NewBlankArray(n int) (Value, Slots) {
+	h.Require(n)
+	t := h.Alloc(TableHeader + n*Word)
+	h.initTable(t, n, n)
+	return Box(TagTable, t), Slots{t + TableHeader, t + TableHeader + uint32(n)*Word}
+}
+
+// Fill gives the next element its value, which must not be Nil.
+func (h *Heap) Fill(s *Slots, v Value) {
+	h.Store(s.next, v)
+	s.next += Word
+}
+
+// Texts views the values from addr on, one for each of texts, and leaves out those that
+// are no strings. It returns the sum of the lengths, and whether all were strings.
+func (h *Heap) Texts(texts [][]byte, addr uint32) (size int, all bool) {
+	all = true
+	for i := range texts {
+		if v := h.Load(addr + uint32(i)*Word); v.IsString() {
+			text := h.Bytes(v)
+			texts[i], size = text, size+len(text)
+		} else {
+			all = false
+		}
+	}
+	return size, all
+}
+
+// NewField makes a table with one field, whose key is an interned string.
+func (h *Heap) NewField(key, v Value) Value {
+	t := h.newRecord(1)
+	h.Store(t+TableHeader, key)
+	h.Store(t+TableHeader+EntryValue, v)
+	return Box(TagTable, t)
+}
+
+// newRecord returns the address of a table of a few entries, which follow its header and have yet to be written.
+func (h *Heap) newRecord(entries int) uint32 {
+	capacity := CapacityFor(entries)
+	t := h.Alloc(TableHeader + capacity)
+	h.initTable(t, 0, 0)
+	binary.LittleEndian.PutUint64(h.header(t)[TableEntries:], uint64(t+TableHeader)|uint64(entries*EntrySize)<<32)
+	binary.LittleEndian.PutUint32(h.header(t)[TableCapacity:], uint32(capacity))
+	return t
 }
 
 // NewArray makes an array of values, none of them Nil, with room for size.
@@ -112,23 +162,28 @@ func (h *Heap) NewSmallRecord(pairs []Value) (t Value, ok bool) {
 			}
 		}
 	}
-	capacity := CapacityFor(len(pairs) / 2)
-	addr := h.Alloc(TableHeader + capacity)
-	h.initTable(addr, 0, 0)
-	h.setU32(addr+TableEntries, addr+TableHeader)
-	h.setU32(addr+TableUsed, uint32(len(pairs)*Word))
-	h.setU32(addr+TableCapacity, uint32(capacity))
+	addr := h.newRecord(len(pairs) / 2)
 	h.storeAll(addr+TableHeader, pairs)
 	return Box(TagTable, addr), true
 }
 
 // View returns the bytes of a table's array and of its entries, and whether a value in the array may be Nil.
 func (h *Heap) View(t Value) (array, entries []byte, holes bool) {
-	header := h.at(t.Addr(), TableHeader)
+	header := h.header(t.Addr())
 	field := func(offset int) uint32 { return binary.LittleEndian.Uint32(header[offset:]) }
 	return h.at(field(TableArray), int(field(TableExtent))*Word),
 		h.at(field(TableEntries), int(field(TableUsed))),
 		field(TableFlags)&FlagHoles != 0
+}
+
+// List returns the bytes of a table's array, if its keys are known to be just 1 to some number.
+func (h *Heap) List(t Value) (array []byte, ok bool) {
+	header := h.header(t.Addr())
+	field := func(offset int) uint32 { return binary.LittleEndian.Uint32(header[offset:]) }
+	if field(TableUsed)|field(TableFlags)&FlagHoles != 0 {
+		return nil, false
+	}
+	return h.at(field(TableArray), int(field(TableExtent))*Word), true
 }
 
 // Shift moves the elements first to last of a table up by one place or, with a step of -1, down. It

@@ -19,12 +19,15 @@ const (
 // NewClosure makes a function or, with TagThread, a coroutine.
 func (h *Heap) NewClosure(tag, code uint32, handle int, upvalues ...Value) Value {
 	addr := h.Alloc(ClosureUpvalues + len(upvalues)*Word)
-	h.setU32(addr+ClosureCode, code)
-	h.setU32(addr+ClosureCount, uint32(handle<<8|len(upvalues)))
-	for i, v := range upvalues {
-		h.Store(addr+ClosureUpvalues+uint32(i)*Word, v)
-	}
+	h.Store(addr, Value(handle<<8|len(upvalues))<<(8*ClosureCount)|Value(code))
+	h.storeAll(addr+ClosureUpvalues, upvalues)
 	return Box(tag, addr)
+}
+
+// MainClosure returns the main function of a run, whose code is at the given index.
+func (h *Heap) MainClosure(code uint32) Value {
+	h.setRegister(mainClosure+ClosureCode, code)
+	return Box(TagFunction, mainClosure)
 }
 
 // Code returns a function's index in the function table.

@@ -46,7 +46,7 @@ type Roots interface {
 
 // Due reports whether enough has been allocated to call Collect.
 func (h *Heap) Due() bool {
-	return h.used+h.external > h.threshold || h.Stress && (h.U32(RegFree) != h.lastFree || h.used != h.lastUsed)
+	return h.used+h.external > h.threshold || h.Stress && (h.register(RegFree) != h.lastFree || h.used != h.lastUsed)
 }
 
 // Collect frees what the roots do not reach, and stops the run if the rest is over the limit.
@@ -75,7 +75,7 @@ func (h *Heap) Collect(roots Roots) {
 		panic(ErrMemory)
 	}
 	h.threshold = min(live+max(live, firstCollection), max(h.limit, live+h.limit/8))
-	h.lastFree, h.lastUsed = h.U32(RegFree), h.used
+	h.lastFree, h.lastUsed = h.register(RegFree), h.used
 }
 
 // Live reports whether the collection in progress has reached v.
@@ -208,7 +208,7 @@ func (h *Heap) clearWeak(weak weakTable) {
 
 // sweepInternTable drops dead strings from the intern table, in place.
 func (h *Heap) sweepInternTable() {
-	table, mask := h.U32(RegIntern), h.U32(RegInternMask)
+	table, mask := h.register(RegIntern), h.register(RegInternMask)
 	h.markBytes(table, int(mask+1)*4)
 	h.image = nil // The table may be the image's own.
 
@@ -231,7 +231,7 @@ func (h *Heap) sweepInternTable() {
 		}
 		shifting = true
 		h.setU32(slot, 0)
-		h.setU32(RegInternRoom, h.U32(RegInternRoom)+1)
+		h.setRegister(RegInternRoom, h.register(RegInternRoom)+1)
 		if live {
 			h.reinsert(addr)
 		}

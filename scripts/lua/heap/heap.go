@@ -25,9 +25,12 @@ const (
 	registersEnd  = 32
 )
 
+// mainClosure is the address of the running script's main function, which has no upvalues.
+const mainClosure = registersEnd
+
 // The place of the queue of postponed calls, which package core describes. It holds a few dozen.
 const (
-	PostponedStart = registersEnd
+	PostponedStart = mainClosure + ClosureUpvalues
 	PostponedSize  = 2 << 10
 )
 
@@ -37,6 +40,8 @@ const (
 	// MaxLimit is the highest memory limit. The heap may span three times its limit, and
 	// addresses must stay positive 32-bit integers.
 	MaxLimit = 512 << 20
+	// Slack is how far past the end of any object memory can be read, so that short loops need not count bytes.
+	Slack = 4 * Word
 
 	// windowSize is how much is handed to the bump allocator at a time, and so the error in accounting.
 	windowSize = 32 << 10
@@ -60,9 +65,10 @@ type Host interface {
 
 // A Heap allocates in one linear memory. It is not safe for concurrent use.
 type Heap struct {
-	mem  []byte
-	host Host
-	seed uint64
+	mem       []byte
+	registers *[PostponedStart]byte // The start of mem.
+	host      Host
+	seed      uint64
 
 	libraryEnd uint32 // Tables below this address are read-only.
 	image      *Image // The constants now in memory.
@@ -93,6 +99,12 @@ func (h *Heap) U32(addr uint32) uint32 { return binary.LittleEndian.Uint32(h.at(
 
 func (h *Heap) setU32(addr, n uint32) { binary.LittleEndian.PutUint32(h.at(addr, 4), n) }
 
+func (h *Heap) register(addr int) uint32 { return binary.LittleEndian.Uint32(h.registers[addr:]) }
+
+func (h *Heap) setRegister(addr int, n uint32) { binary.LittleEndian.PutUint32(h.registers[addr:], n) }
+
+func (h *Heap) setMemory(mem []byte) { h.mem, h.registers = mem, (*[PostponedStart]byte)(mem) }
+
 // Load reads the value at addr.
 func (h *Heap) Load(addr uint32) Value {
 	return Value(binary.LittleEndian.Uint64(h.at(addr, Word)))
@@ -106,10 +118,13 @@ func (h *Heap) Store(addr uint32, v Value) {
 // Range returns a view of linear memory. Writes to it are lost once the heap allocates.
 func (h *Heap) Range(start, end uint32) []byte { return h.mem[start:end:end] }
 
+// HasPostponed reports whether calls wait in the queue.
+func (h *Heap) HasPostponed() bool { return h.register(RegPostponed) != 0 }
+
 // TakePostponed empties the queue of postponed calls, and returns where its records end.
 func (h *Heap) TakePostponed() (end uint32) {
-	end = PostponedStart + h.U32(RegPostponed)
-	h.setU32(RegPostponed, 0)
+	end = PostponedStart + h.register(RegPostponed)
+	h.setRegister(RegPostponed, 0)
 	return end
 }
 
@@ -117,7 +132,7 @@ func (h *Heap) TakePostponed() (end uint32) {
 func (h *Heap) Size() int { return len(h.mem) }
 
 // Used returns the bytes in use, garbage included.
-func (h *Heap) Used() int { return h.used + h.external - int(h.U32(RegWindowEnd)-h.U32(RegFree)) }
+func (h *Heap) Used() int { return h.used + h.external - h.room() }
 
 // Hold counts n bytes held outside linear memory against the limit; a negative n gives them back.
 func (h *Heap) Hold(n int) {
@@ -133,14 +148,22 @@ func (h *Heap) Require(n int) {
 	}
 }
 
+// room returns the bytes that are left of the allocation window.
+func (h *Heap) room() int { return int(h.register(RegWindowEnd) - h.register(RegFree)) }
+
+// bump is Alloc for a size that there is room for.
+func (h *Heap) bump(size int) uint32 {
+	addr := h.register(RegFree)
+	h.setRegister(RegFree, addr+uint32(size))
+	return addr
+}
+
 // Alloc returns the address of size uninitialised bytes. Size must be a multiple of Word.
 func (h *Heap) Alloc(size int) uint32 {
-	addr := h.U32(RegFree)
-	if size > int(h.U32(RegWindowEnd)-addr) {
+	if size > h.room() {
 		return h.allocOutsideWindow(size)
 	}
-	h.setU32(RegFree, addr+uint32(size))
-	return addr
+	return h.bump(size)
 }
 
 func (h *Heap) allocOutsideWindow(size int) uint32 {
@@ -163,8 +186,8 @@ func (h *Heap) allocOutsideWindow(size int) uint32 {
 }
 
 func (h *Heap) setWindow(w span) {
-	h.setU32(RegFree, w.start)
-	h.setU32(RegWindowEnd, w.end)
+	h.setRegister(RegFree, w.start)
+	h.setRegister(RegWindowEnd, w.end)
 }
 
 // take returns between least and most free bytes: the first fit, else fresh memory.
@@ -179,8 +202,8 @@ func (h *Heap) take(least, most int) span {
 	end := int(h.frontier) + most
 	if ceiling := int(h.start) + 3*h.limit + 2*windowSize; end > ceiling {
 		panic(ErrMemory) // The free memory is in pieces too small to use.
-	} else if end > len(h.mem) {
-		h.mem = h.host.Grow(min(end+end/2, ceiling))
+	} else if end+Slack > len(h.mem) {
+		h.setMemory(h.host.Grow(min(end+end/2, ceiling) + Slack))
 	}
 	taken := span{h.frontier, uint32(end)}
 	h.frontier = taken.end

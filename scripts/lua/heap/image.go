@@ -30,7 +30,7 @@ func (im *Image) End() uint32 { return im.start + uint32(len(im.bytes)) }
 func (im *Image) Seed() uint64 { return im.seed }
 
 // MinMemory returns the size of memory that a run needs to start.
-func (im *Image) MinMemory() int { return int(im.End()) + StackSize + windowSize }
+func (im *Image) MinMemory() int { return int(im.End()) + StackSize + windowSize + Slack }
 
 // plainMemory backs a heap that no WebAssembly code shares.
 type plainMemory struct{ bytes []byte }
@@ -56,7 +56,7 @@ func NewBuilder(libraries *Image) *Builder {
 		b.seed, b.start = libraries.seed, libraries.End()
 	}
 	b.frontier = b.start
-	b.mem = b.host.Grow(int(b.start) + windowSize)
+	b.setMemory(b.host.Grow(int(b.start) + windowSize + Slack))
 	b.setWindow(b.take(windowSize, windowSize))
 	if libraries == nil {
 		b.newInternTable(firstInternSlots)
@@ -69,7 +69,7 @@ func NewBuilder(libraries *Image) *Builder {
 
 // Image returns the objects made so far.
 func (b *Builder) Image() *Image {
-	if b.U32(RegInternRoom) < minInternRoom {
+	if b.register(RegInternRoom) < minInternRoom {
 		b.rebuildInternTable(2)
 	}
 	return b.imageOf(b.start, b.end())
@@ -77,8 +77,8 @@ func (b *Builder) Image() *Image {
 
 // end returns the address after the last object.
 func (h *Heap) end() uint32 {
-	if h.U32(RegWindowEnd) == h.frontier {
-		return h.U32(RegFree)
+	if h.register(RegWindowEnd) == h.frontier {
+		return h.register(RegFree)
 	}
 	return h.frontier
 }
@@ -86,13 +86,14 @@ func (h *Heap) end() uint32 {
 func (h *Heap) imageOf(start, end uint32) *Image {
 	return &Image{
 		seed: h.seed, start: start, bytes: slices.Clone(h.mem[start:end]),
-		intern: [...]uint32{h.U32(RegIntern), h.U32(RegInternMask), h.U32(RegInternRoom)},
+		intern: [...]uint32{h.register(RegIntern), h.register(RegInternMask), h.register(RegInternRoom)},
 	}
 }
 
 // Init attaches h to a memory of at least libraries.MinMemory bytes.
 func (h *Heap) Init(host Host, mem []byte, libraries *Image) {
-	*h = Heap{mem: mem, host: host, seed: libraries.seed, libraryEnd: libraries.End()}
+	*h = Heap{host: host, seed: libraries.seed, libraryEnd: libraries.End()}
+	h.setMemory(mem)
 	h.load(libraries)
 }
 
@@ -100,13 +101,13 @@ func (h *Heap) Init(host Host, mem []byte, libraries *Image) {
 // The Lua stack begins at constants.End.
 func (h *Heap) Reset(constants *Image, limit int) {
 	// A run changes its image only by interning, so most runs find it as they need it.
-	if h.image != constants || h.U32(RegInternRoom) != constants.intern[2] || h.U32(RegIntern) != constants.intern[0] {
+	if h.image != constants || h.register(RegInternRoom) != constants.intern[2] || h.register(RegIntern) != constants.intern[0] {
 		if size := constants.MinMemory(); size > len(h.mem) {
-			h.mem = h.host.Grow(size)
+			h.setMemory(h.host.Grow(size))
 		}
 		h.load(constants)
 	}
-	h.setU32(RegPostponed, 0)
+	h.setRegister(RegPostponed, 0)
 	h.start = constants.End() + StackSize
 	h.frontier = h.start + windowSize
 	h.setWindow(span{h.start, h.frontier})
@@ -117,8 +118,8 @@ func (h *Heap) Reset(constants *Image, limit int) {
 
 func (h *Heap) load(im *Image) {
 	copy(h.mem[im.start:], im.bytes)
-	h.setU32(RegIntern, im.intern[0])
-	h.setU32(RegInternMask, im.intern[1])
-	h.setU32(RegInternRoom, im.intern[2])
+	h.setRegister(RegIntern, im.intern[0])
+	h.setRegister(RegInternMask, im.intern[1])
+	h.setRegister(RegInternRoom, im.intern[2])
 	h.image = im
 }

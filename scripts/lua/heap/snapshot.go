@@ -27,7 +27,7 @@ func (h *Heap) Snapshot(most int) *Snapshot {
 	return &Snapshot{
 		constants: h.imageOf(h.image.start, h.image.End()),
 		objects:   slices.Clone(h.mem[h.start:h.end()]),
-		window:    span{h.U32(RegFree), h.U32(RegWindowEnd)},
+		window:    span{h.register(RegFree), h.register(RegWindowEnd)},
 		frontier:  h.frontier,
 		used:      h.used,
 	}

@@ -56,7 +56,7 @@ func (h *Heap) Bytes(s Value) []byte {
 }
 
 // Tag returns the number given to s by SetTag, or 0.
-func (h *Heap) Tag(s Value) uint16 { return binary.LittleEndian.Uint16(h.mem[s.Addr()+stringTag:]) }
+func (h *Heap) Tag(s Value) uint16 { return binary.LittleEndian.Uint16(h.at(s.Addr()+stringTag, 2)) }
 
 // SetTag attaches a number to the string s.
 func (h *Heap) SetTag(s Value, tag uint16) {
@@ -100,7 +100,7 @@ func (h *Heap) hash(text []byte) uint32 {
 // findInterned returns the interned string with these bytes, or 0 and the slot where it belongs.
 // The intern table is an array of addresses, probed linearly and at most half full.
 func (h *Heap) findInterned(text []byte, hash uint32) (addr, slot uint32) {
-	table, mask := h.U32(RegIntern), h.U32(RegInternMask)
+	table, mask := h.register(RegIntern), h.register(RegInternMask)
 	for i := hash; ; i++ {
 		slot = table + (i&mask)*4
 		addr = h.U32(slot)
@@ -134,7 +134,7 @@ func (h *Heap) intern(text []byte, addr uint32) Value {
 	if len(text) >= largeObject {
 		h.host.Charge(len(text) / 2)
 	}
-	if h.U32(RegInternRoom) == 0 {
+	if h.register(RegInternRoom) == 0 {
 		h.rebuildInternTable(2)
 	}
 	hash := h.hash(text)
@@ -153,21 +153,21 @@ func (h *Heap) enter(addr, hash, slot uint32) Value {
 	h.setU32(addr+StringHash, hash)
 	h.setU32(addr+StringInterned, addr)
 	h.setU32(slot, addr)
-	h.setU32(RegInternRoom, h.U32(RegInternRoom)-1)
+	h.setRegister(RegInternRoom, h.register(RegInternRoom)-1)
 	return Box(TagString, addr)
 }
 
 func (h *Heap) newInternTable(slots uint32) {
 	table := h.Alloc(int(slots) * 4)
 	clear(h.Range(table, table+slots*4))
-	h.setU32(RegIntern, table)
-	h.setU32(RegInternMask, slots-1)
-	h.setU32(RegInternRoom, slots/2)
+	h.setRegister(RegIntern, table)
+	h.setRegister(RegInternMask, slots-1)
+	h.setRegister(RegInternRoom, slots/2)
 }
 
 // rebuildInternTable moves the interned strings to a new table, larger by a factor.
 func (h *Heap) rebuildInternTable(factor uint32) {
-	old, slots := h.U32(RegIntern), h.U32(RegInternMask)+1
+	old, slots := h.register(RegIntern), h.register(RegInternMask)+1
 	h.newInternTable(factor * slots)
 	for slot := old; slot < old+slots*4; slot += 4 {
 		if addr := h.U32(slot); addr != 0 {
@@ -177,12 +177,12 @@ func (h *Heap) rebuildInternTable(factor uint32) {
 }
 
 func (h *Heap) reinsert(addr uint32) {
-	table, mask := h.U32(RegIntern), h.U32(RegInternMask)
+	table, mask := h.register(RegIntern), h.register(RegInternMask)
 	i := h.U32(addr + StringHash)
 	for h.U32(table+(i&mask)*4) != 0 {
 		i++
 	}
 	h.setU32(table+(i&mask)*4, addr)
-	h.setU32(RegInternRoom, h.U32(RegInternRoom)-1)
+	h.setRegister(RegInternRoom, h.register(RegInternRoom)-1)
 	h.host.Charge(10)
 }

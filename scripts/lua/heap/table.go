@@ -49,12 +49,13 @@ func (h *Heap) NewTable(size, entries int) Value {
 	return Box(TagTable, t)
 }
 
+func (h *Heap) header(t uint32) *[TableHeader]byte { return (*[TableHeader]byte)(h.at(t, TableHeader)) }
+
 func (h *Heap) initTable(t uint32, size, extent int) {
-	header := (*[TableHeader]byte)(h.mem[t:])
-	*header = [TableHeader]byte{}
-	binary.LittleEndian.PutUint32(header[TableArray:], t+TableHeader)
-	binary.LittleEndian.PutUint32(header[TableExtent:], uint32(extent))
-	binary.LittleEndian.PutUint32(header[TableSize:], uint32(size))
+	header := h.header(t)
+	binary.LittleEndian.PutUint64(header[TableArray:], uint64(t+TableHeader)|uint64(extent)<<32)
+	binary.LittleEndian.PutUint64(header[TableSize:], uint64(size))
+	clear(header[TableEntries:])
 }
 
 // NewStringArray makes an array of copies of items, in one allocation.
@@ -68,9 +69,10 @@ func (h *Heap) NewStringArray(items [][]byte) Value {
 	h.initTable(t, len(items), len(items))
 	addr := t + uint32(tableSize)
 	for i, item := range items {
-		copy(h.initString(addr, len(item)), item)
 		h.Store(t+TableHeader+uint32(i)*Word, Box(TagString, addr))
+		body := h.initString(addr, len(item))
 		addr += uint32(stringSize(len(item)))
+		copy(body, item)
 	}
 	return Box(TagTable, t)
 }
@@ -96,14 +98,6 @@ func (h *Heap) setEntries(t, entries uint32, capacity int) {
 	h.setU32(t+TableUsed, 0)
 	h.setU32(t+TableCapacity, uint32(capacity))
 	clear(h.Range(entries+uint32(capacity), entries+uint32(entriesSize(capacity))))
-}
-
-// Extend appends v, which is not Nil, to the array of t, which must have room for it.
-func (h *Heap) Extend(t, v Value) {
-	header := (*[TableHeader]byte)(h.at(t.Addr(), TableHeader))
-	extent := binary.LittleEndian.Uint32(header[TableExtent:])
-	binary.LittleEndian.PutUint32(header[TableExtent:], extent+1)
-	h.Store(binary.LittleEndian.Uint32(header[TableArray:])+extent*Word, v)
 }
 
 // ReadOnly reports whether t belongs to the libraries.

@@ -70,7 +70,7 @@ func (r *resolver) use(name *syntax.Name) *Variable {
 	candidates := r.visible[name.Text]
 	if len(candidates) == 0 {
 		r.Plain = r.Plain && !slices.Contains(metatableRoutes[:], name.Text)
-		r.Catches = r.Catches || slices.Contains(catchRoutes[:], name.Text)
+		r.catches = r.catches || slices.Contains(catchRoutes[:], name.Text)
 		return nil
 	}
 	v := candidates[len(candidates)-1]

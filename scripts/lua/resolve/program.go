@@ -30,11 +30,11 @@ type Program struct {
 	// Plain is set if the script has no way to set a metatable.
 	// Then no operator runs Lua code, and arithmetic always gives a number.
 	Plain bool
-	// Catches is set if the script may have a way to catch an error.
-	Catches bool
 	// Operations counts the indexings, operators and calls at each heat.
 	Operations [MaxHeat + 1]int
 
+	open      bool // Other code may call its main function.
+	catches   bool // It may have a way to catch an error.
 	globals   Globals
 	bindings  []*Variable // By name ID; nil for a global.
 	functions []*Function // By function ID.
@@ -83,7 +83,7 @@ func Resolve(chunk *syntax.Chunk, globals Globals, open bool) (program *Program,
 	defer syntax.Catch(&err)
 	splitBlock(&chunk.Main.Body)
 	r := &resolver{Program: &Program{
-		Chunk: chunk, Plain: !open, Catches: open, globals: globals,
+		Chunk: chunk, Plain: !open, open: open, globals: globals,
 		bindings:  make([]*Variable, chunk.Names),
 		functions: make([]*Function, chunk.Functions),
 	}, visible: map[string][]*Variable{}}
@@ -99,6 +99,9 @@ func (p *Program) Variable(name *syntax.Name) *Variable { return p.bindings[name
 
 // Function returns what is known about a function literal.
 func (p *Program) Function(f *syntax.Function) *Function { return p.functions[f.ID] }
+
+// MayCatch reports whether the script may have a way to catch an error that f raises.
+func (p *Program) MayCatch(f *Function) bool { return p.open || p.catches && f.Function != p.Main }
 
 // Global returns the part of the globals that e always evaluates to, or Nil.
 func (p *Program) Global(e syntax.Expr) heap.Value {

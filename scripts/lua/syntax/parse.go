@@ -36,6 +36,7 @@ func Parse(name, source string) (chunk *Chunk, err error) {
 	p.out = &Chunk{Name: name, Main: main, Functions: 1}
 	p.next()
 	main.Body = p.block()
+	main.IsVararg = p.usesDots // Otherwise no one can tell, and a plain function starts sooner.
 	p.expect(tokEOF)
 	return p.out, nil
 }
