@@ -20,20 +20,21 @@ const smallReply = 4 << 10
 // half way, so a first pass holds all but a small one to the run's limits.
 func (w *worker) reply(v lua.Value) {
 	if v.IsTable() && w.roomAfter(v, smallReply) < 0 {
+		if status := w.SoleField(v, w.Name(nameOk)); status.IsString() {
+			w.run.out.Status(w.statusText(w.Bytes(status)))
+			return
+		}
 		(&resultWriter{worker: w, out: engine.Discard, metered: true}).value(v, 0)
 		w.Unmeter()
 	}
 	(&resultWriter{worker: w, out: w.run.out}).value(v, 0)
 }
 
-// roomAfter takes the size of the table t from room. The result is negative unless
-// t fits, and is a status or is made of lists, as most results are.
+// roomAfter takes the size of the table t from room. The result
+// is negative unless t fits, and is made of lists, as most results are.
 func (w *worker) roomAfter(t lua.Value, room int) int {
 	list, isList := w.AsList(t)
 	if !isList {
-		if status := w.field(t, nameOk); status.IsString() && w.field(t, nameErr) == lua.Nil {
-			return room - len(w.Bytes(status))
-		}
 		return -1
 	}
 	room -= elementBytes * list.Len()
@@ -45,6 +46,17 @@ func (w *worker) roomAfter(t lua.Value, room int) int {
 		}
 	}
 	return room
+}
+
+// statusText is a conversion that seldom allocates, since a script has few statuses.
+func (w *worker) statusText(text []byte) string {
+	if len(text) > smallReply {
+		return string(text)
+	}
+	if string(text) != w.lastStatus {
+		w.lastStatus = string(text)
+	}
+	return w.lastStatus
 }
 
 type resultWriter struct {
@@ -120,7 +132,7 @@ func (r *resultWriter) typed(t lua.Value, depth int) bool {
 	if v := r.field(t, nameErr); v.IsString() {
 		r.error(string(r.text(v)), depth)
 	} else if v := r.field(t, nameOk); v.IsString() {
-		r.status(r.text(v))
+		r.out.Status(r.statusText(r.text(v)))
 	} else if v := r.field(t, nameDouble); v.IsNumber() {
 		r.out.Double(v.Float())
 	} else if v := r.field(t, nameBigNumber); v.IsString() {
@@ -152,14 +164,6 @@ func (r *resultWriter) error(message string, depth int) {
 		r.run.tx.Command().AddFigures(engine.CommandFigures{Failed: 1})
 	}
 	r.out.Error(r.run.passOn(message))
-}
-
-func (r *resultWriter) status(text []byte) {
-	if string(text) == usualStatus { // It needs no allocation.
-		r.out.Status(usualStatus)
-	} else {
-		r.out.Status(string(text))
-	}
 }
 
 func (r *resultWriter) countPairs(t lua.Value) (pairs int) {

@@ -22,6 +22,7 @@ type worker struct {
 	builder      valueBuilder
 	call         engine.Call
 	digits       []byte
+	lastStatus   string
 	registration registration
 
 	// Bound once, because a closure is an allocation.

@@ -17,11 +17,13 @@ type Batch struct {
 // after the last. When it needs the next batch it calls refill, which ends with "return s.Refill(...)".
 // That finds the given upvalues from IteratorUpvalue on.
 func (s *State) NewIterator(first Batch, refill Function, upvalues ...Value) Value {
+	state := s.replayState(first)
+	if first.Last { // It needs no Go half.
+		return s.heap.NewClosure(heap.TagFunction, s.globals.replayCode, 0, state[:]...)
+	}
 	var room [2 * core.ReplayUpvalues]Value
-	iterator := s.NewClosure(refill, append(room[:core.ReplayUpvalues], upvalues...)...)
-	_, code := core.Builtin(core.Replay)
-	s.heap.SetCode(iterator, code)
-	s.setBatch(iterator, first)
+	iterator := s.NewClosure(refill, append(append(room[:0], state[:]...), upvalues...)...)
+	s.heap.SetCode(iterator, s.globals.replayCode)
 	return iterator
 }
 
@@ -32,15 +34,17 @@ const IteratorUpvalue = core.ReplayUpvalues + 1
 func (s *State) Refill(b Batch) int {
 	count := s.Return(b.Values[:min(b.Width, len(b.Values))]...)
 	b.Values = b.Values[count:]
-	s.setBatch(s.callee(), b)
+	for i, v := range s.replayState(b) {
+		s.SetUpvalue(i+1, v)
+	}
 	return count
 }
 
-func (s *State) setBatch(iterator Value, b Batch) {
-	s.heap.Store(heap.UpvalueAddr(iterator, core.ReplayBatch), s.heap.NewArray(b.Values, len(b.Values)))
-	s.heap.Store(heap.UpvalueAddr(iterator, core.ReplayNext), 0)
-	s.heap.Store(heap.UpvalueAddr(iterator, core.ReplayWidth), Value(b.Width))
-	s.heap.Store(heap.UpvalueAddr(iterator, core.ReplayLast), Bool(b.Last))
+func (s *State) replayState(b Batch) [core.ReplayUpvalues]Value {
+	return [...]Value{
+		core.ReplayBatch: s.heap.NewArray(b.Values, len(b.Values)), core.ReplayNext: 0,
+		core.ReplayWidth: Value(b.Width), core.ReplayLast: Bool(b.Last),
+	}
 }
 
 // Map calls fn with each step of b, and puts its result in place of the step's first value. It stops

@@ -12,7 +12,8 @@ import (
 
 // WebAssembly and the host's short cuts read and write numbers as strconv does.
 func TestNumbersAndText(t *testing.T) {
-	texts := strings.Fields("- . -. 1. .5 -.5 1.2.3 1-2 --1 -0 0 00000000 1234567: /2345678 12345678: 1\xb0 9007199254740993 4503599627370497.5 0.99999999999999995")
+	texts := strings.Fields("- . -. 1. .5 -.5 1.2.3 1-2 --1 -0 0 00000000 1234567: /2345678 12345678: 1\xb0 9007199254740993 4503599627370497.5 0.99999999999999995 " +
+		"12345678.5 -1234567.12345678 .12345678 1..2 1.2345678.9 12345678-9 1,5 1/2 -.-1")
 	random := rand.New(rand.NewPCG(1, 2))
 	for length := 1; length <= 19; length++ {
 		texts = append(texts, strings.Repeat("9", length), "1"+strings.Repeat("0", length-1))

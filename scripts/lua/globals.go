@@ -17,6 +17,7 @@ type globals struct {
 	ipairsStep  Value
 	quicksort   Value
 	mapBatch    Value
+	replayCode  uint32
 	functions   []Function // By handle.
 	names       map[Value]string
 	postponable map[Value]bool
@@ -59,6 +60,7 @@ func newGlobals(config Config) *globals {
 	}
 	g.next, g.ipairsStep = g.Global("next"), b.function(core.IpairsStep, ipairsStep)
 	g.quicksort, g.mapBatch = b.function(core.Quicksort, lessThan), b.function(core.MapBatch, nil)
+	_, g.replayCode = core.Builtin(core.Replay)
 	g.StringMeta = b.indexedBy(b.library("string"))
 	b.heap.SetMetatable(g.table, b.indexedBy(b.function("_G.__index", missingGlobal)))
 

@@ -23,6 +23,9 @@ func (s *State) Len(t Value) int { return s.heap.Len(t) }
 // Get returns t[key].
 func (s *State) Get(t, key Value) Value { return s.heap.Get(t, key) }
 
+// SoleField returns t[key], for a key from Name, if t is known to have no other key, and else Nil.
+func (s *State) SoleField(t, key Value) Value { return s.heap.SoleField(t, key) }
+
 // GetInt returns t[i].
 func (s *State) GetInt(t Value, i int) Value { return s.heap.GetInt(t, i) }
 

@@ -178,6 +178,7 @@ var (
 	Arithmetic   = arithmeticRoutines()
 	rawSet       = shared("raw_set", wasm.Params(i32, i64, i64))
 	growTable    = shared("make_room", wasm.Params(i32, i64, i64))
+	getInherited = shared("get_inherited", binarySignature)
 	setInherited = shared("set_inherited", storeSignature)
 	findHandler  = shared("find_handler", wasm.Params(i64, i64).Returns(i64))
 	callHandler  = shared("call_handler", wasm.Params(i64, i64, i64, i32, i32).Returns(i64))

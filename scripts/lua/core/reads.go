@@ -11,6 +11,7 @@ const MaxChain = 100
 func (b *builder) defineReads() {
 	b.rawGet()
 	b.get()
+	b.getInherited()
 	b.getField()
 	b.findHandler()
 	b.length()
@@ -78,7 +79,10 @@ func (f routine) internInPlace(key wasm.Var) {
 func (b *builder) rawGet() {
 	var table, key wasm.Var
 	f := b.define(RawGet, &table, &key)
-	t := f.Header(table)
+	f.returnRaw(f.Header(table), key)
+}
+
+func (f routine) returnRaw(t, key wasm.Var) {
 	f.If(Is(key.Expr, heap.TagString), func() {
 		f.ReturnIf(t.Load(i32, heap.TableUsed).IsZero(), heap.Nil)
 		f.internInPlace(key)
@@ -126,9 +130,16 @@ func (b *builder) get() {
 	var object, key, fp, site wasm.Var
 	f := b.define(Get, &object, &key, &fp, &site)
 	f.If(Is(object.Expr, heap.TagTable), func() {
-		t := f.Let(object.Low())
-		f.jumpIf(t.Load(i32, heap.TableMeta).IsZero(), RawGet, t, key)
+		t := f.Header(object.Low())
+		f.If(t.Load(i32, heap.TableMeta).IsZero(), func() { f.returnRaw(t, key) })
 	})
+	f.jump(getInherited, object, key, fp, site)
+}
+
+// getInherited is get for an object that may have a metatable.
+func (b *builder) getInherited() {
+	var object, key, fp, site wasm.Var
+	f := b.define(getInherited, &object, &key, &fp, &site)
 	f.inherit(object, key, fp, site, func(t wasm.Var) wasm.Var { return f.Let(f.Run(RawGet, t, key)) })
 }
 

@@ -30,6 +30,14 @@ func (b *builder) set() {
 	f := b.define(Set, &object, &key, &value, &fp, &site)
 	f.Block(func(slow wasm.Label) {
 		t := f.writable(object.Expr, slow)
+		f.Block(func(other wasm.Label) { // A field that has just been read is where its hint says.
+			f.BrIf(other, IsNot(key.Expr, heap.TagString))
+			f.BrIf(other, t.Load(i32, heap.TableMeta).Ne(0))
+			interned := f.Let(key.Low().Load(i32, heap.StringInterned))
+			f.BrIf(other, interned.IsZero())
+			f.Store(i64, f.HintedEntry(t, Box(heap.TagString, interned.Expr), interned.Expr, other), heap.EntryValue, value)
+			f.Return()
+		})
 		f.BrIf(slow, key.Eq(heap.Nil))
 		f.If(IsNumber(key.Expr), func() { f.BrIf(slow, key.As(f64).Ne(key.As(f64))) })
 		f.jumpIf(t.Load(i32, heap.TableMeta).IsZero(), rawSet, t, key, value)
@@ -76,13 +84,7 @@ func (b *builder) rawSet() {
 	var table, key, value wasm.Var
 	f := b.define(rawSet, &table, &key, &value)
 	t := f.Header(table)
-	f.IfElse(Is(key.Expr, heap.TagString), func() {
-		f.internInPlace(key)
-		f.Block(func(miss wasm.Label) {
-			f.Store(i64, f.HintedEntry(t, key.Expr, key.Low(), miss), heap.EntryValue, value)
-			f.Return()
-		})
-	}, func() {
+	f.IfElse(Is(key.Expr, heap.TagString), func() { f.internInPlace(key) }, func() {
 		f.Block(func(elsewhere wasm.Label) {
 			index, inexact := f.ArrayIndex(key.Expr)
 			f.BrIf(elsewhere, index.GeU(t.Load(i32, heap.TableSize).Wide()))

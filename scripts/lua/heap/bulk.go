@@ -7,7 +7,9 @@ import (
 // This file has the short cuts of library functions that make or read many small objects in a row.
 
 // firstBytes returns the first n bytes of a word, for n up to its size.
-func firstBytes(word []byte, n int) uint64 { return binary.LittleEndian.Uint64(word) & shortMasks[n][0] }
+func firstBytes(word []byte, n int) uint64 {
+	return binary.LittleEndian.Uint64(word) & shortMasks[n][0]
+}
 
 // shortMasks keep the first n bytes of two words.
 var shortMasks = func() (masks [shortText + 1][2]uint64) {
@@ -40,11 +42,25 @@ func (h *Heap) HasRoom(n int) bool { return n+4*TableHeader <= h.room() }
 
 // NewBytes is NewString.
 func (h *Heap) NewBytes(text []byte) Value {
-	if !isShort(text) || h.room() < StringBytes+shortText {
+	n := len(text)
+	if h.room() < StringBytes+shortText+n {
 		return NewString(h, text)
 	}
-	first, second := shortWords(text)
-	addr := h.bump(stringSize(len(text)))
+	addr := h.bump(stringSize(n))
+	var first, second uint64
+	switch {
+	case n > shortText:
+		copy(h.initString(addr, n), text)
+		return Box(TagString, addr)
+	case isShort(text):
+		first, second = shortWords(text)
+	case n > Word: // From here on the loads overlap, and so stay within text.
+		first, second = binary.LittleEndian.Uint64(text), binary.LittleEndian.Uint64(text[n-Word:])>>(8*(shortText-n)&63)
+	case n >= 4:
+		first = uint64(binary.LittleEndian.Uint32(text)) | uint64(binary.LittleEndian.Uint32(text[n-4:]))<<(8*(n-4))
+	case n > 0:
+		first = uint64(text[0]) | uint64(text[n>>1])<<(8*(n>>1)) | uint64(text[n-1])<<(8*(n-1))
+	}
 	object := (*[StringBytes + shortText]byte)(h.at(addr, StringBytes+shortText))
 	binary.LittleEndian.PutUint64(object[StringLength:], uint64(len(text)))
 	binary.LittleEndian.PutUint64(object[StringInterned:], 0)
@@ -92,7 +108,6 @@ func (s *Slots) Full() bool { return s.next == s.end }
 
 // NewBlankArray makes an array of n elements, for Fill.
 func (h *Heap) NewBlankArray(n int) (Value, Slots) {
-	h.Require(n)
 	t := h.Alloc(TableHeader + n*Word)
 	h.initTable(t, n, n)
 	return Box(TagTable, t), Slots{t + TableHeader, t + TableHeader + uint32(n)*Word}
@@ -102,6 +117,15 @@ func (h *Heap) NewBlankArray(n int) (Value, Slots) {
 func (h *Heap) Fill(s *Slots, v Value) {
 	h.Store(s.next, v)
 	s.next += Word
+}
+
+// NewStringArray makes an array of copies of items.
+func (h *Heap) NewStringArray(items [][]byte) Value {
+	t, slots := h.NewBlankArray(len(items))
+	for _, item := range items {
+		h.Fill(&slots, h.NewBytes(item))
+	}
+	return t
 }
 
 // Texts views the values from addr on, one for each of texts, and leaves out those that
@@ -184,6 +208,15 @@ func (h *Heap) List(t Value) (array []byte, ok bool) {
 		return nil, false
 	}
 	return h.at(field(TableArray), int(field(TableExtent))*Word), true
+}
+
+// SoleField returns the value of a table that has an entry for an interned key and nothing else, or Nil.
+func (h *Heap) SoleField(t, key Value) Value {
+	array, entries, _ := h.View(t)
+	if len(array) != 0 || len(entries) != EntrySize || Value(binary.LittleEndian.Uint64(entries)) != key {
+		return Nil
+	}
+	return Value(binary.LittleEndian.Uint64(entries[EntryValue:]))
 }
 
 // Shift moves the elements first to last of a table up by one place or, with a step of -1, down. It

@@ -58,25 +58,6 @@ func (h *Heap) initTable(t uint32, size, extent int) {
 	clear(header[TableEntries:])
 }
 
-// NewStringArray makes an array of copies of items, in one allocation.
-func (h *Heap) NewStringArray(items [][]byte) Value {
-	tableSize := TableHeader + len(items)*Word
-	size := tableSize
-	for _, item := range items {
-		size += stringSize(len(item))
-	}
-	t := h.Alloc(size)
-	h.initTable(t, len(items), len(items))
-	addr := t + uint32(tableSize)
-	for i, item := range items {
-		h.Store(t+TableHeader+uint32(i)*Word, Box(TagString, addr))
-		body := h.initString(addr, len(item))
-		addr += uint32(stringSize(len(item)))
-		copy(body, item)
-	}
-	return Box(TagTable, t)
-}
-
 // CapacityFor returns the capacity, in bytes, of a table that is to hold n entries.
 func CapacityFor(n int) int {
 	if n == 0 {

@@ -24,9 +24,18 @@ const (
 
 // Append appends f as C's "%.14g" prints it.
 func Append(dst []byte, f float64) []byte {
-	switch {
-	case f == math.Trunc(f) && math.Abs(f) < PlainBelow && f != 0:
+	switch magnitude := math.Abs(f); {
+	case f == math.Trunc(f) && magnitude < PlainBelow && f != 0:
 		return number.AppendInt(dst, int64(f))
+	case magnitude >= 0.01 && magnitude < PlainBelow/10: // It has a point, and no exponent.
+		places := digits + 1
+		for power := 1.0; 10*magnitude >= power; power *= 10 {
+			places--
+		}
+		if f < 0 {
+			dst = append(dst, '-')
+		}
+		return bytes.TrimSuffix(bytes.TrimRight(AppendFixed(dst, magnitude, places), "0"), []byte("."))
 	case math.IsNaN(f) || math.IsInf(f, 0):
 		if math.Signbit(f) {
 			dst = append(dst, '-')
@@ -37,6 +46,25 @@ func Append(dst []byte, f float64) []byte {
 		return append(dst, "inf"...)
 	}
 	return strconv.AppendFloat(dst, f, 'g', digits, 64)
+}
+
+// AppendFixed appends a finite f that is not negative as C's "%.*f" prints it.
+func AppendFixed(dst []byte, f float64, places int) []byte {
+	// Rounding in the multiplication may land on a half but cannot pass one, so only then is the answer in doubt.
+	scale := math.Pow10(places)
+	scaled := float64(f * scale)
+	nearest := math.RoundToEven(scaled)
+	if places > ExactDigits || scaled >= 1<<52 || math.Abs(scaled-nearest) == 0.5 {
+		return strconv.AppendFloat(dst, f, 'f', places, 64)
+	}
+	n, unit := uint64(nearest), uint64(scale)
+	if dst = number.AppendUint(dst, n/unit); places == 0 {
+		return dst
+	}
+	point := len(dst)
+	dst = number.AppendUint(dst, unit+n%unit) // The leading 1 keeps the zeros after it.
+	dst[point] = '.'
+	return dst
 }
 
 // Parse converts text as tonumber does: what C's strtod accepts, with space around it.

@@ -2,6 +2,8 @@ package number
 
 import (
 	"math"
+	"math/rand/v2"
+	"strconv"
 	"testing"
 )
 
@@ -16,6 +18,25 @@ func TestTextRoundTrip(t *testing.T) {
 		}
 		if got, ok := Parse([]byte(text)); !ok || math.Float64bits(got) != math.Float64bits(f) {
 			t.Errorf("Parse(%s) = %v, %v", text, got, ok)
+		}
+	}
+}
+
+func TestFractionsPrintAsInStrconv(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for exponent := -4; exponent <= 15; exponent++ {
+		power := math.Pow10(exponent)
+		values := []float64{power, math.Nextafter(power, 0), math.Nextafter(power, 1e99), power * (1 - 5e-15), power * (1 - 1e-14), power + 0.5}
+		for range 1000 {
+			values = append(values, power*random.Float64(), -math.Round(power*random.Float64()*64)/64)
+		}
+		for i, f := range values {
+			if got, want := string(Append(nil, f)), strconv.FormatFloat(f, 'g', digits, 64); got != want {
+				t.Fatalf("Append(%v) = %s, want %s", f, got, want)
+			}
+			if got, want := string(AppendFixed(nil, math.Abs(f), i%18)), strconv.FormatFloat(math.Abs(f), 'f', i%18, 64); got != want {
+				t.Fatalf("AppendFixed(%v, %d) = %s, want %s", f, i%18, got, want)
+			}
 		}
 	}
 }

@@ -27,8 +27,8 @@ const (
 // The faults of a pattern, in Lua's words.
 var (
 	ErrCaptureIndex = errors.New("invalid capture index")
+	ErrUnfinished   = errors.New("unfinished capture")
 
-	errUnfinished   = errors.New("unfinished capture")
 	errNotOpen      = errors.New("invalid pattern capture")
 	errCaptures     = errors.New("too many captures")
 	errLastPercent  = errors.New("malformed pattern (ends with '%')")
@@ -51,8 +51,6 @@ const (
 	opLongest                // * and +
 	opAll                    // An opLongest that nothing could gain from shortening.
 	opShortest               // -
-	opOpen                   // ( and ()
-	opClose                  // )
 	opBackref                // %1
 	opBalance                // %b
 	opFrontier               // %f
@@ -62,7 +60,8 @@ const (
 
 type item struct {
 	op      opcode
-	capture uint8
+	mark    mark   // Takes the position at which the item is tried.
+	capture uint8  // For opBackref.
 	least   int32  // For a repeat, 0 or 1.
 	text    []byte // For opBalance, the two delimiters.
 	set     set
@@ -70,18 +69,22 @@ type item struct {
 	crossed run // For a repeat, the bytes that it takes before it tries the items after it.
 }
 
-type captureKind uint8
+// A mark is where a Matcher notes a position at which captures start or end.
+type mark uint8
 
 const (
-	unfinished captureKind = iota
-	substring
-	position
+	noMark         mark = iota // Written, and never read.
+	positionMark               // Holds Position.
+	unfinishedMark             // Holds Unfinished.
+	numMarks       = unfinishedMark + 1 + 2*MaxCaptures
 )
+
+type capture struct{ start, end mark }
 
 // A Pattern is compiled and immutable.
 type Pattern struct {
 	items    []item
-	captures []captureKind
+	captures []capture
 	hopeless run // The bytes that a search may skip.
 	anchored bool
 	closed   bool
@@ -104,7 +107,7 @@ func (p *Pattern) Size() int { return p.size }
 // Compile compiles source, which ends at its first zero byte.
 func Compile(source []byte, meter Meter) *Pattern {
 	source, _, _ = bytes.Cut(source, []byte{0})
-	c := compiler{Pattern: &Pattern{}, rest: source, meter: meter}
+	c := compiler{Pattern: &Pattern{}, rest: source, meter: meter, lastMark: unfinishedMark}
 	c.anchored = c.skip("^")
 	for len(c.rest) > 0 && c.fault == nil {
 		meter.Charge(compileFuel)
@@ -118,18 +121,31 @@ func Compile(source []byte, meter Meter) *Pattern {
 		c.add(item{op: opAccept})
 	}
 	c.lookAhead()
-	c.closed = !slices.Contains(c.captures, unfinished)
+	c.closed = !slices.ContainsFunc(c.captures, func(c capture) bool { return c.end == unfinishedMark })
 	c.size = int(unsafe.Sizeof(Pattern{})) + cap(c.items)*int(unsafe.Sizeof(item{})) + len(source)
 	return c.Pattern
 }
 
 type compiler struct {
 	*Pattern
-	rest  []byte
-	meter Meter
+	rest                   []byte
+	meter                  Meter
+	lastMark, nextItemMark mark
 }
 
-func (c *compiler) add(it item) { c.items = append(c.items, it) }
+func (c *compiler) add(it item) {
+	it.mark, c.nextItemMark = c.nextItemMark, noMark
+	c.items = append(c.items, it)
+}
+
+// markHere returns the mark for the position before the next item.
+func (c *compiler) markHere() mark {
+	if c.nextItemMark == noMark {
+		c.lastMark++
+		c.nextItemMark = c.lastMark
+	}
+	return c.nextItemMark
+}
 
 func (c *compiler) skip(prefix string) (found bool) {
 	c.rest, found = bytes.CutPrefix(c.rest, []byte(prefix))
@@ -145,9 +161,9 @@ func (c *compiler) next() byte {
 func (c *compiler) element() error {
 	switch {
 	case c.skip("()"):
-		return c.open(position)
+		return c.open(positionMark)
 	case c.skip("("):
-		return c.open(unfinished)
+		return c.open(unfinishedMark)
 	case c.skip(")"):
 		return c.close()
 	case c.skip("%b"):
@@ -172,20 +188,18 @@ func (c *compiler) element() error {
 	return nil
 }
 
-func (c *compiler) open(kind captureKind) error {
+func (c *compiler) open(end mark) error {
 	if len(c.captures) == MaxCaptures {
 		return errCaptures
 	}
-	c.add(item{op: opOpen, capture: uint8(len(c.captures))})
-	c.captures = append(c.captures, kind)
+	c.captures = append(c.captures, capture{c.markHere(), end})
 	return nil
 }
 
 func (c *compiler) close() error {
-	for i, kind := range slices.Backward(c.captures) {
-		if kind == unfinished {
-			c.captures[i] = substring
-			c.add(item{op: opClose, capture: uint8(i)})
+	for i, open := range slices.Backward(c.captures) {
+		if open.end == unfinishedMark {
+			c.captures[i].end = c.markHere()
 			return nil
 		}
 	}
@@ -220,9 +234,9 @@ func (c *compiler) escape() error {
 		c.repeat(escaped(b))
 	case b < '0' || b > '9':
 		c.literal(b)
-	case int(b-'1') >= len(c.captures) || c.captures[b-'1'] == unfinished:
+	case int(b-'1') >= len(c.captures) || c.captures[b-'1'].end == unfinishedMark:
 		return ErrCaptureIndex
-	case c.captures[b-'1'] == position:
+	case c.captures[b-'1'].end == positionMark:
 		c.add(item{op: opOne}) // No text equals a position.
 	default:
 		c.add(item{op: opBackref, capture: b - '1'})
@@ -267,7 +281,7 @@ func (c *compiler) literal(b byte) {
 	switch last := len(c.items) - 1; {
 	case len(c.rest) > 0 && bytes.IndexByte([]byte("?*+-"), c.rest[0]) >= 0:
 		c.repeat(oneByte(b))
-	case last >= 0 && c.items[last].op == opText:
+	case last >= 0 && c.items[last].op == opText && c.nextItemMark == noMark:
 		c.items[last].text = append(c.items[last].text, b)
 	default:
 		c.add(item{op: opText, text: []byte{b}})
@@ -304,7 +318,6 @@ func (p *Pattern) lookAhead() {
 			it.op = opAll
 		}
 		switch it.op {
-		case opOpen, opClose:
 		case opOptional, opLongest, opAll, opShortest:
 			if first = first.union(it.set); it.least > 0 {
 				first, certain = it.set, false

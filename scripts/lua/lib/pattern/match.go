@@ -5,14 +5,22 @@ import "bytes"
 const (
 	// stride is the most bytes scanned, and the most fuel owed, between two calls to the Meter.
 	stride = 8 << 10
-	// itemFuel is the cost of trying one item.
+	// itemFuel is the cost of trying one item, on up to shortRun bytes.
 	itemFuel = 4
+	// shortRun is how many bytes a repeat takes one by one before it is worth a call of scan.
+	shortRun = 12
 	// headSize is how much of a text bytes.Index looks for. With more, its worst case is not linear.
 	headSize = 32
 
 	noMatch     = -1
 	faulted     = -2
 	interrupted = -3
+)
+
+// What Capture returns for the end of a capture that is no text.
+const (
+	Position   = -1 // It is (), which stands for its start.
+	Unfinished = -2 // The pattern does not close it.
 )
 
 // A Matcher looks for one pattern in one subject.
@@ -22,12 +30,13 @@ type Matcher struct {
 	meter     Meter
 	owed      int
 	tentative bool // Give up instead of paying what is owed.
-	captures  [MaxCaptures]struct{ start, end int32 }
+	marks     [numMarks]int32
 }
 
 // Init prepares m. The subject must be shorter than 2 GiB.
 func (m *Matcher) Init(p *Pattern, subject []byte, meter Meter) {
 	m.pattern, m.subject, m.meter = p, subject, meter
+	m.marks[positionMark], m.marks[unfinishedMark] = Position, Unfinished
 }
 
 // Find returns the bounds of the first match that starts at or after from. The start is negative if there is none.
@@ -69,8 +78,9 @@ func (m *Matcher) renew() bool {
 func (m *Matcher) search(start int) (int, int) {
 	p := m.pattern
 	for ; start <= len(m.subject); start++ {
-		if start < len(m.subject) && p.hopeless.has(m.subject[start]) {
-			start = m.scan(&p.hopeless, start+1)
+		var long bool
+		if start, long = p.hopeless.cross(m.subject, start); long {
+			start = m.scan(&p.hopeless, start)
 		}
 		if end := m.match(p.items, start); end >= 0 {
 			return start, end
@@ -81,23 +91,13 @@ func (m *Matcher) search(start int) (int, int) {
 	return -1, noMatch
 }
 
-// Capture returns the bounds of capture i of the last match, counted from 0.
-// A position capture has only a start, and its end is negative.
-func (m *Matcher) Capture(i int) (start, end int, err error) {
-	if i >= len(m.pattern.captures) {
-		return 0, 0, ErrCaptureIndex
-	}
-	start, end = int(m.captures[i].start), int(m.captures[i].end)
-	switch m.pattern.captures[i] {
-	case unfinished:
-		return 0, 0, errUnfinished
-	case position:
-		return start, -1, nil
-	}
-	return start, end, nil
+// Capture returns the bounds of capture i of the last match, counted from 0. The end may be Position or Unfinished.
+func (m *Matcher) Capture(i int) (start, end int) {
+	c := m.pattern.captures[i]
+	return int(m.marks[c.start]), int(m.marks[c.end])
 }
 
-// match returns where items stop matching the subject from at. Captures need no undoing:
+// match returns where items stop matching the subject from at. Marks need no undoing:
 // a pattern has no alternatives, so the attempt that succeeds sets them all.
 func (m *Matcher) match(items []item, at int) int {
 	subject := m.subject
@@ -106,6 +106,7 @@ func (m *Matcher) match(items []item, at int) int {
 		if m.owed += itemFuel; m.owed > stride && !m.renew() {
 			return interrupted
 		}
+		m.marks[it.mark] = int32(at)
 		switch it.op {
 		case opAccept:
 			return at
@@ -128,21 +129,20 @@ func (m *Matcher) match(items []item, at int) int {
 				}
 			}
 		case opAll:
-			from := at
-			if at = m.scan(&it.crossed, at); at-from < int(it.least) {
+			end, long := it.crossed.cross(subject, at)
+			if long {
+				end = m.scan(&it.crossed, end)
+			} else if end-at < int(it.least) {
 				return noMatch
 			}
+			at = end
 		case opLongest:
 			return m.longest(it, items[i+1:], at)
 		case opShortest:
 			return m.shortest(it, items[i+1:], at)
-		case opOpen:
-			m.captures[it.capture].start = int32(at)
-		case opClose:
-			m.captures[it.capture].end = int32(at)
 		case opBackref:
-			c := m.captures[it.capture]
-			at = m.text(subject[c.start:c.end], at)
+			start, end := m.Capture(int(it.capture))
+			at = m.text(subject[start:end], at)
 		case opBalance:
 			at = m.balance(it.text[0], it.text[1], at)
 		case opFrontier:

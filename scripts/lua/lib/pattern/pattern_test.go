@@ -37,7 +37,7 @@ func bounds(p *Pattern, subject []byte, meter Meter) ([]int, error) {
 	start, end, err := m.Find(0)
 	found := []int{start, end}
 	for i := 0; found[0] >= 0 && err == nil && i < p.NumCaptures(); i++ {
-		start, end, err = m.Capture(i)
+		start, end = m.Capture(i)
 		found = append(found, start, end)
 	}
 	return found, err

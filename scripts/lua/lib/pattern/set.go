@@ -33,6 +33,16 @@ func runOf(s set) run {
 	return r
 }
 
+// cross returns the first position from at whose byte is not in the set, or the end of text. If the run is long it stops sooner.
+func (s *set) cross(text []byte, at int) (end int, long bool) {
+	for end = at; uint(end) < uint(len(text)) && s.has(text[end]); end++ {
+		if end == at+shortRun {
+			return end, true
+		}
+	}
+	return end, false
+}
+
 // span returns how many bytes at the start of text are in the set.
 func (r *run) span(text []byte) int {
 	switch r.others {

@@ -199,10 +199,8 @@ func (d *directive) appendFloat(out []byte, f float64) []byte {
 			verb, precision = keepingZeros(f, precision)
 		}
 	}
-	if scaled, ok := scale(f, precision); ok && verb == 'f' {
-		out = strconv.AppendUint(out, scaled, 10)
-		out = fill(out, digits, '0', precision+1-(len(out)-digits))
-		out = fill(out, len(out)-precision, '.', min(precision, 1))
+	if verb == 'f' {
+		out = number.AppendFixed(out, f, precision)
 	} else {
 		out = strconv.AppendFloat(out, f, verb, precision, 64)
 	}
@@ -211,14 +209,6 @@ func (d *directive) appendFloat(out []byte, f float64) []byte {
 		out = fill(out, digits+len(mantissa), '.', 1)
 	}
 	return d.pad(out, start, digits, d.zero)
-}
-
-// scale returns f rounded to some decimal places, as a whole number of the last. Rounding in the
-// multiplication may land on a half but cannot pass one, so only then is the answer in doubt.
-func scale(f float64, places int) (n uint64, ok bool) {
-	scaled := float64(f * math.Pow10(places))
-	nearest := math.RoundToEven(scaled)
-	return uint64(nearest), places <= number.ExactDigits && scaled < 1<<52 && math.Abs(scaled-nearest) != 0.5
 }
 
 // keepingZeros returns the conversion that "%#g" stands for, given its significant digits.

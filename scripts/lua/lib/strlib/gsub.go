@@ -1,7 +1,10 @@
 package strlib
 
 import (
+	"bytes"
+
 	"github.com/brinkcache/brink/scripts/lua"
+	"github.com/brinkcache/brink/scripts/lua/lib/pattern"
 	"github.com/brinkcache/brink/scripts/lua/number"
 )
 
@@ -59,30 +62,33 @@ func (x *substitution) write(text []byte) { x.out = x.s.Append(x.out, text) }
 
 // expand writes a replacement string, in which %0 to %9 stand for the match and its captures.
 func (x *substitution) expand(template []byte) {
-	for i := 0; i < len(template); i++ {
-		x.s.Charge(2)
-		c := template[i]
-		if c == '%' {
-			c = 0 // What Lua finds after a percent sign at the very end.
-			if i++; i < len(template) {
-				c = template[i]
-			}
-			if isDigit(c) {
-				x.writeCapture(int(c - '0'))
-				continue
-			}
+	for {
+		text, rest, found := bytes.Cut(template, []byte{'%'})
+		x.s.Charge(4 + len(text))
+		switch x.write(text); {
+		case !found:
+			return
+		case len(rest) == 0:
+			x.write([]byte{0}) // What Lua finds after a percent sign at the very end.
+			return
+		case isDigit(rest[0]):
+			x.writeCapture(int(rest[0] - '0'))
+		default:
+			x.write(rest[:1])
 		}
-		x.out = append(x.s.Reserve(x.out, 1), c)
+		template = rest[1:]
 	}
 }
 
 func (x *substitution) writeCapture(n int) {
 	start, end := x.start, x.end
-	if n > 0 {
+	if n > x.numResults() {
+		x.check(pattern.ErrCaptureIndex)
+	} else if n > 0 {
 		start, end = x.bounds(n - 1)
 	}
 	if end < 0 {
-		x.writeValue(lua.Int(start + 1))
+		x.writeValue(x.capture(n - 1))
 	} else {
 		x.write(x.subject[start:end])
 	}

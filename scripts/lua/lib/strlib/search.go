@@ -85,20 +85,21 @@ func (x *search) resume() int { return max(x.end, x.start+1) }
 
 // bounds is Matcher.Capture, except that the whole match stands in for the first capture of a pattern with none.
 func (x *search) bounds(i int) (start, end int) {
-	if i == 0 && x.pattern.NumCaptures() == 0 {
+	if x.pattern.NumCaptures() == 0 {
 		return x.start, x.end
 	}
-	start, end, err := x.matcher.Capture(i)
-	x.check(err)
-	return start, end
+	return x.matcher.Capture(i)
 }
 
 func (x *search) capture(i int) lua.Value {
 	start, end := x.bounds(i)
-	if end < 0 {
-		return lua.Int(start + 1)
+	if end >= 0 {
+		return x.s.NewBytes(x.subject[start:end])
 	}
-	return x.s.NewBytes(x.subject[start:end])
+	if end == pattern.Unfinished {
+		x.check(pattern.ErrUnfinished)
+	}
+	return lua.Int(start + 1)
 }
 
 func (x *search) numResults() int { return max(x.pattern.NumCaptures(), 1) }
@@ -111,9 +112,12 @@ func (x *search) pushCaptures(n int) int {
 }
 
 // searchArgs reads the arguments that find and match share.
-func searchArgs(s *lua.State) (subject, source []byte, from int) {
-	subject, source = s.CheckBytes(1), s.CheckBytes(2)
-	return subject, source, min(max(absolute(s.OptInt(3, 1), len(subject))-1, 0), len(subject))
+func searchArgs(s *lua.State) (subject, source lua.Value, from int) {
+	if subject, source = s.CheckString(1), s.CheckString(2); s.NumArgs() > 2 {
+		length := len(s.Bytes(subject))
+		from = min(max(absolute(s.OptInt(3, 1), length)-1, 0), length)
+	}
+	return subject, source, from
 }
 
 // isPlain reports whether source has no special character before its first zero byte.
@@ -133,23 +137,23 @@ func isPlain(s *lua.State, source []byte) bool {
 
 func find(s *lua.State) int {
 	subject, source, from := searchArgs(s)
-	if s.Arg(4).Truthy() || isPlain(s, source) {
-		if at := pattern.Index(subject, source, from, s); at >= 0 {
-			return s.Return(lua.Int(at+1), lua.Int(at+len(source)))
+	if text := s.Bytes(source); s.Arg(4).Truthy() || isPlain(s, text) {
+		if at := pattern.Index(s.Bytes(subject), text, from, s); at >= 0 {
+			return s.Return(lua.Int(at+1), lua.Int(at+len(text)))
 		}
 		return s.Return(lua.Nil)
 	}
 	var x search
-	if x.init(s, s.Arg(1), s.Arg(2)); !x.first(from) {
+	if x.init(s, subject, source); !x.first(from) {
 		return s.Return(lua.Nil)
 	}
 	return s.Return(lua.Int(x.start+1), lua.Int(x.end)) + x.pushCaptures(x.pattern.NumCaptures())
 }
 
 func match(s *lua.State) int {
-	_, _, from := searchArgs(s)
+	subject, source, from := searchArgs(s)
 	var x search
-	if x.init(s, s.Arg(1), s.Arg(2)); !x.first(from) {
+	if x.init(s, subject, source); !x.first(from) {
 		return s.Return(lua.Nil)
 	}
 	return x.pushCaptures(x.numResults())
