@@ -9,6 +9,7 @@ import (
 
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/spare"
+	"github.com/brinkcache/brink/engine/watchdog"
 	"github.com/brinkcache/brink/runtime/settings"
 	"github.com/brinkcache/brink/runtime/store/frame"
 )
@@ -38,6 +39,8 @@ type journal struct {
 
 	written, synced atomic.Uint64 // numbers of frames
 	bytes           atomic.Int64  // written since the start
+
+	inWrite, inSync watchdog.Watchdog
 
 	syncing  sync.Mutex
 	mu       sync.Mutex
@@ -81,6 +84,8 @@ const (
 	syncInterval = time.Second
 	// maxDirty is how much everysec writes before it syncs early.
 	maxDirty = 2 << 20
+	// hangLimit is longer than a busy disk takes for one write or sync.
+	hangLimit = 5 * time.Second
 )
 
 // newJournal holds the log, but ignores it until begin.
@@ -249,7 +254,7 @@ func (j *journal) write(payload []byte) {
 		return
 	}
 	head := frame.Head{Kind: frame.Effects, Number: j.written.Load() + 1, Synced: j.synced.Load()}
-	if err := j.segment.Write(head, payload); err != nil {
+	if err := j.inWrite.Do(func() error { return j.segment.Write(head, payload) }); err != nil {
 		j.fail(err)
 		return
 	}
@@ -269,7 +274,7 @@ func (j *journal) sync() {
 	j.mu.Unlock()
 	for i, s := range segments {
 		if (written > j.synced.Load() || len(segments) > 1) && j.failed.Err() == nil {
-			if err := s.Sync(); err != nil {
+			if err := j.inSync.Do(s.Sync); err != nil {
 				j.fail(err)
 			}
 		}
@@ -281,6 +286,8 @@ func (j *journal) sync() {
 		j.synced.Store(written)
 	}
 }
+
+func (j *journal) hangs() bool { return j.inWrite.Overdue(hangLimit) || j.inSync.Overdue(hangLimit) }
 
 // retiring reports whether a segment that has ended waits to be synced and closed.
 func (j *journal) retiring() bool {

@@ -55,5 +55,12 @@ func (s *Store) forgetOrigin(l *loader) error {
 	return s.dir.Remove(originName)
 }
 
-// Fault returns why the store no longer keeps writes, if its disk has failed.
-func (s *Store) Fault() error { return s.read().refusal }
+var errHangs = errors.New("the disk has not answered for " + hangLimit.String())
+
+// Fault returns why the store keeps no writes, if so: for good once its disk has failed, and for as long as that hangs.
+func (s *Store) Fault() error {
+	if j := s.journal.Load(); j != nil && j.hangs() {
+		return errHangs
+	}
+	return s.read().refusal
+}
