@@ -1,6 +1,7 @@
 package mesh
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"sync"
@@ -8,6 +9,7 @@ import (
 	"github.com/brinkcache/brink/edge/frame"
 	"github.com/brinkcache/brink/edge/socket"
 	"github.com/brinkcache/brink/engine"
+	"github.com/brinkcache/brink/engine/spare"
 )
 
 // A Line is a socket on which each frame is a name, a number, and what that name needs.
@@ -53,7 +55,8 @@ func (l *Line) Receive(handlers Handlers) error {
 	if err != nil {
 		return err
 	}
-	return l.decoder.Each(message, func(f *frame.Frame) error {
+	defer spare.Give(message) // A copy that fits costs less than a new buffer, which may be twice the size.
+	return l.decoder.Each(bytes.Clone(message), func(f *frame.Frame) error {
 		name, number := f.Text(), f.Int()
 		switch handle := handlers[string(name)]; {
 		case string(name) == "err":
