@@ -54,11 +54,17 @@ func (w *Words) Add(args []any) ([][]byte, error) {
 		start := len(w.text)
 		switch arg := arg.(type) {
 		case string:
-			addText(w, arg)
-			continue
+			if len(arg) > keptBytes {
+				addLarge(w, arg)
+				continue
+			}
+			w.text = append(w.text, arg...)
 		case []byte:
-			addText(w, arg)
-			continue
+			if len(arg) > keptBytes {
+				addLarge(w, arg)
+				continue
+			}
+			w.text = append(w.text, arg...)
 		case int:
 			w.text = strconv.AppendInt(w.text, int64(arg), 10)
 		case int8, int16, int32, int64:
@@ -77,15 +83,9 @@ func (w *Words) Add(args []any) ([][]byte, error) {
 	return w.words[first:len(w.words):len(w.words)], nil
 }
 
-func addText[S string | []byte](w *Words, text S) {
-	if len(text) > keptBytes {
-		word := append(spare.Take(len(text)), text...)
-		w.words, w.large = append(w.words, word[:len(word):len(word)]), append(w.large, word)
-		return
-	}
-	start := len(w.text)
-	w.text = append(w.text, text...)
-	w.words = append(w.words, w.text[start:len(w.text):len(w.text)])
+func addLarge[S string | []byte](w *Words, text S) {
+	word := append(spare.Take(len(text)), text...)
+	w.words, w.large = append(w.words, word[:len(word):len(word)]), append(w.large, word)
 }
 
 // CheckShareable refuses a command that would change its connection for the other callers who share it.
