@@ -2,6 +2,7 @@ package resp
 
 import (
 	"bytes"
+	"encoding/binary"
 
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/number"
@@ -61,7 +62,7 @@ func (p *Parser) Parse(args [][]byte, input []byte) (_ [][]byte, size int, err e
 		}
 		p.checked, p.owed, p.reach = 0, 0, 0
 	}
-	count, at := shortHeader(input, 0)
+	count, at := shortHeader(wordAt(input, 0), '*')
 	if at == 0 {
 		if count, at, err = header(input, 0, "mbulk", "multibulk"); at == 0 {
 			return args, 0, err
@@ -82,12 +83,17 @@ func (p *Parser) Parse(args [][]byte, input []byte) (_ [][]byte, size int, err e
 
 // bulks reads count arguments from an offset on, and returns where they end, or zero.
 func (p *Parser) bulks(args [][]byte, input []byte, at, count int, keep bool) ([][]byte, int, error) {
+	limit := p.MaxBulk
+	if p.Stranger {
+		limit = min(limit, maxStrangerBulk)
+	}
 	for ; count > 0 && at < len(input); count-- {
-		if input[at] != '$' {
-			return nil, 0, engine.Errorf("%sexpected '$', got '%s'", protocolError, input[at:at+1])
-		}
-		length, start := shortHeader(input, at)
-		if start == 0 {
+		length, size := shortHeader(wordAt(input, at), '$')
+		start := at + size
+		if size == 0 {
+			if input[at] != '$' {
+				return nil, 0, engine.Errorf("%sexpected '$', got '%s'", protocolError, input[at:at+1])
+			}
 			var err error
 			if length, start, err = header(input, at, "bulk", "bulk"); err != nil {
 				return nil, 0, err
@@ -95,10 +101,10 @@ func (p *Parser) bulks(args [][]byte, input []byte, at, count int, keep bool) ([
 				break
 			}
 		}
-		if uint64(length) > uint64(p.MaxBulk) {
-			return nil, 0, protocolError + "invalid bulk length"
-		}
-		if p.Stranger && length > maxStrangerBulk {
+		if uint64(length) > uint64(limit) {
+			if uint64(length) > uint64(p.MaxBulk) {
+				return nil, 0, protocolError + "invalid bulk length"
+			}
 			return nil, 0, protocolError + "unauthenticated bulk length"
 		}
 		if int(length) > len(input)-start-2 {
@@ -121,17 +127,23 @@ func (p *Parser) bulks(args [][]byte, input []byte, at, count int, keep bool) ([
 	return args, at, nil
 }
 
-// shortHeader is header for lengths of one or two digits, which most are.
-func shortHeader(input []byte, at int) (length int64, next int) {
-	if len(input)-at >= 5 {
-		line := (*[5]byte)(input[at:])
-		first, second := line[1]-'0', line[2]-'0'
-		if first < 10 && string(line[2:4]) == "\r\n" {
-			return int64(first), at + 4
-		}
-		if first-1 < 9 && second < 10 && string(line[3:]) == "\r\n" {
-			return int64(first*10 + second), at + 5
-		}
+// wordAt returns the eight bytes from an offset on, or zero if there are fewer.
+func wordAt(input []byte, at int) uint64 {
+	if len(input)-at < 8 {
+		return 0
+	}
+	return binary.LittleEndian.Uint64(input[at : at+8])
+}
+
+// shortHeader is header for lengths of one or two digits, which most are. It returns the line's size, or zero.
+func shortHeader(word, kind uint64) (length int64, size int) {
+	const crlf = '\n'<<8 | '\r'
+	first, second := byte(word>>8)-'0', byte(word>>16)-'0'
+	if word&0xffff00ff == crlf<<16|kind && first < 10 {
+		return int64(first), 4
+	}
+	if word&0xffff0000ff == crlf<<24|kind && first-1 < 9 && second < 10 {
+		return int64(first*10 + second), 5
 	}
 	return 0, 0
 }

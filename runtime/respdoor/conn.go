@@ -196,22 +196,23 @@ func (c *conn) runBatch() (more bool) {
 // parseWindow reads as many commands as can be prefetched together, and reports whether there are any.
 func (c *conn) parseWindow() bool {
 	w := c.work
-	w.args, w.calls, w.next = w.args[:0], w.calls[:0], 0
+	args, calls, input := w.args[:0], w.calls[:0], w.unparsed()
 	c.parser.Stranger = !c.session.Authenticated()
-	for len(w.calls) < engine.PrefetchWindow {
-		args, size, err := c.parser.Parse(w.args, w.unparsed())
+	for len(calls) < engine.PrefetchWindow && len(input) > 0 {
+		more, size, err := c.parser.Parse(args, input)
 		if size == 0 {
 			// An error waits its turn: the commands before it get their replies, and may lift a limit.
-			if err != nil && len(w.calls) == 0 && c.session.Answered() && !c.session.Ending() {
+			if err != nil && len(calls) == 0 && c.session.Answered() && !c.session.Ending() {
 				c.session.Abort(err)
 			}
 			break
 		}
-		if len(args) > len(w.args) {
-			w.calls = c.session.AppendCall(w.calls, args[len(w.args):len(args):len(args)])
+		if len(more) > len(args) {
+			calls = c.session.AppendCall(calls, more[len(args):len(more):len(more)])
 		}
-		w.args, w.parsed = args, w.parsed+size
+		args, input = more, input[size:]
 	}
+	w.args, w.calls, w.next, w.parsed = args, calls, 0, len(w.input)-len(input)
 	if len(w.calls) > 1 {
 		c.pipelined = true
 		c.session.Client().Prefetch(w.calls)
