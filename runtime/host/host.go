@@ -159,10 +159,7 @@ func (n *Node) serveRESP() error {
 		n.hub.Close()
 		n.resp.Wait()
 	})
-	for _, listener := range n.respPorts {
-		n.resp.Serve(listener)
-	}
-	return nil
+	return n.resp.Serve(n.respPorts)
 }
 
 // Addr returns the host:port at which Redis clients reach the node, or "" if that port is closed.

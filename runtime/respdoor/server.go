@@ -27,6 +27,7 @@ type Server struct {
 	log        *slog.Logger
 	goroutines sync.WaitGroup
 	couriers   couriers
+	hangUps    hangUps
 	workspaces sync.Pool
 	outputs    sync.Pool
 	pause      func()
@@ -44,28 +45,37 @@ func NewServer(hub *session.Hub, log *slog.Logger, pause func()) *Server {
 	return s
 }
 
-// Serve accepts connections, in the background, until the listener is closed.
-func (s *Server) Serve(listener *net.TCPListener) {
-	s.goroutines.Go(func() {
-		for {
-			tcp, err := listener.AcceptTCP()
-			switch {
-			case err == nil:
-				s.goroutines.Go(func() { s.serve(tcp) })
-			case errors.Is(err, net.ErrClosed):
-				return
-			default:
-				s.log.Warn("cannot accept a connection", "cause", err)
-				time.Sleep(acceptPause)
-			}
+// Serve accepts connections, in the background, until the listeners are closed. Call it once.
+func (s *Server) Serve(listeners []*net.TCPListener) error {
+	if err := s.hangUps.start(); err != nil {
+		return err
+	}
+	for _, listener := range listeners {
+		s.goroutines.Go(func() { s.accept(listener) })
+	}
+	return nil
+}
+
+func (s *Server) accept(listener *net.TCPListener) {
+	for {
+		tcp, err := listener.AcceptTCP()
+		switch {
+		case err == nil:
+			s.goroutines.Go(func() { s.serve(tcp) })
+		case errors.Is(err, net.ErrClosed):
+			return
+		default:
+			s.log.Warn("cannot accept a connection", "cause", err)
+			time.Sleep(acceptPause)
 		}
-	})
+	}
 }
 
 // Wait returns once the listeners and the hub have been closed, and every connection has ended.
 func (s *Server) Wait() {
 	s.goroutines.Wait()
 	s.couriers.close()
+	s.hangUps.stop()
 }
 
 // Traffic returns how many bytes have been received and sent.

@@ -4,8 +4,10 @@ package respdoor
 
 import (
 	"cmp"
+	"errors"
 	"io"
 	"net"
+	"os"
 	"runtime"
 	"syscall"
 	"time"
@@ -27,6 +29,8 @@ type socket struct {
 	// lowWater is the bytes of input at which the poller is told. It is zero, and left alone, on
 	// kernels before 4.18, which lack TCP_INQ and would not grow a socket's buffer to reach it.
 	lowWater int
+	// ending says that a FIN may wait behind the input, so that a short read is not the last.
+	ending bool
 }
 
 func (s *socket) open(tcp *net.TCPConn) (err error) {
@@ -36,7 +40,7 @@ func (s *socket) open(tcp *net.TCPConn) (err error) {
 	}
 	return s.raw.Control(func(fd uintptr) {
 		s.fd = fd
-		if unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_INQ, 1) == nil {
+		if _, err := unix.GetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_INQ); err == nil {
 			s.lowWater = 1
 		}
 	})
@@ -48,6 +52,19 @@ const readStint = 500 * time.Microsecond
 // receive feeds input to c until that is closed, or until an error.
 func (s *socket) receive(c *conn) error {
 	defer s.await(1)
+	defer c.server.hangUps.forget(s)
+	s.ending = c.server.hangUps.watch(s) != nil
+	for {
+		if err := s.follow(c); !errors.Is(err, os.ErrDeadlineExceeded) {
+			return err
+		}
+		s.ending = true
+		_ = s.SetReadDeadline(time.Time{})
+	}
+}
+
+// follow is receive until it is interrupted.
+func (s *socket) follow(c *conn) error {
 	var failure error
 	// Readiness is forgotten on entering Read, but not between its calls of the function.
 	err := s.raw.Read(func(uintptr) (done bool) {
@@ -104,18 +121,10 @@ func (s *socket) await(bytes int) {
 	}
 }
 
-// read also reports whether another read may find something. TCP_INQ counts a
-// FIN that came with the data, of which the poller will not tell again.
+// read also reports whether another read may find something.
 func (s *socket) read(buffer []byte) (n int, more bool, errno syscall.Errno) {
-	var control struct {
-		unix.Cmsghdr
-		unread, _ int32
-	}
-	control.unread = 1 // unless the kernel says
-	vector := unix.Iovec{Base: &buffer[0], Len: uint64(len(buffer))}
-	message := unix.Msghdr{Iov: &vector, Iovlen: 1, Control: (*byte)(unsafe.Pointer(&control)), Controllen: uint64(unsafe.Sizeof(control))}
-	count, _, errno := syscall.RawSyscall(unix.SYS_RECVMSG, s.fd, uintptr(unsafe.Pointer(&message)), 0)
-	return int(count), control.unread != 0, errno
+	count, _, errno := syscall.RawSyscall6(unix.SYS_RECVFROM, s.fd, uintptr(unsafe.Pointer(&buffer[0])), uintptr(len(buffer)), 0, 0, 0)
+	return int(count), int(count) == len(buffer) || s.ending, errno
 }
 
 // trySend returns how much of data the socket took without waiting.

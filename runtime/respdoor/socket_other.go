@@ -10,6 +10,12 @@ import (
 // sendPatience is how long a write may wait before the backlog takes it over.
 const sendPatience = time.Millisecond
 
+// hangUps has nothing to do where each read is followed by another.
+type hangUps struct{}
+
+func (hangUps) start() error { return nil }
+func (hangUps) stop()        {}
+
 // A socket here is a plain net.Conn.
 type socket struct{ *net.TCPConn }
 
