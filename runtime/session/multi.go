@@ -22,6 +22,7 @@ type queue struct {
 	calls   []engine.Call
 	size    int
 	selects bool // so only EXEC can tell which space a write is for
+	slow    bool // one may take long
 	spoiled bool // one was refused, so none may run
 
 	// The copies of the first calls' arguments, in memory that the next MULTI uses again.
@@ -33,8 +34,10 @@ type queue struct {
 const keptQueue = 4 << 10
 
 func (q *queue) add(call *engine.Call) {
-	if q.size > keptQueue {
-		q.calls = append(q.calls, engine.Call{Spec: call.Spec, Args: engine.CloneArgs(call.Args)})
+	q.calls = append(q.calls, *call) // with what Prefetch has found
+	queued := &q.calls[len(q.calls)-1]
+	if queued.Ticket = nil; q.size > keptQueue {
+		queued.Args = engine.CloneArgs(call.Args)
 		return
 	}
 	first := len(q.args)
@@ -43,7 +46,7 @@ func (q *queue) add(call *engine.Call) {
 		q.bytes = append(q.bytes, arg...)
 		q.args = append(q.args, slices.Clip(q.bytes[start:]))
 	}
-	q.calls = append(q.calls, engine.Call{Spec: call.Spec, Args: slices.Clip(q.args[first:])})
+	queued.Args = slices.Clip(q.args[first:])
 }
 
 // inherit takes over the memory of a queue whose calls have been answered.
@@ -86,6 +89,7 @@ func (s *Session) enqueue(call *engine.Call) {
 			return
 		}
 		s.queue.selects = s.queue.selects || call.Spec.Name == "select"
+		s.queue.slow = s.queue.slow || !isQuick(call.Spec) || s.queue.size > keptQueue
 		s.queue.add(call)
 		s.out.Status("QUEUED")
 	}

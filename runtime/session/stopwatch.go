@@ -49,7 +49,8 @@ func (w *stopwatch) joins(call *engine.Call) bool {
 // startTiming ends the current lap if need be, and reports whether the command gets one of its own.
 func (s *Session) startTiming(call *engine.Call) (alone bool) {
 	w, spec := &s.stopwatch, call.Spec
-	alone = w.countdown <= 0 || !isQuick(spec) || len(call.Args) > manyArgs || s.hub.slow.threshold() < notable
+	quick := isQuick(spec) || spec != nil && spec.Name == "exec" && !s.queue.slow
+	alone = w.countdown <= 0 || !quick || len(call.Args) > manyArgs || s.hub.slow.threshold() < notable
 	if s.options.InProcess && !alone && w.changes == 0 && spec.Flags&engine.OwnLocks == 0 {
 		return false
 	}
