@@ -1,6 +1,9 @@
 package engine
 
-import "bytes"
+import (
+	"bytes"
+	"encoding/binary"
+)
 
 // Slots is the number of slots in a space, as in Redis Cluster.
 const Slots = 16384
@@ -10,10 +13,13 @@ type Slot uint16
 
 // SlotOf returns the slot of a key: that of its hash tag, if it has one.
 func SlotOf(key []byte) Slot {
-	if tag, ok := hashTag(key); ok {
-		key = tag
+	crc, braced := crc16(key)
+	if braced {
+		if tag, ok := hashTag(key); ok {
+			crc, _ = crc16(tag)
+		}
 	}
-	return Slot(crc16(key) % Slots)
+	return Slot(crc % Slots)
 }
 
 // PatternSlot returns the slot of all keys that match a glob pattern, if the
@@ -56,14 +62,26 @@ var crcTables = func() (tables [8][256]uint16) {
 }()
 
 // crc16 takes eight bytes a step, because a step must wait for the one before.
-func crc16(data []byte) (crc uint16) {
-	t := &crcTables
-	for ; len(data) >= 8; data = data[8:] {
-		crc = t[7][data[0]^byte(crc>>8)] ^ t[6][data[1]^byte(crc)] ^
-			t[5][data[2]] ^ t[4][data[3]] ^ t[3][data[4]] ^ t[2][data[5]] ^ t[1][data[6]] ^ t[0][data[7]]
+// It also reports whether it passed an opening brace, which spares most keys a search for one.
+func crc16(data []byte) (crc uint16, braced bool) {
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	// Zeros in front change nothing, so the odd bytes go first, at the end of a word.
+	var word, braces uint64
+	at := (uint(len(data))+7)%8 + 1
+	if len(data) >= 8 {
+		word = binary.LittleEndian.Uint64(data) << ((64 - 8*at) % 64)
+	} else {
+		for _, b := range data {
+			word = word>>8 | uint64(b)<<56
+		}
 	}
-	for _, b := range data {
-		crc = crc<<8 ^ t[0][b^byte(crc>>8)]
+	for t := &crcTables; ; at += 8 {
+		braces |= ((word ^ '{'*ones) - ones) &^ word
+		crc = t[5][byte(word>>16)] ^ t[4][byte(word>>24)] ^ t[3][byte(word>>32)] ^ t[2][byte(word>>40)] ^ t[1][byte(word>>48)] ^ t[0][word>>56] ^
+			t[7][byte(word)^byte(crc>>8)] ^ t[6][byte(word>>8)^byte(crc)]
+		if at >= uint(len(data)) {
+			return crc, braces&tops != 0
+		}
+		word = binary.LittleEndian.Uint64(data[at : at+8])
 	}
-	return crc
 }

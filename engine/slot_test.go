@@ -21,6 +21,22 @@ func TestSlotOf(t *testing.T) {
 	}
 }
 
+func TestSlotOfKeysOfEveryLength(t *testing.T) {
+	const text = "\xfb\x00z|The quick brown fox jumps\xff over it"
+	var crc uint16
+	for n := range len(text) {
+		expect(t, "the slot of "+text[:n], engine.SlotOf([]byte(text[:n])), engine.Slot(crc%engine.Slots))
+		for at := range n + 1 {
+			tagged := text[:at] + "{foo}" + text[at:n]
+			expect(t, "the slot of "+tagged, engine.SlotOf([]byte(tagged)), 12182)
+		}
+		crc ^= uint16(text[n]) << 8
+		for range 8 {
+			crc = crc<<1 ^ crc>>15*0x1021
+		}
+	}
+}
+
 func TestPatternSlot(t *testing.T) {
 	for pattern, pinned := range map[string]bool{
 		"cart:{user:42}:*": true, "user:42": true, "{user:42}[ab]": true,
