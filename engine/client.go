@@ -84,7 +84,6 @@ type Call struct {
 	// Ticket, unless nil, lets the command be sent again. It must not change once it is set.
 	Ticket *Ticket
 
-	located bool // whereabouts are those of its likely key
 	whereabouts
 }
 
@@ -134,10 +133,10 @@ func (c *Client) start(call *Call) {
 	tx, spec := &c.tx, call.Spec
 	tx.begin()
 	switch {
-	case spec.oneKey:
+	case spec.oneKey, spec.allKeys && len(call.Args) == 2:
 		tx.lockKeyOf(call)
 	case spec.Flags&OwnLocks == 0:
-		tx.newPlan().command(spec, call.Args)
+		tx.newPlan().lasting(call)
 		tx.lock()
 		tx.prefetchPlanned()
 	case call.located:
@@ -178,9 +177,9 @@ func (c *Client) RunAll(calls []Call, out Reply) {
 	plan := tx.newPlan()
 	c.watch.plan(plan)
 	var flags Flags
-	for _, call := range calls {
-		plan.command(call.Spec, call.Args)
-		flags |= call.Spec.Flags
+	for i := range calls {
+		plan.lasting(&calls[i])
+		flags |= calls[i].Spec.Flags
 	}
 	var w ticketed
 	if len(calls) > 0 && calls[0].Ticket != nil {

@@ -16,12 +16,15 @@ type Commands struct {
 	rows  int
 }
 
-func foldedHash[S string | []byte](name S) (hash uint32) {
+// fold returns a name's last eight bytes in lower case. It is exact for letters, and only for those.
+func fold[S string | []byte](name S) (folded uint64) {
 	for i := range len(name) {
-		hash = hash*31 + uint32(name[i]|0x20)
+		folded = folded<<8 | uint64(name[i]|0x20)
 	}
-	return hash * 0x9e3779b1 >> 16
+	return folded
 }
+
+func spread(folded uint64) uint32 { return uint32(folded * 0x9e3779b97f4a7c15 >> 53) }
 
 // Matches reports whether an argument is the given lower-case word, in any case.
 func Matches(arg []byte, word string) bool {
@@ -41,8 +44,9 @@ func (c *Commands) add(spec *Spec) {
 	spec.id, spec.figures = c.rows, new(commandFigures)
 	spec.access = accessOf(spec)
 	spec.LikelyKey = cmp.Or(spec.LikelyKey, spec.Keys.First)
-	spec.oneKey = spec.Keys.Step > 0 && spec.Keys.First == spec.Keys.Last &&
-		spec.FindKeys == nil && spec.Locks == nil && spec.Flags&OwnLocks == 0
+	if spec.Keys.Step > 0 && spec.FindKeys == nil && spec.Locks == nil && spec.Flags&OwnLocks == 0 {
+		spec.oneKey, spec.allKeys = spec.Keys.First == spec.Keys.Last, spec.Keys == AllKeys
+	}
 
 	name, _, isSubcommand := strings.Cut(spec.Name, "|")
 	existing := c.find([]byte(name))
@@ -60,7 +64,10 @@ func (c *Commands) add(spec *Spec) {
 	case existing != nil:
 		panic("engine: command registered twice: " + name)
 	default:
-		i := foldedHash(name)
+		if len(name) < 8 && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz") == "" {
+			spec.folded = fold(name)
+		}
+		i := spread(fold(name))
 		for c.index[i%uint32(len(c.index))] != nil {
 			i++
 		}
@@ -70,8 +77,9 @@ func (c *Commands) add(spec *Spec) {
 }
 
 func (c *Commands) find(name []byte) *Spec {
-	for i := foldedHash(name); ; i++ {
-		if spec := c.index[i%uint32(len(c.index))]; spec == nil || Matches(name, spec.Name) {
+	folded := fold(name)
+	for i := spread(folded); ; i++ {
+		if spec := c.index[i%uint32(len(c.index))]; spec == nil || spec.folded == folded && folded != 0 || Matches(name, spec.Name) {
 			return spec
 		}
 	}

@@ -25,46 +25,36 @@ func (s *store) tidy(work int) int {
 	for work > 0 && s.heap.Sparse() && (quiet || s.heap.Holes() > s.heap.Used()/2) {
 		work -= pageWork + s.heap.Compact(s.relocate)
 	}
-	return s.packTables(quiet, work)
+	return s.shelveTables(quiet, work)
 }
 
-// A packing is a pass that makes a store's tables as small as they can be. Most
-// have a few dozen keys, so their room to grow and their rounding weigh much.
-type packing struct {
-	shelf table.Shelf
-	next  int    // the table to tighten; zero between passes
-	keys  int    // at the latest pass
-	frees uint64 // of the heap, when the shelf was last looked at
+// A shelving is what a store knows of the latest time that it gathered its small tables.
+type shelving struct {
+	shelf   table.Shelf
+	keys    int    // at that time
+	version uint64 // of the heap, when the shelf was last looked at
 }
 
 const (
-	// A quiet store is packed again once its number of keys has changed by this part.
-	repackShare = 16
-	// refsPerWork is how many refs can be rehashed in the time that a key takes to move.
-	refsPerWork = 4
-	// bytesPerWork is how many can be copied in that time.
+	// A quiet store's tables are gathered again once its number of keys has changed by this part.
+	reshelveShare = 16
+	// bytesPerWork is how many can be copied in the time that a key takes to move.
 	bytesPerWork = 1 << 10
 )
 
-// packTables carries on a pass, or starts one if that is worth it, and returns what is left of the work.
-func (s *store) packTables(quiet bool, work int) int {
-	p := &s.packing
+// shelveTables gathers the small tables, if that is worth it, and returns what is left of the work.
+func (s *store) shelveTables(quiet bool, work int) int {
+	p := &s.shelving
 	change := max(s.keys-p.keys, p.keys-s.keys)
 	switch {
 	case work <= 0:
 		return work
-	case p.next > 0 || quiet && change > max(slotsPerShard, p.keys/repackShare):
-		for ; p.next < len(s.tables); p.next++ {
-			if work <= 0 {
-				return work
-			}
-			work -= s.tables[p.next].Tighten(s) / refsPerWork
-		}
-		p.next, p.keys = 0, s.keys
-	case p.shelf.Empty() || change == 0 && p.frees == s.heap.Frees():
+	case quiet && change > max(slotsPerShard, p.keys/reshelveShare):
+		p.keys = s.keys
+	case p.shelf.Empty() || change == 0 && p.version == s.heap.Version():
 		return work
 	default: // A store that stays busy must not keep a shelf that its tables have left.
-		p.frees = s.heap.Frees()
+		p.version = s.heap.Version()
 		if total, astray := p.shelf.Astray(s.tables[:]); astray <= total {
 			return work - 1
 		}

@@ -49,6 +49,9 @@ func (e entry) stemmed() bool   { return e[0]&flagStemmed != 0 }
 func (e entry) pinned() bool    { return e[0]&flagPinned != 0 && e.deadline() != NoDeadline }
 func (e entry) usage() usage    { return usage(binary.LittleEndian.Uint32(e) >> 8) }
 
+// plain reports whether the entry has no deadline and no box to look after.
+func (e entry) plain() bool { return e[0]&(layoutMask|flagBoxed) == 0 }
+
 func (e entry) setUsage(u usage) {
 	binary.LittleEndian.PutUint32(e, uint32(e[0])|uint32(u)<<8)
 }

@@ -28,7 +28,7 @@ const (
 
 // handle finds or makes the handle for a name, without looking in the store.
 func (tx *Tx) handle(space *Space, name []byte) *Key {
-	if k := tx.handles.recent; k != nil && k.is(space, name) {
+	if k := tx.handles.recent; k != nil && k.views(space, name) {
 		return k
 	}
 	return tx.otherHandle(space, name)
@@ -36,25 +36,34 @@ func (tx *Tx) handle(space *Space, name []byte) *Key {
 
 func (tx *Tx) otherHandle(space *Space, name []byte) *Key {
 	h := &tx.handles
-	// Handlers mostly open keys in the order in which they were planned.
-	if h.recent != nil && h.open > 1 {
-		next := h.recent.number + 1
-		if next == h.open {
-			next = 0
+	if recent := h.recent; recent != nil {
+		// Handlers mostly open keys in the order in which they were planned.
+		next := h.all[0]
+		if recent.number+1 < h.open {
+			next = h.all[recent.number+1]
 		}
-		if k := h.all[next]; k.is(space, name) {
-			h.recent = k
-			return k
+		viewed := next.views(space, name)
+		if !viewed && recent.is(space, name) {
+			return recent
+		}
+		if viewed || next != recent && next.is(space, name) {
+			h.recent = next
+			return next
 		}
 	}
 	hash := tx.engine.hash(name)
 	if h.recent = h.find(space, name, hash); h.recent == nil {
-		k := tx.addHandle(space, hash, SlotOf(name))
+		k := tx.addHandle(space, nil, &whereabouts{hash: hash, slot: SlotOf(name)})
 		k.ownName = append(k.ownName[:0], name...)
 		k.name = k.ownName
 		tx.Retain(len(name))
 	}
 	return h.recent
+}
+
+// views reports whether the handle's name is these very bytes, as it is when both are a call's argument.
+func (k *Key) views(space *Space, name []byte) bool {
+	return len(k.name) == len(name) && len(name) > 0 && &k.name[0] == &name[0] && k.space == space
 }
 
 func (k *Key) is(space *Space, name []byte) bool {
@@ -79,24 +88,22 @@ func (h *handles) find(space *Space, name []byte, hash uint64) *Key {
 
 // addHandleOf makes the handle for a located call's key. The call outlives it, so the name is not copied.
 func (tx *Tx) addHandleOf(call *Call) {
-	k := tx.addHandle(tx.space, call.hash, call.slot)
-	k.name = call.Args[call.Spec.LikelyKey]
-	if call.glimpse.store != nil {
-		k.glimpse = call.glimpse
-	}
+	tx.addHandle(tx.space, call.Args[call.Spec.LikelyKey], &call.whereabouts)
 }
 
-// addHandle makes a handle that has yet to get its name.
-func (tx *Tx) addHandle(space *Space, hash uint64, slot Slot) *Key {
+// addHandle makes a handle, which keeps name.
+func (tx *Tx) addHandle(space *Space, name []byte, where *whereabouts) *Key {
 	h := &tx.handles
 	if h.open == len(h.all) {
 		h.grow(tx)
 	}
 	k := h.all[h.open]
 	h.open++
-	k.hash, k.slot = hash, slot
-	k.space, k.shard = space, &space.shards[slot.shard()]
-	h.recent = k
+	if where.guess != 0 || where.hash != k.hash { // A client that stays with one key need not search for it again.
+		k.hash, k.version, k.guess = where.hash, where.version, where.guess
+	}
+	k.slot = where.slot
+	k.name, k.space, k.shard, h.recent = name, space, &space.shards[where.slot.shard()], k
 	if h.open > fewHandles || len(h.chains) > 0 {
 		h.index()
 	}
@@ -145,7 +152,7 @@ func (h *handles) closeNewest() {
 
 func (k *Key) close() {
 	k.loaded, k.changed, k.written, k.savedFor, k.ref, k.entry, k.chained = false, false, false, 0, 0, nil, nil
-	k.name, k.glimpse.store, k.glimpse.entry = nil, nil, nil
+	k.name = nil
 	if cap(k.ownName) > keptBytes/keptHandles {
 		k.ownName = nil
 	}

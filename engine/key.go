@@ -96,19 +96,23 @@ func (k *Key) load() {
 		panic("engine: key opened without its lock")
 	}
 	k.locate()
-	if k.entry != nil && k.entry[0]&(layoutMask|flagBoxed) != 0 {
+	if k.entry != nil && !k.entry.plain() {
 		k.expireIfDue()
 	}
 }
 
 func (k *Key) locate() {
 	k.loaded = true
-	switch s, g := k.shard.store, &k.glimpse; {
-	case s == nil:
-	case g.holds(s) && s.hasName(g.entry, k.name):
-		k.ref, k.entry = g.ref, g.entry
-	default:
+	s := k.shard.store
+	var guessed entry
+	if k.guessHolds(s) {
+		guessed = s.entry(uint32(k.guess))
+	}
+	if guessed != nil && s.hasName(guessed, k.name) {
+		k.ref, k.entry = k.guess, guessed
+	} else if s != nil {
 		k.ref, k.entry = s.find(k.slot, k.hash, k.name)
+		k.guess, k.version = k.ref, s.heap.Version()
 	}
 	k.wasLarge = k.large()
 }

@@ -155,3 +155,24 @@ func (p *Plan) command(spec *Spec, args [][]byte) {
 		spec.Locks(p, args)
 	}
 }
+
+// lasting is command for a call that outlives the transaction, and is outside
+// any script. Its names need no copies, and what Prefetch has found is kept.
+func (p *Plan) lasting(call *Call) {
+	tx, spec := p.tx, call.Spec
+	space := &tx.engine.spaces[p.current]
+	tx.positions = spec.KeyPositions(tx.positions[:0], call.Args)
+	for _, i := range tx.positions {
+		name, where := call.Args[i], &call.whereabouts
+		if i != spec.LikelyKey || !call.located {
+			where = &whereabouts{hash: tx.engine.hash(name), slot: SlotOf(name)}
+		}
+		if tx.handles.find(space, name, where.hash) == nil {
+			tx.addHandle(space, name, where)
+		}
+		tx.held.add(p.current, 1<<where.slot.shard())
+	}
+	if spec.Locks != nil {
+		spec.Locks(p, call.Args)
+	}
+}

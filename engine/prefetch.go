@@ -11,21 +11,18 @@ const PrefetchWindow = 32
 
 // whereabouts say where a key is to be found.
 type whereabouts struct {
+	hash uint64
+	// guess, unless zero, is an entry that was or seemed to be the key's, at a version of
+	// its heap. If that version lasts, the entry is live and may spare a search.
+	version uint64
+	guess   slab.Ref
 	slot    Slot
-	hash    uint64
-	glimpse glimpse
+	located bool // in a Call: hash and slot are those of its likely key
 }
 
-// A glimpse is the entry that Prefetch took for a call's key. If its store has
-// freed nothing since, the entry is still live and the call need not search again.
-type glimpse struct {
-	store *store
-	frees uint64
-	ref   slab.Ref
-	entry entry
+func (w *whereabouts) guessHolds(s *store) bool {
+	return w.guess != 0 && s != nil && s.heap.Version() == w.version
 }
-
-func (g *glimpse) holds(s *store) bool { return s == g.store && s.heap.Frees() == g.frees }
 
 // Prefetch brings the buckets and entries of up to PrefetchWindow pipelined
 // calls into the processor's cache, so that their misses overlap instead of
@@ -39,16 +36,17 @@ func (c *Client) prefetchIn(space *Space, calls []Call) {
 	calls = calls[:min(len(calls), PrefetchWindow)]
 	for i := range calls {
 		call := &calls[i]
-		if call.glimpse.store = nil; call.Spec == nil || call.Spec.LikelyKey == 0 || call.Spec.LikelyKey >= len(call.Args) {
+		if call.guess = 0; call.Spec == nil || call.Spec.LikelyKey == 0 || call.Spec.LikelyKey >= len(call.Args) {
 			continue
 		}
 		c.tx.engine.locate(call)
-		if shard := &space.shards[call.slot.shard()]; shard.worthPrefetching(call.Spec) {
+		// One large shard speaks for the rest, whose figures would cost a miss each.
+		if shard := &space.shards[call.slot.shard()]; w.count > 0 || shard.worthPrefetching(call.Spec) {
 			w.add(shard, &call.whereabouts)
-			members = members || call.Spec.Member != 0
+			members = members || call.Spec.Member != 0 && shard.collected.Load() > 0
 		}
 	}
-	if c.touched = w.load(); members && w.boxes {
+	if c.touched = w.load(); members {
 		c.touched += w.loadMembers(calls)
 	}
 	w.unlock()
@@ -57,11 +55,15 @@ func (c *Client) prefetchIn(space *Space, calls []Call) {
 // prefetchPlanned is Prefetch for the keys of one transaction, whose locks it has just taken.
 func (tx *Tx) prefetchPlanned() {
 	const fewest = 3 // for which the overlap repays the work
-	if tx.handles.open < fewest {
+	keys := tx.handles.all[:tx.handles.open]
+	for len(keys) > 0 && keys[0].guess != 0 { // A pipeline's Prefetch has been there.
+		keys = keys[1:]
+	}
+	if len(keys) < fewest {
 		return
 	}
 	w := window{held: allShards}
-	for _, k := range tx.handles.all[:tx.handles.open] {
+	for _, k := range keys {
 		if k.shard.keys.Load() >= minPrefetchKeys {
 			if w.add(k.shard, &k.whereabouts); w.count == PrefetchWindow {
 				tx.client.touched += w.load()
@@ -74,31 +76,50 @@ func (tx *Tx) prefetchPlanned() {
 // A window is keys to be loaded together.
 type window struct {
 	count  int
-	shards [PrefetchWindow]*shard
-	keys   [PrefetchWindow]*whereabouts
+	probes [PrefetchWindow]probe
 
 	space *Space
 	held  uint64 // a bit for each shard that is locked
-	// brief finds an address under its shard's lock, but loads it after. That takes
-	// more locking, but locks held through the misses would stall the other cores.
+	// brief finds a few addresses under their shards' locks, but loads them after. That
+	// takes more locking, but locks held through the misses would stall the other cores.
 	brief bool
-	boxes bool // some of its stores have large values
+}
+
+// briefGroup is how many locks a brief window holds at once.
+const briefGroup = 4
+
+type probe struct {
+	key   *whereabouts
+	shard *shard
+	store *store // as of the latest visit
 }
 
 func (w *window) add(s *shard, key *whereabouts) {
-	w.shards[w.count], w.keys[w.count] = s, key
+	w.probes[w.count].shard, w.probes[w.count].key = s, key
 	w.count++
 }
 
 // visit locks a slot's shard and returns its store, or nil if it is busy or empty.
 func (w *window) visit(s *shard, slot Slot) *store {
 	if bit := uint64(1) << slot.shard(); w.held&bit == 0 {
-		if w.leave(); !s.mu.TryLock() {
+		if !s.mu.TryLock() {
 			return nil
 		}
 		w.held |= bit
 	}
 	return s.store
+}
+
+// visitSome visits the first of some probes, and returns them.
+func (w *window) visitSome(probes []probe) []probe {
+	if w.brief {
+		probes = probes[:min(len(probes), briefGroup)]
+	}
+	for i := range probes {
+		p := &probes[i]
+		p.store = w.visit(p.shard, p.key.slot)
+	}
+	return probes
 }
 
 func (w *window) leave() {
@@ -113,42 +134,58 @@ func (w *window) unlock() {
 	}
 }
 
-// load gives each key its glimpse, and empties the window. Its result means
-// nothing, but must be used for the loads to happen.
+// load gives each key its guess, and empties the window. Its result means
+// nothing, but must be used for the loads to happen. A key costs four misses:
+// table, bucket, page and entry. Each has a loop of its own, so short that many are in flight.
 func (w *window) load() (touched uint32) {
-	keys := w.keys[:w.count]
-	if w.count = 0; len(keys) == 0 {
+	probes := w.probes[:w.count]
+	if w.count = 0; len(probes) == 0 {
 		return 0
 	}
 	var homes [PrefetchWindow]*uint32
 	count := 0
-	for i, key := range keys {
-		if s := w.visit(w.shards[i], key.slot); s != nil {
-			if homes[count] = s.table(key.slot).Home(key.hash); homes[count] != nil {
-				count++
+	for rest := probes; len(rest) > 0; w.leave() {
+		group := w.visitSome(rest)
+		for _, p := range group {
+			if p.store != nil {
+				if homes[count] = p.store.table(p.key.slot).Home(p.key.hash); homes[count] != nil {
+					count++
+				}
 			}
 		}
+		rest = rest[len(group):]
 	}
-	w.leave()
 	touched = touchWords(homes[:count])
 	var entries [PrefetchWindow]entry
 	queues := make([]*ghost, 0, PrefetchWindow) // which keys that are created will look in
 	count = 0
-	for i, key := range keys {
-		s := w.visit(w.shards[i], key.slot)
-		if s == nil {
-			continue
+	for rest := probes; len(rest) > 0; w.leave() {
+		group := rest
+		if w.brief {
+			group = w.visitSome(rest)
 		}
-		if ref := s.table(key.slot).Guess(key.hash); ref != 0 {
-			g := &key.glimpse
-			g.store, g.frees, g.ref, g.entry = s, s.heap.Frees(), slab.Ref(ref), s.entry(ref)
-			entries[count], w.boxes = g.entry, w.boxes || s.boxedBytes > 0
-			count++
-		} else if s.ghosts != nil {
-			queues = append(queues, &s.ghosts.queue(key.hash)[0])
+		for _, p := range group {
+			if p.store != nil {
+				p.key.guess = slab.Ref(p.store.table(p.key.slot).Guess(p.key.hash))
+			}
 		}
+		for _, p := range group {
+			switch {
+			case p.store == nil:
+			case p.key.guess != 0:
+				p.key.version, entries[count] = p.store.heap.Version(), p.store.heap.Bytes(p.key.guess)
+				count++
+			default: // The key may be about to be made.
+				if entries[count] = p.store.heap.Next(); entries[count] != nil {
+					count++
+				}
+				if p.store.ghosts != nil {
+					queues = append(queues, &p.store.ghosts.queue(p.key.hash)[0])
+				}
+			}
+		}
+		rest = rest[len(group):]
 	}
-	w.leave()
 	return touched + uint32(touchWords(queues)) + uint32(touchEntries(entries[:count]))
 }
 

@@ -46,16 +46,20 @@ func (w *window) loadMembers(calls []Call) (touched uint32) {
 		batch   MemberCalls
 		places  [PrefetchWindow]uint8 // of the batch's calls, among the dicts
 	)
-	w.brief = false // A dict is read under its lock throughout.
 	for i := range calls {
-		call, g := &calls[i], &calls[i].glimpse
-		if g.store == nil || call.Spec.Member == 0 || call.Spec.Member >= len(call.Args) {
+		call := &calls[i]
+		if call.guess == 0 || call.Spec.Member == 0 || call.Spec.Member >= len(call.Args) {
 			continue
 		}
-		if !g.holds(w.visit(&w.space.shards[call.slot.shard()], call.slot)) || !g.entry.boxed() {
+		s := w.visit(&w.space.shards[call.slot.shard()], call.slot) // A dict is read under its lock throughout.
+		if !call.guessHolds(s) {
 			continue
 		}
-		object, ok := g.store.boxes[g.entry.box()].object.(Indexed)
+		e := s.entry(uint32(call.guess))
+		if !e.boxed() {
+			continue
+		}
+		object, ok := s.boxes[e.box()].object.(Indexed)
 		if !ok {
 			continue
 		}

@@ -52,7 +52,7 @@ func (s *shard) publish() {
 	var now Usage
 	var pinned int
 	if s.store != nil {
-		now, pinned = s.store.usage(), s.store.pinned
+		now, pinned, s.store.unpublished = s.store.usage(), s.store.pinned, false
 	}
 	storeIfChanged(&s.pinned, pinned)
 	storeIfChanged(&s.keys, now.Keys)

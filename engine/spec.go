@@ -50,6 +50,8 @@ type Spec struct {
 
 	id      int
 	oneKey  bool      // its only need is the key at Keys.First
+	allKeys bool      // its only needs are its arguments
+	folded  uint64    // its name, if that is all in fold's result
 	access  [2]Access // what it needs to its first key, and to the others
 	figures *commandFigures
 }

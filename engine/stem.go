@@ -24,7 +24,8 @@ const (
 
 // stems are never forgotten, because the undo log may hold entries that refer to them.
 type stems struct {
-	known []string
+	count int
+	known [maxStems]string
 	polls [stemPolls]struct {
 		leader uint16 // bits of its hash
 		lead   uint8
@@ -60,12 +61,12 @@ func (s *store) shorten(name []byte) (number byte, rest []byte, ok bool) {
 	if len(stem) < minStem {
 		return 0, name, false
 	}
-	for i, known := range s.stems.known {
+	for i, known := range s.stems.known[:s.stems.count] {
 		if known == string(stem) {
 			return byte(i), name[len(stem):], true
 		}
 	}
-	if len(s.stems.known) < maxStems {
+	if s.stems.count < maxStems {
 		s.stems.vote(stem, maphash.Bytes(s.seed, stem))
 	}
 	return 0, name, false
@@ -80,7 +81,8 @@ func (s *stems) vote(stem []byte, hash uint64) {
 	case p.lead < stemLead:
 		p.lead++
 	default:
-		s.known, p.lead = append(s.known, string(stem)), 0
+		s.known[s.count], p.lead = string(stem), 0
+		s.count++
 	}
 }
 

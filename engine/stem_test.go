@@ -62,7 +62,7 @@ func TestStemmedKeysKeepTheirNames(t *testing.T) {
 	c.Expect("set "+names[each+3]+" other", "+OK") // The harness undoes and replays it.
 }
 
-func TestAQuietStorePacksItsTables(t *testing.T) {
+func TestAQuietStoreShelvesItsTables(t *testing.T) {
 	const keys = 12_000
 	c := newUnlimited(t)
 	var tags []string // of slots in one shard
@@ -74,11 +74,11 @@ func TestAQuietStorePacksItsTables(t *testing.T) {
 	for i := range keys {
 		c.do("set %s%d v", tags[i%len(tags)], i)
 	}
-	before := c.Client.Space().SmallTableBytes(0)
+	before := c.Client.Space().AstrayTableBytes(0)
 	c.Sweep()
 	c.Sweep()
-	if after := c.Client.Space().SmallTableBytes(0); after > before*9/10 {
-		t.Errorf("the tables take %d bytes, and took %d", after, before)
+	if after := c.Client.Space().AstrayTableBytes(0); before == 0 || after != 0 {
+		t.Errorf("%d bytes of tables are astray, and %d were", after, before)
 	}
 	for i := range keys {
 		expect(t, "a key", c.do("exists %s%d", tags[i%len(tags)], i), "1")

@@ -13,8 +13,13 @@ const never = math.MaxInt64
 
 // A store holds one shard's keys: a table for each slot, over one heap.
 type store struct {
+	// A command on a present key reads only from the end of heap to the start of stems.
+	heap        slab.Heap
+	notes       *notes // nil until the first
+	unpublished bool   // its figures have changed since its shard took them
+	stems       stems
+
 	seed           maphash.Seed
-	heap           slab.Heap
 	keys, volatile int
 	pinned         int // of the volatile
 
@@ -29,13 +34,11 @@ type store struct {
 	sweep   sweep
 
 	loans  loans
-	stems  stems
-	notes  *notes // nil until the first
 	ghosts ghosts // nil until the first eviction by frequency
 
 	aging          aging
 	usedAtLastTidy int
-	packing        packing
+	shelving       shelving
 
 	tables [slotsPerShard]table.Table
 }
@@ -54,8 +57,8 @@ func (s *store) table(slot Slot) *table.Table { return &s.tables[slot%slotsPerSh
 
 func (s *store) entry(ref uint32) entry { return s.heap.Bytes(slab.Ref(ref)) }
 
-// Touch implements table.Owner.
-func (s *store) Touch(ref uint32) byte { return s.entry(ref)[0] }
+// Item implements table.Owner.
+func (s *store) Item(ref uint32) []byte { return s.entry(ref) }
 
 func (s *store) find(slot Slot, hash uint64, key []byte) (slab.Ref, entry) {
 	var found entry
@@ -76,6 +79,7 @@ func (s *store) usage() Usage {
 // count adds a finished entry to the figures, or with sign -1 takes it out.
 func (s *store) count(e entry, sign int) {
 	s.keys += sign
+	s.unpublished = true
 	if e.deadline() != NoDeadline {
 		s.volatile += sign
 		if e[0]&flagPinned != 0 {
@@ -97,16 +101,18 @@ func (s *store) addBox(object Object) uint32 {
 
 func (s *store) dropBox(number uint32) {
 	s.boxedBytes -= s.boxes[number].charged
-	s.boxes[number] = box{}
+	s.boxes[number], s.unpublished = box{}, true
 	s.spareBoxes = append(s.spareBoxes, number)
 }
 
 // weigh brings the memory figure up to date with a box, and returns the change.
 func (s *store) weigh(number uint32) (growth int) {
 	b := &s.boxes[number]
-	growth = b.object.Size() - b.charged
-	b.charged += growth
-	s.boxedBytes += growth
+	if growth = b.object.Size() - b.charged; growth != 0 {
+		b.charged += growth
+		s.boxedBytes += growth
+		s.unpublished = true
+	}
 	return growth
 }
 

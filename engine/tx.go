@@ -188,9 +188,10 @@ func (tx *Tx) commit() {
 	}
 	for _, k := range tx.handles.all[:tx.handles.open] {
 		if k.written {
-			k.settle()
-			k.shard.publish()
-			tx.madeHoles = tx.madeHoles || k.shard.cramped()
+			if k.settle(); k.shard.store != nil && k.shard.store.unpublished {
+				k.shard.publish()
+				tx.madeHoles = tx.madeHoles || k.shard.cramped()
+			}
 		}
 		if k.changed && len(k.shard.observers)+len(k.shard.waiters) > 0 {
 			tx.announce(k.space, k.shard, k.name, false)
@@ -217,10 +218,13 @@ func (tx *Tx) commit() {
 }
 
 func (k *Key) settle() {
-	if k.entry != nil {
-		k.shard.store.settle(k.ref, k.entry)
-		k.shard.store.notes.forget(k.hash)
+	if k.entry == nil {
+		return
 	}
+	if !k.entry.plain() {
+		k.shard.store.settle(k.ref, k.entry)
+	}
+	k.shard.store.notes.forget(k.hash)
 }
 
 func (tx *Tx) begin() {

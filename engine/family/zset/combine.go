@@ -134,8 +134,8 @@ func newGathering(room int) *gathering {
 // Hash implements table.Owner.
 func (g *gathering) Hash(ref uint32) uint64 { return maphash.Bytes(g.seed, g.entries[ref-1].Member) }
 
-// Touch implements table.Owner.
-func (g *gathering) Touch(ref uint32) byte { return byte(len(g.entries[ref-1].Member)) }
+// Item implements table.Owner.
+func (g *gathering) Item(ref uint32) []byte { return g.entries[ref-1].Member }
 
 func (g *gathering) find(hash uint64, member []byte) *Entry {
 	ref := g.index.Find(hash, func(ref uint32) bool { return string(g.entries[ref-1].Member) == string(member) })

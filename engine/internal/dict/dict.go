@@ -53,8 +53,8 @@ func (d *Dict) Size() int {
 // Hash implements table.Owner.
 func (d *Dict) Hash(ref uint32) uint64 { return d.HashOf(d.Name(Ref(ref))) }
 
-// Touch implements table.Owner.
-func (d *Dict) Touch(ref uint32) byte { return d.record(Ref(ref))[0] }
+// Item implements table.Owner.
+func (d *Dict) Item(ref uint32) []byte { return d.record(Ref(ref)) }
 
 // Find returns the record with a name, or zero.
 func (d *Dict) Find(name []byte) Ref { return d.find(d.HashOf(name), name) }

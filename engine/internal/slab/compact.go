@@ -46,7 +46,7 @@ func (h *Heap) Compact(moved func(from, to Ref, item []byte)) (count int) {
 		count++
 	}
 	h.used -= count * int(c.size)
-	h.frees += uint64(count)
+	h.version += uint64(count)
 	c.live -= int32(count)
 	h.dropPage(emptiest)
 	return count

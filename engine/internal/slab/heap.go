@@ -10,6 +10,7 @@ package slab
 import (
 	"encoding/binary"
 	"iter"
+	"math/rand/v2"
 	"slices"
 )
 
@@ -40,20 +41,22 @@ func makeRef(page uint32, place int) Ref { return Ref(page<<placeBits) | Ref(pla
 
 // A Heap is an allocator for one goroutine at a time.
 type Heap struct {
-	pool  *Pool
-	pages []page   // by number; page 0 is never used
-	spare []uint32 // page numbers to use again
-	used  int
-	frees uint64
+	polls   [len(classSizes)]poll
+	classes [maxClasses]class
 
+	pool   *Pool
+	used   int
 	large  int    // the part of used that is in large items
 	held   int    // in all pages
 	sparse uint64 // a bit for each class that may be
 
-	touched byte // keeps loads from being optimised away
+	latest  uint8 // the class of the last small item handed out
+	touched byte  // keeps loads from being optimised away
 
-	polls   [len(classSizes)]poll
-	classes [maxClasses]class
+	// What every command reads comes last, beside what the heap's owner puts next.
+	spare   []uint32 // page numbers to use again
+	pages   []page   // by number; page 0 is never used
+	version uint64
 }
 
 type page struct {
@@ -79,7 +82,7 @@ func (p *page) item(place int) []byte {
 
 // NewHeap returns an empty heap that takes its pages from pool.
 func NewHeap(pool *Pool) Heap {
-	h := Heap{pool: pool, pages: make([]page, 1)}
+	h := Heap{pool: pool, pages: make([]page, 1), version: rand.Uint64()}
 	for i, size := range classSizes {
 		h.classes[i].size = size
 	}
@@ -89,8 +92,9 @@ func NewHeap(pool *Pool) Heap {
 // Used returns the total capacity of the live items.
 func (h *Heap) Used() int { return h.used }
 
-// Frees counts the items freed so far. While it stands still, every item is where it was.
-func (h *Heap) Frees() uint64 { return h.frees }
+// Version counts the items freed so far, from a random start, so that it also tells
+// one heap from another. While it stands still, every item is where it was.
+func (h *Heap) Version() uint64 { return h.version }
 
 // Pooled returns the part of Used that is in the pool's pages.
 func (h *Heap) Pooled() int { return h.used - h.large }
@@ -126,7 +130,20 @@ func (h *Heap) Alloc(size int) (Ref, []byte) {
 		h.tailor(standard)
 		class = h.classFor(uint16(size), standard)
 	}
+	h.latest = class
 	return h.allocIn(class)
+}
+
+// Next returns the item that Alloc will most likely hand out next, or nil, for bringing it into the processor's cache.
+func (h *Heap) Next() []byte {
+	switch p := &h.pages[h.classes[h.latest].open]; {
+	case p.size == 0:
+		return nil
+	case p.firstFree != endOfList:
+		return p.item(int(p.firstFree))
+	default:
+		return p.item(int(p.untouched))
+	}
 }
 
 func (h *Heap) allocIn(class uint8) (Ref, []byte) {
@@ -167,7 +184,7 @@ func (h *Heap) Free(r Ref) {
 	if p.live == 0 || p.memory[r.place()*int(p.size)] == 0 {
 		panic("slab: item freed twice")
 	}
-	h.frees++
+	h.version++
 	if p.size == 0 {
 		h.used, h.large = h.used-len(p.memory), h.large-len(p.memory)
 		h.dropPage(number)
@@ -215,9 +232,7 @@ func (h *Heap) Items(number int) iter.Seq2[Ref, []byte] {
 // Release frees every item at once.
 func (h *Heap) Release() {
 	h.pool.putAll(h.pages)
-	frees := h.frees
 	*h = NewHeap(h.pool)
-	h.frees = frees + 1
 }
 
 func (h *Heap) addPage(p page) uint32 {

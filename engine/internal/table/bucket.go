@@ -25,23 +25,25 @@ type bucket struct {
 	refs   [cells]uint32
 }
 
-var _ = [1]struct{}{}[unsafe.Sizeof(bucket{})-64]
+const bucketBytes = 64
 
-func tagOf(hash uint64) byte { return max(byte(hash), 1) }
+var _ = [1]struct{}{}[unsafe.Sizeof(bucket{})-bucketBytes]
 
-// match returns a bit for each cell that has the tag.
-func (b *bucket) match(tag byte) uint32 {
-	spread := uint64(tag) * 0x0101010101010101
-	low := zeroBytes(binary.LittleEndian.Uint64(b.tags[:8]) ^ spread)
-	high := zeroBytes(binary.LittleEndian.Uint64(b.tags[4:]) ^ spread)
-	return low | high<<4
+// tagOf is never one, so that match cannot mistake an empty cell for a full one, or the reverse.
+func tagOf(hash uint64) byte { return max(byte(hash), 2) }
+
+// match returns a bit for each cell that has the tag. If there is any, a cell
+// whose tag differs from it in the last bit alone may get one too.
+func (b *bucket) match(tag byte) uint64 {
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	spread := uint64(tag) * ones
+	low := binary.LittleEndian.Uint64(b.tags[:8]) ^ spread
+	high := binary.LittleEndian.Uint32(b.tags[8:]) ^ uint32(spread)
+	return (low-ones)&^low&tops>>4 | uint64((high-ones>>32)&^high&(tops>>32))
 }
 
-// zeroBytes returns a bit for each byte of word that is zero.
-func zeroBytes(word uint64) uint32 {
-	const low7 = 0x7f7f7f7f7f7f7f7f
-	tops := ^((word&low7 + low7) | word | low7)
-	return uint32((tops >> 7) * 0x0102040810204080 >> 56)
+// firstCell knows that cell n has bit 8n+3, and cell 8+n has bit 8n+7.
+func firstCell(matches uint64) int {
+	bit := bits.TrailingZeros64(matches)
+	return bit>>3 | bit&4<<1
 }
-
-func firstCell(matches uint32) int { return bits.TrailingZeros32(matches) }

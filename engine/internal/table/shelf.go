@@ -2,26 +2,10 @@ package table
 
 import "unsafe"
 
-// maxShelved is the most buckets of a table that is worth tightening or shelving.
+// maxShelved is the most buckets of a table that is worth shelving.
 const maxShelved = 16
 
-const bucketBytes = int(unsafe.Sizeof(bucket{}))
-
-func (t *Table) small() bool { return t.dir == nil && len(t.only.buckets) <= maxShelved }
-
-// Tighten takes from a small table the room that it had for growing, and returns how many refs that moved.
-func (t *Table) Tighten(owner Owner) (moved int) {
-	// With so few buckets, no search is long even if they hold a little more than they would be grown for.
-	const overload = cells - maxLoadHalves/2
-	s := &t.only
-	buckets := max(1, (2*(int(s.count)-overload)+maxLoadHalves-1)/maxLoadHalves)
-	if !t.small() || buckets >= len(s.buckets) {
-		return 0
-	}
-	var buffer [maxShelved * cells]hashed
-	s.fill(s.appendHashed(buffer[:0], owner), buckets)
-	return int(s.count)
-}
+func (t *Table) small() bool { return !t.root.split && t.root.size <= maxShelved }
 
 // A Shelf keeps many small tables in one allocation. Apart, the few that stay
 // at a size while the others grow would each hold on to a span of Go's heap.
@@ -36,10 +20,10 @@ func (s *Shelf) Empty() bool { return len(s.buckets) == 0 }
 func (s *Shelf) Astray(tables []Table) (total, astray int) {
 	shelved := 0
 	for i := range tables {
-		if buckets := tables[i].only.buckets; tables[i].small() {
-			offset := uintptr(unsafe.Pointer(unsafe.SliceData(buckets))) - uintptr(unsafe.Pointer(unsafe.SliceData(s.buckets)))
-			if total += len(buckets); offset < uintptr(len(s.buckets)*bucketBytes) {
-				shelved += len(buckets)
+		if t := &tables[i]; t.small() {
+			offset := uintptr(t.root.memory) - uintptr(unsafe.Pointer(unsafe.SliceData(s.buckets)))
+			if total += int(t.root.size); offset < uintptr(len(s.buckets)*bucketBytes) {
+				shelved += int(t.root.size)
 			}
 		}
 	}
@@ -52,9 +36,10 @@ func (s *Shelf) Gather(tables []Table) {
 	s.buckets = make([]bucket, total/bucketBytes)
 	room := s.buckets
 	for i := range tables {
-		if t := &tables[i]; t.small() && len(t.only.buckets) > 0 {
-			n := copy(room, t.only.buckets)
-			t.only.buckets, room = room[:n:n], room[n:]
+		if t := &tables[i]; t.small() && t.root.size > 0 {
+			n := copy(room, t.root.buckets())
+			t.root.setBuckets(room[:n])
+			room = room[n:]
 		}
 	}
 }

@@ -9,7 +9,7 @@ import (
 type hashes []uint64
 
 func (h hashes) Hash(ref uint32) uint64 { return h[ref] }
-func (hashes) Touch(uint32) byte        { return 0 }
+func (hashes) Item(uint32) []byte       { return nil }
 
 func TestShelvedTablesAreSmallAndStillWork(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
@@ -30,13 +30,13 @@ func TestShelvedTablesAreSmallAndStillWork(t *testing.T) {
 		for range i {
 			add(i)
 		}
-		if tables[i].Tighten(owner); tables[i].small() {
+		if tables[i].small() {
 			small += i
 		}
 	}
 	var shelf Shelf
 	shelf.Gather(tables)
-	if total, astray := shelf.Astray(tables); astray != 0 || float64(total)/float64(small) > 6.7 {
+	if total, astray := shelf.Astray(tables); astray != 0 || float64(total)/float64(small) > BytesPerRef {
 		t.Errorf("%d refs take %d bytes, %d of them astray", small, total, astray)
 	}
 	findAll()

@@ -14,21 +14,24 @@ import (
 	"iter"
 	"math/bits"
 	"math/rand/v2"
+	"unsafe"
 )
 
 // An Owner knows the items behind a table's refs.
 type Owner interface {
 	// Hash returns the hash under which ref was inserted.
 	Hash(ref uint32) uint64
-	// Touch returns any byte of the item, to bring it into the processor's cache.
-	Touch(ref uint32) byte
+	// Item returns memory that Hash will read, without reading it.
+	Item(ref uint32) []byte
 }
 
 // A Table is a set of non-zero refs. Its zero value is empty and ready.
-type Table struct {
-	only segment    // until the first split
-	dir  *directory // after it
-}
+type Table struct{ root segment }
+
+// dir returns the directory of a table whose root has split.
+func (t *Table) dir() *directory { return (*directory)(t.root.memory) }
+
+func (t *Table) setDir(d *directory) { t.root = segment{memory: unsafe.Pointer(d), split: true} }
 
 type directory struct {
 	segments []*segment // 1<<depth of them; a shallower segment appears in a run
@@ -39,18 +42,19 @@ type directory struct {
 func positionOf(hash uint64) uint32 { return uint32(hash >> 32) }
 
 func (t *Table) segmentAt(position uint32) *segment {
-	if t.dir == nil {
-		return &t.only
+	if !t.root.split {
+		return &t.root
 	}
-	return t.dir.segments[position>>(32-t.dir.depth)]
+	d := t.dir()
+	return d.segments[position>>(32-d.depth)]
 }
 
 // Len returns the number of refs.
 func (t *Table) Len() int {
-	if t.dir == nil {
-		return int(t.only.count)
+	if !t.root.split {
+		return int(t.root.count)
 	}
-	return t.dir.count
+	return t.dir().count
 }
 
 // BytesPerRef is a table's average size for each ref it holds.
@@ -60,8 +64,8 @@ const BytesPerRef = 8
 func (t *Table) Find(hash uint64, matches func(ref uint32) bool) uint32 {
 	s := t.segmentAt(positionOf(hash))
 	i := s.home(positionOf(hash))
-	for range s.buckets {
-		b := &s.buckets[i]
+	for range s.size {
+		b := s.bucket(i)
 		for m := b.match(tagOf(hash)); m != 0; m &= m - 1 {
 			if ref := b.refs[firstCell(m)]; matches(ref) {
 				return ref
@@ -87,15 +91,21 @@ func (t *Table) Touch(hash uint64) uint32 {
 // Home returns an address in the hash's home bucket, or nil, for bringing it into the processor's cache.
 func (t *Table) Home(hash uint64) *uint32 {
 	s := t.segmentAt(positionOf(hash))
-	if len(s.buckets) == 0 {
+	if s.size == 0 {
 		return nil
 	}
-	return &s.buckets[s.home(positionOf(hash))].passed
+	return &s.bucket(s.home(positionOf(hash))).passed
 }
 
 // Guess returns the ref that Find would most likely return, or zero, without
 // looking at any item.
 func (t *Table) Guess(hash uint64) uint32 {
+	if s := t.segmentAt(positionOf(hash)); s.size > 0 {
+		b := s.bucket(s.home(positionOf(hash)))
+		if m := b.match(tagOf(hash)); m != 0 {
+			return b.refs[firstCell(m)]
+		}
+	}
 	return t.Find(hash, func(uint32) bool { return true })
 }
 
@@ -104,13 +114,15 @@ func (t *Table) Reserve(count int) {
 	const roomy = maxSegmentRefs * 5 / 6 // Segments that expect this many rarely get too many.
 	depth := uint8(bits.Len(uint(count / roomy)))
 	if depth == 0 {
-		t.only.fill(nil, roomFor(count))
+		t.root.fill(nil, roomFor(count))
 		return
 	}
-	t.dir = &directory{segments: make([]*segment, 1<<depth), depth: depth}
-	for i := range t.dir.segments {
-		t.dir.segments[i] = &segment{depth: depth, buckets: make([]bucket, roomFor(count>>depth))}
+	d := &directory{segments: make([]*segment, 1<<depth), depth: depth}
+	for i := range d.segments {
+		d.segments[i] = &segment{depth: depth}
+		d.segments[i].fill(nil, roomFor(count>>depth))
 	}
+	t.setDir(d)
 }
 
 // Insert adds a ref that is not present.
@@ -118,7 +130,7 @@ func (t *Table) Insert(hash uint64, ref uint32, owner Owner) {
 	position := positionOf(hash)
 	s := t.segmentAt(position)
 	for s.full() {
-		if len(s.buckets) < maxBuckets {
+		if s.size < maxBuckets {
 			s.resize(owner, 1)
 		} else {
 			t.split(position, owner)
@@ -126,8 +138,8 @@ func (t *Table) Insert(hash uint64, ref uint32, owner Owner) {
 		}
 	}
 	s.insert(hash, ref)
-	if t.dir != nil {
-		t.dir.count++
+	if t.root.split {
+		t.dir().count++
 	}
 }
 
@@ -135,7 +147,7 @@ func (t *Table) Insert(hash uint64, ref uint32, owner Owner) {
 func (t *Table) Replace(hash uint64, old, ref uint32) {
 	s := t.segmentAt(positionOf(hash))
 	i, cell := s.locate(hash, old)
-	s.buckets[i].refs[cell] = ref
+	s.bucket(i).refs[cell] = ref
 }
 
 // Remove takes out a ref that is present.
@@ -143,13 +155,13 @@ func (t *Table) Remove(hash uint64, ref uint32, owner Owner) {
 	position := positionOf(hash)
 	s := t.segmentAt(position)
 	s.remove(hash, ref)
-	if t.dir != nil {
-		t.dir.count--
+	if t.root.split {
+		t.dir().count--
 		if t.merge(position, owner) {
 			return
 		}
 	}
-	if len(s.buckets) > 1 && int(s.count) < len(s.buckets)*minLoad {
+	if s.size > 1 && int(s.count) < int(s.size)*minLoad {
 		s.resize(owner, 0)
 	}
 }
@@ -158,11 +170,11 @@ func (t *Table) split(position uint32, owner Owner) {
 	var buffer [maxSegmentRefs]hashed
 	s := t.segmentAt(position)
 	refs, depth := s.appendHashed(buffer[:0], owner), s.depth+1
-	if t.dir == nil {
-		t.dir, t.only = &directory{segments: make([]*segment, 1), count: len(refs)}, segment{}
+	if !t.root.split {
+		t.setDir(&directory{segments: make([]*segment, 1), count: len(refs)})
 	}
-	if depth > t.dir.depth {
-		t.dir.deepen()
+	if depth > t.dir().depth {
+		t.dir().deepen()
 	}
 	bit := uint32(1) << (32 - depth)
 	lows := 0
@@ -172,8 +184,8 @@ func (t *Table) split(position uint32, owner Owner) {
 			lows++
 		}
 	}
-	t.dir.place(position&^bit, depth, refs[:lows])
-	t.dir.place(position|bit, depth, refs[lows:])
+	t.dir().place(position&^bit, depth, refs[:lows])
+	t.dir().place(position|bit, depth, refs[lows:])
 }
 
 // merge joins the segment at position with its sibling if both are nearly empty.
@@ -189,10 +201,10 @@ func (t *Table) merge(position uint32, owner Owner) bool {
 	var buffer [maxSegmentRefs / 4]hashed
 	refs := sibling.appendHashed(s.appendHashed(buffer[:0], owner), owner)
 	if s.depth == 1 {
-		t.dir = nil
-		t.only.fill(refs, roomFor(len(refs)))
+		t.root = segment{}
+		t.root.fill(refs, roomFor(len(refs)))
 	} else {
-		t.dir.place(position, s.depth-1, refs)
+		t.dir().place(position, s.depth-1, refs)
 	}
 	return true
 }
@@ -222,8 +234,8 @@ func (t *Table) All() iter.Seq[uint32] {
 	return func(yield func(uint32) bool) {
 		for position := uint64(0); position < 1<<32; {
 			s := t.segmentAt(uint32(position))
-			for i := range s.buckets {
-				for _, ref := range &s.buckets[i].refs {
+			for i := range int(s.size) {
+				for _, ref := range &s.bucket(i).refs {
 					if ref != 0 && !yield(ref) {
 						return
 					}
@@ -242,19 +254,19 @@ func (t *Table) Scan(cursor uint32, owner Owner, visit func(ref uint32)) uint32 
 	s := t.segmentAt(cursor)
 	width := uint64(1) << (32 - s.depth)
 	end := uint64(cursor) &^ (width - 1)
-	if len(s.buckets) == 0 {
+	if s.size == 0 {
 		return uint32(end + width)
 	}
-	i, n := s.home(cursor), uint64(len(s.buckets))
+	i, n := s.home(cursor), uint64(s.size)
 	end += (uint64(i+1)*width + n - 1) / n // The first position whose home is past i.
 	// If nothing overflowed into the bucket, and the cursor is at its start, all of it is due.
-	whole := s.buckets[s.before(i)].passed == 0 && (cursor<<s.depth == 0 || s.home(cursor-1) != i)
+	whole := s.bucket(s.before(i)).passed == 0 && (cursor<<s.depth == 0 || s.home(cursor-1) != i)
 	due := func(ref uint32) bool {
 		position := positionOf(owner.Hash(ref))
 		return position >= cursor && uint64(position) < end
 	}
-	for range s.buckets {
-		b := &s.buckets[i]
+	for range s.size {
+		b := s.bucket(i)
 		for _, ref := range &b.refs {
 			if ref != 0 && (whole || due(ref)) {
 				visit(ref)
@@ -277,10 +289,10 @@ func (t *Table) Random() uint32 {
 		s := t.segmentAt(position)
 		// A position lands more often on a bucket of a segment that has few for its
 		// width, so such a segment is turned down as much more often.
-		if s.count == 0 || t.dir != nil && rand.IntN(t.dir.count/(minLoad-1)+1) >= len(s.buckets)<<s.depth {
+		if s.count == 0 || t.root.split && rand.IntN(t.dir().count/(minLoad-1)+1) >= int(s.size)<<s.depth {
 			continue
 		}
-		if ref := s.buckets[s.home(position)].refs[uint32(draw)%cells]; ref != 0 {
+		if ref := s.bucket(s.home(position)).refs[uint32(draw)%cells]; ref != 0 {
 			return ref
 		}
 	}

@@ -10,7 +10,7 @@ type scrambler struct{}
 
 func (scrambler) Hash(ref uint32) uint64 { return rand.NewPCG(uint64(ref), 7).Uint64() }
 
-func (scrambler) Touch(uint32) byte { return 0 }
+func (scrambler) Item(uint32) []byte { return nil }
 
 func has(t *Table, ref uint32) bool {
 	return t.Find(scrambler{}.Hash(ref), func(r uint32) bool { return r == ref }) == ref
@@ -48,7 +48,7 @@ func TestAgreesWithMap(t *testing.T) {
 			t.Fatalf("visited %d, Len %d, want %d", visited, table.Len(), len(model))
 		}
 	}
-	if table.dir != nil {
+	if table.root.split {
 		t.Errorf("%d refs still have a directory", table.Len())
 	}
 }
