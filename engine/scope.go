@@ -117,9 +117,7 @@ func (tx *Tx) Admit(call *Call) error {
 	var err error
 	switch spec, s := call.Spec, &tx.scope; {
 	case spec.oneKey:
-		name := &call.Args[spec.Keys.First]
-		k := tx.handle(tx.space, *name)
-		*name = k.name // Which the handler finds equal without reading it.
+		k := tx.handle(tx.space, call.Args[spec.Keys.First])
 		if len(s.slots) == 0 || k.slot != s.slots[0] || k.space.index != s.space {
 			err = tx.admit(k.space.index, k.slot, k.name)
 		}

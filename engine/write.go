@@ -2,9 +2,9 @@ package engine
 
 import (
 	"encoding/binary"
-	"strconv"
 
 	"github.com/brinkcache/brink/engine/internal/slab"
+	"github.com/brinkcache/brink/engine/number"
 	"github.com/brinkcache/brink/engine/spare"
 )
 
@@ -156,7 +156,7 @@ func effectSize(command string, key []byte, args [][]byte) int {
 }
 
 // FormatInt returns n in decimal, in scratch memory.
-func (tx *Tx) FormatInt(n int64) []byte { return strconv.AppendInt(tx.Scratch(20)[:0], n, 10) }
+func (tx *Tx) FormatInt(n int64) []byte { return number.AppendInt(tx.Scratch(number.IntRoom)[:0], n) }
 
 func (k *Key) beforeWrite() {
 	if k.savedFor != k.tx.undo.savepoint {

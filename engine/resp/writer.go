@@ -3,7 +3,6 @@ package resp
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/engine/number"
@@ -75,7 +74,7 @@ func (w *Writer) header(kind byte, n int64) {
 	case uint64(n) < 100:
 		w.Buffer = append(w.Buffer, kind, '0'+byte(n/10), '0'+byte(n%10), '\r', '\n')
 	default:
-		w.Buffer = append(strconv.AppendInt(append(w.Buffer, kind), n, 10), '\r', '\n')
+		w.Buffer = append(number.AppendInt(append(w.Buffer, kind), n), '\r', '\n')
 	}
 }
 

@@ -40,7 +40,7 @@ var optionNames = [...]string{"nx", "xx", "ifeq", "ifne", "ifdeq", "ifdne", "ex"
 // optionNamed returns zero for any other word.
 func optionNamed(word []byte) option {
 	for i, name := range &optionNames {
-		if len(word) == len(name) && arg.Is(word, name) {
+		if len(word) == len(name) && word[0]|('a'-'A') == name[0] && arg.Is(word, name) {
 			return 1 << i
 		}
 	}
