@@ -47,10 +47,10 @@ type victim struct {
 }
 
 const (
-	keptVictims = 32
-	runLength   = 40
+	keptVictims = 40
+	runLength   = 64
 	// entriesPerSample is how many entries one of maxmemory-samples stands for.
-	entriesPerSample = 2
+	entriesPerSample = 1.6
 	lotDraws         = 256
 	goldenStep       = 0x9e3779b97f4a7c15
 
@@ -108,7 +108,7 @@ func (v *evictor) step(size int, mayWait bool) (more bool) {
 		before := len(v.victims)
 		v.removeBest(v.budget.excess(size)+v.budget.limit.Load()/aheadShare, mayWait && before == 1)
 		taken := before - len(v.victims)
-		tried, v.owed = tried+taken, v.owed+taken*int(v.budget.samples.Load())*entriesPerSample
+		tried, v.owed = tried+taken, v.owed+int(float64(taken)*float64(v.budget.samples.Load())*entriesPerSample)
 		if v.budget.excess(size) <= 0 {
 			return false
 		}
