@@ -42,7 +42,6 @@ type feed struct {
 	flight   atomic.Pointer[flight]
 	near     atomic.Bool
 	read     atomic.Bool // the replica has readers, who may wait for a release
-	beaten   atomic.Bool // a beat has been answered since the last look for a release
 	answered int64
 
 	// Beats do without the primary's lock, whose holder may wait for the log's while a large write is recorded.
@@ -267,8 +266,7 @@ func (f *feed) stream(ctx context.Context) error {
 		if len(batches) > 0 && f.config.Synchronous && f.flight.Load() == nil {
 			f.flight.Store(&flight{offset, time.Now()})
 		}
-		// Unless a reader may be waiting, a release goes with the next batch or beat: a message for it would cost as much as the write.
-		if beaten := f.beaten.Swap(false); len(batches) > 0 || prompted || released > announced && (beaten || f.read.Load()) {
+		if len(batches) > 0 || prompted || released > announced {
 			err := f.send(batches, func(out engine.Reply, rest []byte) {
 				frame.Begin(out, "log", int64(released), 2)
 				out.Bool(prompted || f.config.Synchronous)
@@ -287,7 +285,7 @@ func (f *feed) stream(ctx context.Context) error {
 		case len(batches) > 0 && f.config.Synchronous:
 			f.awaitQuickAck(ctx)
 			continue
-		case len(batches) > 0, f.gated() && announced < offset && f.read.Load():
+		case len(batches) > 0, f.gated() && announced < offset && f.read.Load(): // Else the next batch or beat announces the release.
 			timer.Reset(pause)
 			due, pause = timer.C, min(2*pause, BeatInterval)
 		}
@@ -347,7 +345,6 @@ func (f *feed) listen() error {
 
 func (f *feed) granted(number int64, rest *frame.Frame) error {
 	f.read.Store(rest.Bool())
-	f.beaten.Store(true)
 	f.bell.Ring()
 	asked := f.oldestBeat()
 	if f.answered++; number != f.answered || asked.IsZero() {

@@ -35,10 +35,9 @@ func (n *Node) set(t *testing.T, size int) {
 	}
 }
 
-// fed returns a synchronous primary, a new replica's line, and a function that reads that up to a frame, and returns the largest text.
-func fed(t *testing.T) (*Node, *mesh.Line, func(until string) (largest int)) {
+// fed returns a primary, and a function that reads what it sends a new replica up to a frame, and returns the largest text.
+func fed(t *testing.T) (*Node, func(until string) (largest int)) {
 	n, server := newNode(t, func() {})
-	n.config.Synchronous = true
 	n.Lead("", nil)
 	web := httptest.NewServer(server)
 	t.Cleanup(web.Close)
@@ -75,11 +74,11 @@ func fed(t *testing.T) (*Node, *mesh.Line, func(until string) (largest int)) {
 	read("load")
 	_ = line.Say("ready", 0)
 	read("loaded")
-	return n, line, read
+	return n, read
 }
 
 func TestLargeBatchLeavesRoomForBeats(t *testing.T) {
-	n, _, read := fed(t)
+	n, read := fed(t)
 	n.set(t, 8*partBytes)
 	if largest := read("log"); largest != partBytes {
 		t.Errorf("the largest message has %d bytes of the batch, want %d", largest, partBytes)
@@ -87,7 +86,7 @@ func TestLargeBatchLeavesRoomForBeats(t *testing.T) {
 }
 
 func TestBeatsGoOnWhileAWriteIsRecorded(t *testing.T) {
-	n, _, read := fed(t)
+	n, read := fed(t)
 	ticked := make(chan struct{})
 	n.log.Between(func(engine.Position) {
 		go func() {
@@ -99,27 +98,6 @@ func TestBeatsGoOnWhileAWriteIsRecorded(t *testing.T) {
 		}
 	})
 	<-ticked
-}
-
-func TestReleaseThatNoReaderAwaitsFollowsAGrant(t *testing.T) {
-	n, line, read := fed(t)
-	hold := n.log.Hold()
-	defer hold.Drop()
-	n.set(t, 1)
-	read("log")
-	hold.Release(n.log.Last())
-	_, offset := n.Position()
-	_ = line.Say("ack", int64(offset))
-	for range 2 {
-		if err := line.Expect("beat"); err != nil {
-			t.Fatal(err)
-		}
-	}
-	_ = line.Write(func(out engine.Reply) {
-		frame.Begin(out, "grant", 1, 1)
-		out.Bool(false)
-	})
-	read("log")
 }
 
 func TestSlotsAreHiddenBeforeWritesAreAbandoned(t *testing.T) {
