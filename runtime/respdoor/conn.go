@@ -50,7 +50,7 @@ func (c *conn) Gone() bool              { return c.socket.hungUp() }
 
 // full keeps an edge's answers from piling up in out. The wake does nothing while the backlog is full.
 func (c *conn) full() bool {
-	full := len(c.out.Buffer) >= sendSize
+	full := c.out.Len() >= sendSize
 	if full {
 		c.Wake()
 	}
