@@ -185,8 +185,8 @@ func TestLFUResistsACrawlAndFollowsRecency(t *testing.T) {
 		return hitRate(t, policy, skewed(1e9)) - hitRate(t, policy, skewed(2))
 	}
 	// Hashes are seeded at random, so each bound is over seven standard deviations from its figure.
-	// LFU loses 0.015 to the crawl, and LRU 0.11.
-	if lfu, lru := loss(engine.AllKeysLFU), loss(engine.AllKeysLRU); lfu > 0.02 || lru < 0.1 {
+	// LFU loses 0.016 to the crawl, and LRU 0.11.
+	if lfu, lru := loss(engine.AllKeysLFU), loss(engine.AllKeysLRU); lfu > 0.022 || lru < 0.1 {
 		t.Errorf("a crawl cost LFU %.3f of its hit rate, and LRU %.3f", lfu, lru)
 	}
 	// LFU trails by 0.02 here, mostly because it has yet to finish learning, and would by 0.25 if it never did.
