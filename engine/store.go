@@ -49,6 +49,9 @@ type box struct {
 	charged int // its size when it was last weighed
 }
 
+// Inlined, its 3 KB of temporaries would double the stack of each connection that writes.
+//
+//go:noinline
 func (e *Engine) newStore() *store {
 	return &store{seed: e.seed, heap: slab.NewHeap(&e.pool), soonest: never}
 }

@@ -83,12 +83,26 @@ func (s *Server) Traffic() (received, sent int64) { return s.received.Load(), s.
 
 func (s *Server) serve(tcp *net.TCPConn) {
 	defer tcp.Close()
-	plain := new(socket)
-	c := &conn{server: s, socket: plain}
-	c.out.Pause, c.out.Borrows = s.pause, s.TLS == nil
+	c := &conn{server: s}
 	c.turn.Lock()
 	defer c.turn.Unlock()
 	defer func() { c.closed = true }()
+	if !s.open(c, tcp) {
+		return
+	}
+	c.serve()
+	c.dropReplies()
+	killed := c.session.Context().Err() != nil
+	if c.session.Close(); !killed {
+		c.linger()
+		_ = c.socket.Close() // TLS says that nothing was cut off.
+	}
+}
+
+// open gives a connection its socket and its session, or tells the client why not.
+func (s *Server) open(c *conn, tcp *net.TCPConn) bool {
+	plain := new(socket)
+	c.socket, c.out.Pause, c.out.Borrows = plain, s.pause, s.TLS == nil
 	err := plain.open(tcp)
 	if s.TLS != nil {
 		c.socket = secureSocket{tls.Server(tcp, s.TLS), plain}
@@ -103,20 +117,14 @@ func (s *Server) serve(tcp *net.TCPConn) {
 		c.out.Error(engine.Message(err))
 		_ = tcp.SetDeadline(time.Now().Add(lingerTime))
 		_, _ = c.socket.Write(c.out.Buffer)
-		return
+		return false
 	}
 	if secure, is := c.socket.(secureSocket); is {
 		if err := secure.handshake(c.session.Context()); err != nil {
 			s.log.Debug("a TLS handshake failed", "address", tcp.RemoteAddr(), "cause", err)
 			c.session.Close()
-			return
+			return false
 		}
 	}
-	c.serve()
-	c.dropReplies()
-	killed := c.session.Context().Err() != nil
-	if c.session.Close(); !killed {
-		c.linger()
-		_ = c.socket.Close() // TLS says that nothing was cut off.
-	}
+	return true
 }
