@@ -75,7 +75,7 @@ func (c *client) Receive(message []byte) error {
 	}
 	q := c.requests
 	q.compact()
-	q.messages, q.bytes = append(q.messages, message), q.bytes+len(message)
+	defer q.keep(message, len(q.all))
 	args := (*arena)(&q.words)
 	return c.decoder.Each(message, func(f *frame.Frame) error {
 		name, id := f.Text(), f.Int()

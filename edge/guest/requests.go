@@ -31,6 +31,16 @@ func (q *requests) len() int {
 
 func (q *requests) waiting() []request { return q.all[q.next:] }
 
+// keep holds a message for the requests that it has added to so many. One
+// that added none, such as a ping, must not pile up behind a call that waits.
+func (q *requests) keep(message []byte, before int) {
+	if len(q.all) == before {
+		spare.Give(message)
+		return
+	}
+	q.messages, q.bytes = append(q.messages, message), q.bytes+len(message)
+}
+
 // compact forgets the requests that have started, once they are most. Only
 // a client that never lets its queue run dry needs that.
 func (q *requests) compact() {

@@ -175,6 +175,18 @@ func TestCancelledCallTakesNothing(t *testing.T) {
 	})
 }
 
+func TestMessagesThatQueueNothingAreNotHeldBehindAWait(t *testing.T) {
+	t.Parallel()
+	s := startOwner(t).open("brink.v1")
+	s.send(`['call',1,['blpop','jobs',0]]`, `['call',2,['ping']]`)
+	for range 4 { // Together they are more than may be queued.
+		s.send(`['ping',3,'` + strings.Repeat("x", 400<<10) + `']`)
+		s.expect(`['ok',3]`)
+	}
+	s.send(`['cancel',1]`)
+	s.expect(`['ok',2,'PONG']`)
+}
+
 func TestCallsMayShareTheHellosMessage(t *testing.T) {
 	t.Parallel()
 	s := startOwner(t).dial("brink.v1")
