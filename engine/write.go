@@ -82,6 +82,7 @@ func (k *Key) Rebuild(write func() error) error {
 	tx, recording, savepoint := k.tx, k.tx.recording, k.tx.undo.savepoint
 	tx.recording, tx.undo.savepoint = false, 0
 	err := write()
+	k.weighObject() // Its size is counted below, and must not pass for growth at the next write.
 	tx.undo.savepoint, k.savedFor = savepoint, savepoint
 	if savepoint != 0 {
 		tx.undo.grown += k.Size()

@@ -70,6 +70,28 @@ func TestEveryTypeIsRestoredAndCopied(t *testing.T) {
 	}
 }
 
+// A script is stopped by its overhead, which includes what it adds to a full space.
+func TestARestoredValueIsCountedOnce(t *testing.T) {
+	for _, s := range samples(4000) {
+		h := enginetest.New(t)
+		call := h.Call("restore restored 0 payload")
+		call.Args[3] = s.dump(t, h)
+		_ = h.Client.Do((*engine.Plan).AllSpaces, func(tx *engine.Tx) error {
+			defer tx.Rollback(tx.Savepoint())
+			if err := tx.Invoke(call, engine.Discard); err != nil {
+				t.Fatal(err)
+			}
+			h.Engine.SetLimits(engine.Limits{Shared: 1})
+			k, before := tx.Open(call.Args[1]), tx.Overhead()
+			k.SetDeadline(h.Now.Add(time.Hour).UnixMilli())
+			if after := tx.Overhead(); before < k.Size() || k.Object() != nil && after > before+1000 {
+				t.Errorf("%s: %d bytes were counted as %d, and as %d with a deadline", s.read, k.Size(), before, after)
+			}
+			return nil
+		})
+	}
+}
+
 func TestRestoreOptions(t *testing.T) {
 	h := enginetest.New(t)
 	payload := samples(1)[0].dump(t, h)
