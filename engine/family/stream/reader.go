@@ -24,9 +24,6 @@ func Read(k *engine.Key) (Reader, bool) {
 // copied, or has its last ID lowered: IDs of two epochs cannot be compared.
 func (r Reader) Epoch() uint64 { return r.s.epoch }
 
-// Len returns the number of entries.
-func (r Reader) Len() int { return r.s.length }
-
 // FirstID returns the ID of the oldest entry, or zero if there is none.
 func (r Reader) FirstID() ID { return r.s.firstID() }
 

@@ -68,9 +68,10 @@ func TestExportKeepsWhatAFollowerNeeds(t *testing.T) {
 	if err := copied.Client.Replay(exported(h)); err != nil {
 		t.Fatal(err)
 	}
+	copied.Expect("xlen s", "2")
 	read(t, h, func(original stream.Reader) {
 		read(t, copied, func(r stream.Reader) {
-			if got := fmt.Sprint(r.Len(), r.TrimmedID(), r.FirstID(), r.LastID()); got != "2 2-0 3-0 5-0" || r.Epoch() != original.Epoch() {
+			if got := fmt.Sprint(r.TrimmedID(), r.FirstID(), r.LastID()); got != "2-0 3-0 5-0" || r.Epoch() != original.Epoch() {
 				t.Errorf("the copy has %s and epoch %d, not %d", got, r.Epoch(), original.Epoch())
 			}
 		})

@@ -11,9 +11,6 @@ const (
 	ClosureCode     = 0 // An index in the worker's function table.
 	ClosureCount    = 4 // One byte: the number of upvalues.
 	ClosureUpvalues = 8
-
-	// MaxHandle is the largest number that can link an object to its Go half.
-	MaxHandle = 1<<24 - 1
 )
 
 // NewClosure makes a function or, with TagThread, a coroutine.
