@@ -5,7 +5,10 @@
 // so that a socket would send each answer alone.
 package jobs
 
-import "sync"
+import (
+	"runtime"
+	"sync"
+)
 
 // keptJobs bounds the room that an empty queue keeps.
 const keptJobs = 4096
@@ -14,6 +17,9 @@ const keptJobs = 4096
 // left a fresh one stands by: it gets to run if the first waits, or if a core is idle.
 // So no job holds up another for longer than a goroutine would. The zero value is ready.
 type Queue struct {
+	// Gather lets goroutines that are ready run first, since one job may then deal with more of their work.
+	Gather bool
+
 	mu      sync.Mutex
 	waiting []job
 	next    int
@@ -44,6 +50,9 @@ func (q *Queue) callUp() {
 }
 
 func (q *Queue) work() {
+	if q.Gather {
+		runtime.Gosched()
+	}
 	q.mu.Lock()
 	for q.standBy = false; q.next < len(q.waiting); q.mu.Lock() {
 		j := q.take()

@@ -30,6 +30,7 @@ type conn struct {
 	// What work holds between batches, for CLIENT LIST.
 	input, inputFree atomic.Int64
 
+	courier func()        // attend, bound once
 	woken   atomic.Bool   // a courier is on its way
 	closed  bool          // nothing is left to do but to close
 	ended   chan struct{} // tells of that once the client has hung up
@@ -59,7 +60,7 @@ func (c *conn) full() bool {
 
 func (c *conn) Wake() {
 	if !c.woken.Swap(true) {
-		c.server.couriers.add(c)
+		c.server.couriers.Go(nil, c.courier)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/brinkcache/brink/edge/jobs"
 	"github.com/brinkcache/brink/engine"
 	"github.com/brinkcache/brink/runtime/session"
 )
@@ -26,7 +27,7 @@ type Server struct {
 	hub        *session.Hub
 	log        *slog.Logger
 	goroutines sync.WaitGroup
-	couriers   couriers
+	couriers   jobs.Queue // advance woken connections, whose own goroutines would pay a system call to resume waiting for input
 	hangUps    hangUps
 	workspaces sync.Pool
 	outputs    sync.Pool
@@ -38,8 +39,7 @@ type Server struct {
 // NewServer returns a server that opens its sessions in hub.
 // pause lets other clients be served between the pieces of a long reply.
 func NewServer(hub *session.Hub, log *slog.Logger, pause func()) *Server {
-	s := &Server{hub: hub, log: log, pause: pause}
-	s.couriers.call.L = &s.couriers.mu
+	s := &Server{hub: hub, log: log, pause: pause, couriers: jobs.Queue{Gather: true}}
 	s.workspaces.New = func() any { return newWorkspace() }
 	s.outputs.New = func() any { return newOutput() }
 	return s
@@ -74,7 +74,6 @@ func (s *Server) accept(listener *net.TCPListener) {
 // Wait returns once the listeners and the hub have been closed, and every connection has ended.
 func (s *Server) Wait() {
 	s.goroutines.Wait()
-	s.couriers.close()
 	s.hangUps.stop()
 }
 
@@ -84,6 +83,7 @@ func (s *Server) Traffic() (received, sent int64) { return s.received.Load(), s.
 func (s *Server) serve(tcp *net.TCPConn) {
 	defer tcp.Close()
 	c := &conn{server: s}
+	c.courier = c.attend
 	c.turn.Lock()
 	defer c.turn.Unlock()
 	defer func() { c.closed = true }()
