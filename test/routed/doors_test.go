@@ -77,10 +77,10 @@ func startNode(t *testing.T, settings host.Settings) *host.Node {
 	return n
 }
 
-// startEdge returns an edge that has reached all its owners.
+// startEdge returns an edge that has reached all its owners, and has their max-staleness.
 func startEdge(t *testing.T, upstream string) *host.Node {
 	t.Helper()
-	edge := startNode(t, host.Settings{"upstream": upstream})
+	edge := startNode(t, host.Settings{"upstream": upstream, "max-staleness": "1h"})
 	eventually(t, "the edge is linked", func() bool { return edge.Do(t.Context(), "dbsize").Err() == nil })
 	return edge
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/redis/go-redis/v9"
@@ -45,7 +44,7 @@ func (f feed) expect(want string) {
 }
 
 func TestFollowersAndWatchersMissNothing(t *testing.T) {
-	c := startCluster(t, clustertest.Options{Groups: 2, Replicas: 1, Store: true})
+	c := startCluster(t, clustertest.Options{Groups: 2, Replicas: 1, Store: true, Settings: host.Settings{"max-staleness": "1h"}})
 	edge := startEdge(t, c.Nodes[0].URL)
 	var followers, watchers []feed
 	for name, n := range map[string]*host.Node{"node 0": c.Nodes[0].Node, "node 3": c.Nodes[3].Node, "edge": edge, "far": startEdge(t, edge.WebSocketURL())} {
@@ -84,11 +83,11 @@ func TestFollowersAndWatchersMissNothing(t *testing.T) {
 		for _, w := range watchers {
 			for seen := from; seen < count; {
 				got := w.next()
-				if length, err := strconv.Atoi(got); err == nil && length >= seen {
-					seen = length
-				} else if !strings.HasPrefix(got, "-STALE") || c.Nodes[2].Node != nil { // A failover may outlast the lease.
+				length, err := strconv.Atoi(got)
+				if err != nil || length < seen {
 					t.Fatalf("%s got %s after %d", w.name, got, seen)
 				}
+				seen = length
 			}
 		}
 	}
