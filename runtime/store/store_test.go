@@ -50,17 +50,23 @@ func TestNoOneSeesAWriteBeforeItIsDurable(t *testing.T) {
 	must(t, log.Await(t.Context(), reader.Needs()))
 }
 
-func TestWritesThatWaitShareASync(t *testing.T) {
-	dir := disktest.New()
-	n := open(t, dir)
+// holdASync stalls the sync of one INCR, and counts those that follow.
+func (n *node) holdASync(dir *disktest.Dir) (resume chan<- error, syncs *atomic.Int64) {
 	stalled, resume := stall(dir)
 	n.start(n.client, "incr n")
 	<-stalled
-	var syncs atomic.Int64
+	syncs = new(atomic.Int64)
 	dir.Before(func(operation, _ string) error {
 		syncs.Add(engine.OneIf(operation == "sync"))
 		return nil
 	})
+	return resume, syncs
+}
+
+func TestWritesThatWaitShareASync(t *testing.T) {
+	dir := disktest.New()
+	n := open(t, dir)
+	resume, syncs := n.holdASync(dir)
 	for range 100 {
 		n.start(n.client, "incr n")
 	}
@@ -73,14 +79,7 @@ func TestWritesThatWaitShareASync(t *testing.T) {
 func TestLargeWritesThatWaitShareASyncAndAreAllKept(t *testing.T) {
 	dir := disktest.New()
 	n := open(t, dir)
-	stalled, resume := stall(dir)
-	n.start(n.client, "incr n")
-	<-stalled
-	var syncs atomic.Int64
-	dir.Before(func(operation, _ string) error {
-		syncs.Add(engine.OneIf(operation == "sync"))
-		return nil
-	})
+	resume, syncs := n.holdASync(dir)
 	for i, size := range []int{10, 700 << 10, 400 << 10, 10, 2 << 20, 10} {
 		n.start(n.client, fmt.Sprintf("incr n; append s %s", strings.Repeat(fmt.Sprint(i), size)))
 	}
