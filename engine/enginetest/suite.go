@@ -26,10 +26,14 @@ func Suite(t *testing.T, extra ...engine.Family) {
 	for _, path := range transcripts {
 		t.Run(filepath.Base(path), func(t *testing.T) { New(t, extra...).Transcript(path) })
 	}
+	count := randomCommands
+	if testing.Short() { // as under WebAssembly, which is ten times slower
+		count /= 8
+	}
 	for _, path := range grammars {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			h, grammar := New(t, extra...), LoadGrammar(t, path, 1)
-			for range randomCommands {
+			for range count {
 				h.Run(grammar.Next().Args)
 			}
 		})

@@ -96,6 +96,9 @@ func randomSplice(random *rand.Rand, l *list, model [][]byte) [][]byte {
 
 func TestSplicesAgreeWithSlice(t *testing.T) {
 	for seed := range uint64(8) {
+		if seed > 0 && testing.Short() {
+			break
+		}
 		withList(t, func(tx *engine.Tx, l list) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			var model [][]byte
